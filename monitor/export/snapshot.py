@@ -1,0 +1,77 @@
+"""The daemon's state at one moment. Metrics, the page and the API are all built from one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from monitor.assessment import Assessment
+
+
+@dataclass(frozen=True)
+class Point:
+    """One assessment, as the history keeps it."""
+
+    time: float | None
+    records_seen: int
+    score: float | None
+    mislabel_ratio: float | None
+    contradiction_ratio: float | None
+    alerts: tuple[str, ...]
+    note: str | None = None
+    """What an operator did at this point, such as accepting a change."""
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> Self:
+        return cls(
+            time=assessment.end,
+            records_seen=assessment.records_seen,
+            score=assessment.score.overall.value if assessment.score else None,
+            mislabel_ratio=assessment.mislabels.overall.value if assessment.mislabels else None,
+            contradiction_ratio=assessment.findings.contradiction_ratio,
+            alerts=tuple(alert.name for alert in assessment.findings.alerts),
+        )
+
+
+@dataclass(frozen=True)
+class WindowStatus:
+    assessment: Assessment
+    """The newest. Once it has expired it has no figures, and keeps only its alerts."""
+    history: tuple[Point, ...] = ()
+    assessed_at: float | None = None
+    duration: float | None = None
+    """Seconds that the newest assessment took."""
+    skipped_assessments: Mapping[str, int] = field(default_factory=dict)
+    """Since the start, by reason."""
+    learner_failures: Mapping[str, int] = field(default_factory=dict)
+    """Since the start, by learner."""
+
+
+@dataclass(frozen=True)
+class StreamStatus:
+    name: str
+    windows: tuple[WindowStatus, ...]
+    source_up: bool = False
+    source_error: str | None = None
+    """Why the source is down, in words and free of secrets."""
+    partitions: tuple[str, ...] = ()
+    """Those that this instance judges, as `topic:partition`."""
+    lag: int | None = None
+    records: int = 0
+    """Labelled records since the start. The counters below run from the start too."""
+    unlabelled: int = 0
+    filtered: int = 0
+    rejected: Mapping[str, int] = field(default_factory=dict)
+    skipped_ahead: int = 0
+    """Records passed over because the lag was beyond its limit."""
+    offset_resets: int = 0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    time: float
+    streams: tuple[StreamStatus, ...] = ()
+    state_error: str | None = None
+    """Why the state cannot be saved, while that is so."""
+    worker_restarts: int = 0
+    reload_failed: bool = False
+    """Whether the last reload was refused, so that the running settings differ from the file."""

@@ -1,0 +1,54 @@
+"""The chosen fields as one matrix that means the same in every pane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats32, Ints, Tree
+
+
+class Feature(NamedTuple):
+    name: str
+    categorical: bool
+
+
+@dataclass(frozen=True)
+class Features:
+    columns: tuple[Feature, ...]
+    values: Floats32
+    """(records, columns). A number is itself, a category is a fixed hash of its text, and a gap
+    is NaN. Nothing is infinite."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def categorical(self) -> Bools:
+        return np.array([column.categorical for column in self.columns], dtype=bool)
+
+    def take(self, rows: Ints) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def aligned(self, columns: Sequence[Feature]) -> Self:
+        """The same records under other columns. One that they lack is all gaps."""
+        if tuple(columns) == self.columns:
+            return self
+        position = {column: index for index, column in enumerate(self.columns)}
+        padded = np.column_stack([self.values, np.full(len(self), np.nan, dtype=np.float32)])
+        picked = [position.get(column, -1) for column in columns]
+        return type(self)(tuple(columns), padded[:, picked])
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self], columns: Sequence[Feature]) -> Self:
+        empty = np.empty((0, len(columns)), dtype=np.float32)
+        values = np.concatenate([empty, *(part.aligned(columns).values for part in parts)])
+        return cls(tuple(columns), values)
+
+    def state(self) -> Tree:
+        return {"columns": [list(column) for column in self.columns], "values": self.values}
+
+    @classmethod
+    def restore(cls, state: Tree) -> Self:
+        return cls(tuple(Feature(*column) for column in state["columns"]), state["values"])

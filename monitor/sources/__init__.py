@@ -1,0 +1,1 @@
+"""Where records come from: Kafka, files and the generator. Each yields chunks."""

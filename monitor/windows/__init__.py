@@ -1,0 +1,1 @@
+"""Sliding windows made of panes. Pure: time and seed are arguments."""
