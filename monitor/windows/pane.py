@@ -43,7 +43,7 @@ class Pane(Span):
     """The records of one step."""
 
     number: int
-    """Panes are numbered consecutively: by count from 0, by time from the epoch."""
+    """A window's panes are numbered consecutively, from 0."""
     lookalikes: Sample
     """A uniform sample of the records that passed the screen, whatever their label. Some of them
     may be in `sample` too."""
@@ -66,3 +66,5 @@ class Window(Span):
     full: bool
     ignored: Mapping[str, str]
     """The fields that are not features, each with its reason."""
+    set_aside: Mapping[str, str]
+    """The classes that are not in the sample, each with its reason."""

@@ -1,0 +1,128 @@
+"""A pane that is still taking records."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints, Tree
+from monitor.records.labelled import Records
+from monitor.records.table import Table
+from monitor.sources.chunk import Rows
+from monitor.windows.sample import Tags
+from monitor.windows.sampling import Sampler, class_rows, smallest
+
+LOOKALIKES = 500
+"""The most screened records that a pane keeps."""
+
+
+class OpenPane:
+    """Counts every record, and holds on to those whose key is still small enough for the sample.
+
+    They stay raw until the pane is closed or saved, because later ones push most of them out.
+    """
+
+    def __init__(self, sampler: Sampler, count_only: Collection[str]) -> None:
+        self.counts: Counter[str] = Counter()
+        self.screened: Counter[str] = Counter()
+        self.skipped: Counter[str] = Counter()
+        self._sampler = sampler
+        self._count_only = count_only
+        self._parts: list[Table | Rows] = []
+        self._tags: list[Tags] = []
+        self._newly_held = 0
+        # A record can matter only if its key is under one of these.
+        self._limit = 1.0
+        self._class_limits: dict[str, float] = {}
+        self._screen_limit = 1.0
+
+    def add(self, records: Records, keys: Floats, screened: Bools) -> None:
+        sampled = np.array([name not in self._count_only for name in records.classes])
+        screened = screened & sampled[records.codes]
+        self.counts += _count(records.classes, records.codes)
+        self.screened += _count(records.classes, records.codes[screened])
+
+        limits = [max(self._limit, self._class_limits.get(name, 1.0)) for name in records.classes]
+        wanted = keys < (sampled * limits)[records.codes]
+        rows = np.flatnonzero(wanted | (screened & (keys < self._screen_limit)))
+        if not len(rows):
+            return
+        self._parts.append(records.rows.take(rows))
+        self._tags.append(
+            Tags(
+                labels=np.array(records.classes, dtype=object)[records.codes[rows]],
+                keys=keys[rows],
+                screened=screened[rows],
+                times=records.times[rows],
+                places=np.full(len(rows), records.place, dtype=object),
+                offsets=records.offsets[rows],
+            )
+        )
+        self._newly_held += len(rows)
+        if self._newly_held > self._sampler.size:
+            self._shed()
+
+    def contents(self) -> tuple[Table, Tags]:
+        """The records held, converted, in the order of arrival."""
+        if self._newly_held:
+            self._shed()
+        tables = [part for part in self._parts if isinstance(part, Table)]
+        if raw := [part for part in self._parts if not isinstance(part, Table)]:
+            tables.append(Table.of(*raw))
+        table, tags = Table.concat(tables), Tags.concat(self._tags)
+        self._parts, self._tags = [table], [tags]
+        return table, tags
+
+    def choose(self, tags: Tags) -> tuple[Ints, Ints]:
+        """Of the records held, the rows of the sample and the rows of the lookalikes."""
+        screened = np.flatnonzero(tags.screened)
+        return (
+            np.flatnonzero(self._sampler.keep(tags.labels, tags.keys)),
+            screened[smallest(tags.keys[screened], LOOKALIKES)],
+        )
+
+    def _shed(self) -> None:
+        """Let go of the records that were pushed out, and tighten the limits."""
+        tags = Tags.concat(self._tags)
+        kept = np.zeros(len(tags), dtype=bool)
+        kept[np.concatenate(self.choose(tags))] = True
+        ends = np.cumsum([len(part) for part in self._tags])
+        pieces = zip(self._parts, self._tags, np.split(kept, ends[:-1]), strict=True)
+        self._parts, self._tags, self._newly_held = [], [], 0
+        for part, part_tags, part_kept in pieces:
+            if len(rows := np.flatnonzero(part_kept)):
+                self._parts.append(part if part_kept.all() else part.take(rows))
+                self._tags.append(part_tags.take(rows))
+
+        classes = class_rows(tags.labels)
+        quota = self._sampler.quota(len(classes))
+        self._limit = _limit(tags.keys, self._sampler.size)
+        self._class_limits = {name: _limit(tags.keys[at], quota) for name, at in classes.items()}
+        self._screen_limit = _limit(tags.keys[tags.screened], LOOKALIKES)
+
+    def state(self) -> Tree:
+        table, tags = self.contents()
+        return {
+            "counts": dict(self.counts),
+            "screened": dict(self.screened),
+            "skipped": dict(self.skipped),
+            "table": table.state(),
+            "tags": tags.state(),
+        }
+
+    def restore(self, state: Tree) -> None:
+        self.counts = Counter(state["counts"])
+        self.screened = Counter(state["screened"])
+        self.skipped = Counter(state["skipped"])
+        self._parts, self._tags = [Table.restore(state["table"])], [Tags(**state["tags"])]
+        self._shed()
+
+
+def _count(classes: tuple[str, ...], codes: Ints) -> Counter[str]:
+    counts = np.bincount(codes, minlength=len(classes)).tolist()
+    return Counter(dict(zip(classes, counts, strict=True)))
+
+
+def _limit(keys: Floats, count: int) -> float:
+    """A new key has to be under this to be among the `count` smallest."""
+    return float(np.partition(keys, count - 1)[count - 1]) if len(keys) >= count else 1.0

@@ -1,0 +1,44 @@
+"""A cheap test, run on every record, for looking like a rare remembered class."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats32
+from monitor.records.catalog import encode
+from monitor.records.features import Feature
+from monitor.sources.chunk import Rows
+
+
+class Bound(NamedTuple):
+    """A closed range of one feature. A gap is outside it."""
+
+    feature: Feature
+    low: float
+    high: float
+
+    def holds(self, values: Floats32) -> Bools:
+        return (values >= self.low) & (values <= self.high)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A record passes when it is within all the bounds of any one box.
+
+    Only a box's first feature is converted for every record, and each further one for those that
+    are still inside, so the most selective bound goes first.
+    """
+
+    boxes: tuple[tuple[Bound, ...], ...] = ()
+
+    def passes(self, rows: Rows) -> Bools:
+        passed = np.zeros(len(rows), dtype=bool)
+        leading = {feature: encode(rows, feature) for feature in {b[0].feature for b in self.boxes}}
+        for first, *others in self.boxes:
+            inside = np.flatnonzero(first.holds(leading[first.feature]))
+            for bound in others:
+                if len(inside):
+                    inside = inside[bound.holds(encode(rows.take(inside), bound.feature))]
+            passed[inside] = True
+        return passed

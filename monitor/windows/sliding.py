@@ -1,0 +1,210 @@
+"""Cut a stream into panes, by count or by time."""
+
+import json
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.config.stream import WindowSettings
+from monitor.records.catalog import Catalog
+from monitor.records.labelled import Records
+from monitor.records.table import Table
+from monitor.windows.closed import ClosedPanes
+from monitor.windows.filling import OpenPane
+from monitor.windows.pane import Pane, Window
+from monitor.windows.sample import Sample
+from monitor.windows.sampling import Sampler, random_keys
+from monitor.windows.screen import Screen
+
+LATE = "late"
+OnClose: TypeAlias = Callable[[Pane], None]
+
+
+class SlidingWindow:
+    """Routes records to open panes, and closes those in order.
+
+    A pane's index is its start divided by the step. A count pane closes when it is full, and a
+    time pane when `advance` passes its end. A record whose pane has closed joins the oldest open
+    one, unless it is older than the whole window: then it is counted as late.
+    """
+
+    def __init__(
+        self,
+        settings: WindowSettings,
+        sampler: Sampler,
+        catalog: Catalog,
+        on_close: OnClose,
+        *,
+        seed: int = 0,
+        count_only: Collection[str] = (),
+        shown: Collection[str] = (),
+    ) -> None:
+        self.settings = settings
+        self.screen = Screen()
+        self.label_field: str | None = None
+        self.closed = ClosedPanes(settings.panes, sampler, count_only)
+        self._catalog = catalog
+        self._on_close = on_close
+        self._seed = seed
+        self._shown = shown
+        self._new_pane = lambda: OpenPane(sampler, count_only)
+        self._open: dict[int, OpenPane] = {}
+        self._next: int | None = None if settings.timed else 0
+        """The index of the next pane to close."""
+        self._arrived = 0
+        self._records_closed = 0
+        self._panes_closed = 0
+        self._newest_time: float | None = None
+        self._previous_end: float | None = None
+
+    def window(self) -> Window:
+        """The window that ends with the newest closed pane."""
+        return self.closed.window(self._catalog.columns, self._catalog.ignored)
+
+    def add(self, records: Records) -> int:
+        """Take the next records, and return how many of them were too late."""
+        keys = random_keys(self._arrived, len(records), self._seed)
+        if self.settings.timed:
+            indices, late = self._by_time(records.times)
+        else:
+            indices = (self._arrived + np.arange(len(records))) // int(self.settings.stride)
+            late = np.empty(0, np.int64)
+        self._count_skipped(records, indices, {**records.skipped, LATE: records.offsets[late]})
+
+        timely = np.delete(np.arange(len(records)), late)
+        timely = timely[np.argsort(indices[timely], kind="stable")]
+        for rows in np.split(timely, np.flatnonzero(np.diff(indices[timely])) + 1):
+            if len(rows):
+                piece = records if len(rows) == len(records) else records.take(rows)
+                self._fill(int(indices[rows[0]]), piece, keys[rows])
+        self._arrived += len(late)
+        return len(late)
+
+    def begin(self, time: float) -> None:
+        """Say that a time window will get every record from this time on."""
+        if self._next is None:
+            self._next = math.floor(time / self.settings.stride)
+
+    def advance(self, time: float) -> None:
+        """Close each time pane that ends at or before this time."""
+        if self.settings.timed:
+            self._close_before(math.floor(time / self.settings.stride))
+
+    def flush(self) -> None:
+        """Close every open pane, full or not."""
+        if self._open:
+            self._close_before(max(self._open) + 1)
+
+    def rewind(self) -> None:
+        """Start afresh with the next record, because time has gone back for good."""
+        self.flush()
+        self.closed.panes.clear()
+        self._next = None
+
+    def _by_time(self, times: Floats) -> tuple[Ints, Ints]:
+        """Each record's pane, and the positions of the late ones."""
+        indices = np.floor(times / self.settings.stride).astype(np.int64)
+        if self._next is None:
+            return indices, np.empty(0, np.int64)
+        late = np.flatnonzero(indices < self._next - self.settings.panes)
+        return np.maximum(indices, self._next), late
+
+    def _count_skipped(self, records: Records, indices: Ints, skipped: Mapping[str, Ints]) -> None:
+        """A skipped record belongs to the pane of the labelled record that follows it."""
+        if not self.settings.timed:
+            current = (self._arrived + len(records)) // int(self.settings.stride)
+        elif len(indices):
+            current = int(indices[-1])
+        elif self._next is not None:
+            current = self._next
+        else:
+            return
+        panes = np.append(indices, current)
+        for reason, offsets in skipped.items():
+            found = np.unique_counts(panes[np.searchsorted(records.offsets, offsets)])
+            for index, count in zip(found.values.tolist(), found.counts.tolist(), strict=True):
+                self._pane(index).skipped[reason] += count
+
+    def _pane(self, index: int) -> OpenPane:
+        if index not in self._open:
+            self._open[index] = self._new_pane()
+        return self._open[index]
+
+    def _fill(self, index: int, records: Records, keys: Floats) -> None:
+        self._pane(index).add(records, keys, self.screen.passes(records.rows))
+        self._arrived += len(records)
+        if not self.settings.timed:
+            if not np.isnan(newest := np.fmax.reduce(records.times)):
+                self._newest_time = float(newest)
+            self._close_before(self._arrived // int(self.settings.stride))
+
+    def _close_before(self, end: int) -> None:
+        if self._next is None and self._open and min(self._open) < end:
+            self._next = min(self._open)
+        while self._next is not None and self._next < end:
+            index = self._next
+            if index not in self._open and self.closed.idle:
+                self._next = min([end, *self._open])
+                continue
+            pane = self._seal(index, self._open.pop(index, None) or self._new_pane())
+            self._next = index + 1
+            self._records_closed, self._previous_end = pane.records_seen, pane.end
+            self._panes_closed += 1
+            self.closed.append(pane)
+            self._on_close(pane)
+
+    def _seal(self, index: int, pane: OpenPane) -> Pane:
+        table, tags = pane.contents()
+        features = self._catalog.features(table, tags.labels, self.label_field)
+        held = Sample(features, tags, self._shown_values(table))
+        sampled, lookalikes = pane.choose(tags)
+        start, end = self._previous_end, self._newest_time
+        if self.settings.timed:
+            start, end = index * self.settings.stride, (index + 1) * self.settings.stride
+        elif start is None and np.isfinite(tags.times).any():
+            start = float(np.nanmin(tags.times))
+        return Pane(
+            counts=dict(pane.counts),
+            skipped=dict(pane.skipped),
+            sample=held.take(sampled),
+            start=start,
+            end=end,
+            records_seen=self._records_closed + pane.counts.total(),
+            number=self._panes_closed,
+            lookalikes=held.take(lookalikes),
+            screened=dict(pane.screened),
+        )
+
+    def _shown_values(self, table: Table) -> Texts:
+        shown = np.full(len(table), None, dtype=object)
+        if self._shown:
+            rows = zip(*(table.texts(name) for name in self._shown), strict=True)
+            shown[:] = [json.dumps(dict(zip(self._shown, row, strict=True))) for row in rows]
+        return shown
+
+    def state(self) -> Tree:
+        """All but the closed panes, which are large and seldom change."""
+        return {
+            "open": {str(index): pane.state() for index, pane in self._open.items()},
+            "catalog": self._catalog.state(),
+            "next": self._next,
+            "arrived": self._arrived,
+            "records_closed": self._records_closed,
+            "panes_closed": self._panes_closed,
+            "newest_time": self._newest_time,
+            "previous_end": self._previous_end,
+        }
+
+    def restore(self, state: Tree) -> None:
+        for index, pane in state["open"].items():
+            self._pane(int(index)).restore(pane)
+        self._catalog.restore(state["catalog"])
+        self._next = state["next"]
+        self._arrived = state["arrived"]
+        self._records_closed = state["records_closed"]
+        self._panes_closed = state["panes_closed"]
+        self._newest_time = state["newest_time"]
+        self._previous_end = state["previous_end"]
