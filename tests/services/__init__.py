@@ -1,0 +1,1 @@
+"""Real Kafka, Prometheus and Alertmanager on loopback, for tests and benchmarks."""
