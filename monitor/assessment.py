@@ -65,7 +65,12 @@ class Assessment:
 
     def to_json(self, suspects: int = 0) -> dict[str, Any]:
         """Strict JSON, in which what is unknown is None, with at most `suspects` in each list."""
-        battery, score, mislabels, findings = self.battery, self.score, self.mislabels, self.findings
+        battery, score, mislabels, findings = (
+            self.battery,
+            self.score,
+            self.mislabels,
+            self.findings,
+        )
         document = {
             "stream": self.stream,
             "window": self.window,
