@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from monitor.assessment import Assessment
+from monitor.config.stream import WindowSettings
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class WindowStatus:
     """Since the start, by reason."""
     learner_failures: Mapping[str, int] = field(default_factory=dict)
     """Since the start, by learner."""
+    settings: WindowSettings | None = None
+    """The size and step. None for a file that was assessed whole."""
+    score_floor: float = 0.5
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,182 @@
+"""The Prometheus exposition, built anew from one snapshot for each scrape."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
+from prometheus_client.registry import Collector
+
+from monitor import __version__
+from monitor.assessment import Assessment
+from monitor.drift.findings import ALERTS, Findings
+from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
+
+PREFIX = "labelmon_"
+METRICS = {
+    "quality_score": "How well the labels follow from the traffic: 0 is chance, 1 is perfectly.",
+    "quality_score_bound": "The ends of the score's 95% interval.",
+    "slope": "How steeply performance falls as labels are shuffled. Higher is better.",
+    "mislabel_ratio": "The estimated share of wrong labels.",
+    "pool_p_value": "How likely the pool is to do as well with this share of labels shuffled.",
+    "p_value": "How likely a learner is to do as well with this share of labels shuffled.",
+    "learner_performance": "The configured metric of a learner on the true labels.",
+    "class_score": "The score of one class against the rest.",
+    "class_mislabel_ratio": "The estimated share of wrong labels among those of one class.",
+    "class_records": "Labelled records of one class in the window.",
+    "contradiction_ratio": "The share of familiar records that now carry another label.",
+    "class_contradiction_ratio": "The contradiction ratio of one remembered class.",
+    "familiar_ratio": "The share of records that the memory recognises.",
+    "changed_field_info": "1 for each field whose unit or presence changed.",
+    "judged": "1 when the window has a current score, else 0.",
+    "not_judged_info": "1 for the reason why the window is not judged.",
+    "alert": "1 while a label alert fires, else 0.",
+    "alert_info": "1 while a label alert fires, with its severity and the class most affected.",
+    "alert_onset_timestamp_seconds": "When the fault behind a firing alert began.",
+    "alert_size_ratio": "The share of labels that a firing alert affects, or the score missing.",
+    "last_assessment_timestamp_seconds": "When the window was last assessed.",
+    "window_end_timestamp_seconds": "Where the assessed window ends, in the time of its records.",
+    "assessment_duration_seconds": "How long the last assessment took.",
+    "window_step_seconds": "The step of a window by time.",
+    "window_step_records": "The step of a window by count.",
+    "skipped_assessments_total": "Steps for which no battery ran.",
+    "learner_failures_total": "Assessments in which a learner gave no result.",
+    "source_up": "1 while the source answers, else 0.",
+    "assigned_partitions": "Partitions that this instance judges.",
+    "consumer_lag_records": "Records in the assigned partitions that are not read yet.",
+    "records_total": "Labelled records read.",
+    "unlabelled_records_total": "Records without a label.",
+    "filtered_records_total": "Records left out by the stream's filter.",
+    "rejected_records_total": "Records that could not be used.",
+    "skipped_ahead_records_total": "Records passed over because the lag was beyond its limit.",
+    "offset_resets_total": "Times that the stored position was no longer in the topic.",
+    "state_save_failed": "1 while the state cannot be saved, else 0.",
+    "reload_failed": "1 when the last reload of the configuration was refused, else 0.",
+    "worker_restarts_total": "Times that the workers were replaced after a crash or a deadline.",
+    "build_info": "1, with the version.",
+}
+"""Every metric's help text, by its name after the prefix. Those ending in `_total` are counters."""
+
+
+class _Sample(NamedTuple):
+    metric: str
+    value: float | None
+    """None leaves the series out: what is unknown is a gap, never 0."""
+    labels: Mapping[str, str] = {}
+
+
+class _SnapshotCollector(Collector):
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+
+    def collect(self) -> Iterator[Metric]:
+        families = {name: _family(name) for name in METRICS}
+        for scope, samples in _scopes(self._snapshot):
+            for name, value, labels in samples:
+                if value is not None and math.isfinite(value):
+                    families[name].add_sample(PREFIX + name, scope | dict(labels), float(value))
+        return (family for family in families.values() if family.samples)
+
+
+def render_metrics(snapshot: Snapshot) -> bytes:
+    """The snapshot and the process's own figures, in the text format 0.0.4."""
+    registry = CollectorRegistry()
+    registry.register(_SnapshotCollector(snapshot))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)
+
+
+def _family(name: str) -> Metric:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return Metric(PREFIX + name.removesuffix("_total"), METRICS[name], kind)
+
+
+def _scopes(snapshot: Snapshot) -> Iterator[tuple[dict[str, str], Iterator[_Sample]]]:
+    """The samples of the daemon, each stream and each window, with the labels that they share."""
+    yield {}, _daemon(snapshot)
+    for stream in snapshot.streams:
+        yield {"stream": stream.name}, _stream(stream)
+        for status in stream.windows:
+            assessment = status.assessment
+            scope = {"stream": stream.name, "window": assessment.window}
+            if assessment.group is not None:
+                scope["group"] = assessment.group
+            yield scope, _window(status)
+
+
+def _daemon(snapshot: Snapshot) -> Iterator[_Sample]:
+    yield _Sample("build_info", 1, {"version": __version__})
+    yield _Sample("state_save_failed", snapshot.state_error is not None)
+    yield _Sample("reload_failed", snapshot.reload_failed)
+    yield _Sample("worker_restarts_total", snapshot.worker_restarts)
+
+
+def _stream(stream: StreamStatus) -> Iterator[_Sample]:
+    yield _Sample("source_up", stream.source_up)
+    yield _Sample("assigned_partitions", len(stream.partitions))
+    yield _Sample("consumer_lag_records", stream.lag)
+    yield _Sample("records_total", stream.records)
+    yield _Sample("unlabelled_records_total", stream.unlabelled)
+    yield _Sample("filtered_records_total", stream.filtered)
+    yield _Sample("skipped_ahead_records_total", stream.skipped_ahead)
+    yield _Sample("offset_resets_total", stream.offset_resets)
+    yield from _each("rejected_records_total", "reason", stream.rejected)
+
+
+def _window(status: WindowStatus) -> Iterator[_Sample]:
+    assessment = status.assessment
+    yield _Sample("judged", assessment.judged)
+    if assessment.reason is None:
+        yield from _results(assessment)
+    else:
+        yield _Sample("not_judged_info", 1, {"reason": assessment.reason})
+    yield from _findings(assessment.findings)
+    yield from _each("class_records", "class", assessment.counts)
+    yield _Sample("last_assessment_timestamp_seconds", status.assessed_at)
+    yield _Sample("window_end_timestamp_seconds", assessment.end)
+    yield _Sample("assessment_duration_seconds", status.duration)
+    yield from _each("skipped_assessments_total", "reason", status.skipped_assessments)
+    yield from _each("learner_failures_total", "learner", status.learner_failures)
+    if settings := status.settings:
+        step = "window_step_seconds" if settings.timed else "window_step_records"
+        yield _Sample(step, settings.stride)
+
+
+def _results(assessment: Assessment) -> Iterator[_Sample]:
+    if score := assessment.score:
+        yield _Sample("quality_score", score.overall.value)
+        yield _Sample("quality_score_bound", score.overall.low, {"bound": "lower"})
+        yield _Sample("quality_score_bound", score.overall.high, {"bound": "upper"})
+        yield _Sample("slope", score.slope)
+        for name, estimate in score.classes.items():
+            yield _Sample("class_score", estimate.value, {"class": name})
+    if mislabels := assessment.mislabels:
+        yield _Sample("mislabel_ratio", mislabels.overall.value)
+        for name, estimate in mislabels.classes.items():
+            yield _Sample("class_mislabel_ratio", estimate.value, {"class": name})
+    if battery := assessment.battery:
+        for level, p_value in battery.p_values.items():
+            yield _Sample("pool_p_value", p_value, {"level": format(level, "g")})
+        for name, learner in battery.learners.items():
+            yield _Sample("learner_performance", learner.performance, {"learner": name})
+            for level, p_value in learner.p_values.items():
+                yield _Sample("p_value", p_value, {"learner": name, "level": format(level, "g")})
+
+
+def _findings(findings: Findings) -> Iterator[_Sample]:
+    yield _Sample("contradiction_ratio", findings.contradiction_ratio)
+    yield _Sample("familiar_ratio", findings.familiar_ratio)
+    yield from _each("class_contradiction_ratio", "class", findings.class_contradictions)
+    yield from _each("changed_field_info", "field", dict.fromkeys(findings.changed_fields, 1))
+    firing = {alert.name for alert in findings.alerts}
+    yield from _each("alert", "alert", {name: name in firing for name in ALERTS})
+    for alert in findings.alerts:
+        labels = {"alert": alert.name}
+        worst = alert.classes[0] if alert.classes else ""
+        yield _Sample("alert_info", 1, labels | {"severity": alert.severity, "class": worst})
+        yield _Sample("alert_onset_timestamp_seconds", alert.since, labels)
+        yield _Sample("alert_size_ratio", alert.size, labels)
+
+
+def _each(metric: str, label: str, values: Mapping[str, float]) -> Iterator[_Sample]:
+    return (_Sample(metric, value, {label: key}) for key, value in values.items())

@@ -1,0 +1,206 @@
+"""An assessment in plain words: whether the labels can be trusted, and what to do if not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Literal
+
+from monitor.assessment import REASONS, Assessment
+from monitor.battery.result import BatteryResult
+from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
+from monitor.export.wording import listing, moment, percent, quoted
+from monitor.quality.figures import Score
+
+Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
+"""In the order in which they need attention."""
+
+GOOD_SCORE = 0.8
+GOOD_MISLABEL_RATIO = 0.02
+POOR_MISLABEL_RATIO = 0.05
+POOR_CLASS_MISLABEL_RATIO = 0.1
+GOOD_CONTRADICTION_RATIO = 0.05
+
+_CHECK_SUSPECTS = "Check a few of the suspects against the labeller's rules."
+_CHECK_JOIN = "Check that each label is joined to its own flow, and that the right field is read."
+_CHECK_CLASSES = "Check the suspects. If their labels are right, the fields cannot tell these \
+classes apart: add a field that can, or list the class under count_only."
+
+# Headline and advice. The alert that says most about the cause comes first.
+_ALERTS = {
+    UNRELATED: ("Labels are unrelated to the traffic", _CHECK_JOIN),
+    CONTRADICTED: (
+        "Familiar traffic now carries other labels",
+        "Find what changed in the labeller at the onset, and check the suspects. "
+        "If the change was meant, run labelmon accept.",
+    ),
+    DROPPED: (
+        "Label quality has dropped",
+        "Find what changed in the labeller at the onset, and check the suspects. "
+        "Keep records since then out of training sets.",
+    ),
+    LOW: ("Label quality is low", _CHECK_CLASSES),
+}
+_NOT_JUDGED_ADVICE = {
+    "no_records": "Check that records arrive, and that they carry the label field.",
+    "too_few_records": "Give it more records: a longer window, or a larger file.",
+    "one_class": "This is normal while there is one kind of traffic. "
+    "If you expect other classes, check whether the labeller is stuck.",
+    "no_features": "Read why each field was ignored, and name the features under features.use.",
+    "battery_failed": "The log says why each learner failed.",
+    "expired": "Check that the source is up and that records arrive.",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Tone
+    headline: str
+    details: tuple[str, ...]
+    """Whole sentences."""
+    advice: str | None = None
+    """What to do, where something needs doing."""
+
+
+def verdict(assessment: Assessment, score_floor: float) -> Verdict:
+    """Judge by the alerts first, then by the score and the ratios, and last by the p-values.
+
+    P-values alone never make labels good: a large window is significant at every level even
+    when a tenth of its labels are wrong.
+    """
+    battery, score = assessment.battery, assessment.score
+    if assessment.judged and battery and score:
+        tone, headline, advice = _grade(assessment, battery, score, score_floor)
+        details = [*_figures(assessment, score, score_floor), *_significance(battery)]
+    else:
+        reason = assessment.reason or "starting"
+        tone, headline = "not_judged", f"Not judged: {REASONS[reason]}"
+        advice = _NOT_JUDGED_ADVICE.get(reason)
+        details = ["The labels may be right or wrong: there is no score for this window."]
+    details += _remarks(assessment)
+
+    firing = {alert.name: alert for alert in assessment.findings.alerts}
+    if alerts := [firing[name] for name in _ALERTS if name in firing]:
+        if tone == "not_judged":
+            details[0] = f"{headline}. An alert keeps firing until there is evidence against it."
+        tone, (headline, advice) = "alerting", _ALERTS[alerts[0].name]
+        details = [*map(_describe, alerts), *details]
+    return Verdict(tone, headline, tuple(details), advice)
+
+
+def smallest_level(battery: BatteryResult) -> float | None:
+    """The smallest level at which the pool is significant, as it is at every larger one."""
+    levels = takewhile(lambda level: battery.p_values[level] <= battery.alpha, battery.levels)
+    return min(levels, default=None)
+
+
+def onset(alert: Alert) -> str:
+    return f"record {alert.since_record:,}" if alert.since is None else moment(alert.since)
+
+
+def _grade(
+    assessment: Assessment, battery: BatteryResult, score: Score, floor: float
+) -> tuple[Tone, str, str | None]:
+    mislabels = assessment.mislabels.overall if assessment.mislabels else None
+    level = smallest_level(battery)
+    by_chance = level is None and _testable(battery)
+    if by_chance and score.overall.value < floor:
+        return "poor", "Labels are poor: they fit the traffic no better than chance", _CHECK_JOIN
+    if mislabels and mislabels.low > POOR_MISLABEL_RATIO:
+        headline = f"Labels are poor: about {percent(mislabels.value)} look wrong"
+        return "poor", headline, _CHECK_SUSPECTS
+    if score.overall.high < floor:
+        return "poor", "Labels are poor: the traffic explains little of them", _CHECK_CLASSES
+    if (assessment.findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
+        return "fair", "Labels are in doubt: some differ from the past", _CHECK_SUSPECTS
+    if mislabels and mislabels.value > GOOD_MISLABEL_RATIO:
+        headline = f"Labels are fair: about {percent(mislabels.value)} look wrong"
+        return "fair", headline, _CHECK_SUSPECTS
+    if by_chance or score.overall.value < max(GOOD_SCORE, floor):
+        return "fair", "Labels are fair: the traffic explains only part of them", _CHECK_CLASSES
+    if weak := _weak_classes(assessment, score, floor):
+        return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", _CHECK_CLASSES
+    if level is not None and _falling_short(battery, level):
+        return "good", "Labels are good but complex", None
+    return "good", "Labels are good", None
+
+
+def _describe(alert: Alert) -> str:
+    classes = f", mostly in {_names(alert.classes)}" if alert.classes else ""
+    return f"{alert.name} since {onset(alert)}{classes}. {alert.summary}"
+
+
+def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str]:
+    yield f"The score is {score.overall.value:.2f}, where 0 is chance and 1 is a perfect fit."
+    if mislabels := assessment.mislabels:
+        ratio = mislabels.overall.value
+        if ratio < 0.001:
+            yield "Hardly any label looks wrong."
+        else:
+            yield f"About {percent(ratio)} of the labels look wrong."
+        if ratio > GOOD_MISLABEL_RATIO and mislabels.confusions:
+            pair = mislabels.confusions[0]
+            yield (
+                f"Of the records labelled {quoted(pair.given)}, "
+                f"{percent(pair.share)} look like {quoted(pair.likely)}."
+            )
+    if weak := _weak_classes(assessment, score, floor):
+        yield f"The labels are weakest in {_names(weak)}."
+
+
+def _significance(battery: BatteryResult) -> Iterator[str]:
+    level = smallest_level(battery)
+    if not _testable(battery):
+        yield f"There are too few resamples for any p-value to reach {battery.alpha:g}."
+    elif level is None:
+        yield "No level is significant: the learners do as well with all labels shuffled."
+    else:
+        yield (
+            f"The smallest significant level is {percent(level)}: "
+            "shuffling that share of the labels already makes them harder to learn."
+        )
+        if short := _falling_short(battery, level):
+            yield (
+                f"Only some learners reach that level, and not {listing(short, 4)}: "
+                "that makes the data complex to model, not worse."
+            )
+
+
+def _remarks(assessment: Assessment) -> Iterator[str]:
+    findings = assessment.findings
+    if (findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
+        ratio = percent(findings.contradiction_ratio)
+        yield f"Of the records that match past traffic, {ratio} now carry another label."
+    if findings.changed_fields:
+        yield f"The input changed in {_names(findings.changed_fields)}: check the exporter."
+    if assessment.judged and assessment.set_aside:
+        yield f"This verdict does not cover {_names(assessment.set_aside)}."
+
+
+def _weak_classes(assessment: Assessment, score: Score, floor: float) -> list[str]:
+    """Those whose own score or mislabel ratio is poor beyond doubt, lowest score first."""
+    ratios = assessment.mislabels.classes if assessment.mislabels else {}
+    weak = [
+        name
+        for name, estimate in score.classes.items()
+        if estimate.high < floor
+        or (name in ratios and ratios[name].low > POOR_CLASS_MISLABEL_RATIO)
+    ]
+    return sorted(weak, key=lambda name: score.classes[name].value)
+
+
+def _falling_short(battery: BatteryResult, level: float) -> list[str]:
+    """The pool's members that are not significant at `level`."""
+    return [
+        name
+        for name in battery.confusions
+        if battery.learners[name].p_values[level] > battery.alpha
+    ]
+
+
+def _testable(battery: BatteryResult) -> bool:
+    resamples = max(learner.resampled.shape[1] for learner in battery.learners.values())
+    return bool(1 / (resamples + 1) <= battery.alpha)
+
+
+def _names(names: Iterable[str]) -> str:
+    return listing([quoted(name) for name in names])

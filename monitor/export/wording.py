@@ -1,0 +1,53 @@
+"""Numbers, times and names as people read them."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+UNKNOWN = "\N{EN DASH}"
+
+
+def percent(share: float | None) -> str:
+    """A share with the digits that matter, never rounded to nothing.
+
+    >>> [percent(share) for share in (0, 0.0002, 0.0123, 0.05, 0.456)]
+    ['0%', '<0.1%', '1.2%', '5%', '46%']
+    """
+    if share is None:
+        return UNKNOWN
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return f"{round(share * 100, 1 if share < 0.1 else 0):g}%"
+
+
+def moment(time: float | None, layout: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
+    """
+    >>> moment(86400.5)
+    '1970-01-02 00:00:00 UTC'
+    """
+    return UNKNOWN if time is None else format(datetime.fromtimestamp(time, UTC), layout)
+
+
+def span(seconds: float) -> str:
+    """
+    >>> [span(seconds) for seconds in (0.42, 59, 600, 9000, 400000)]
+    ['0.4 s', '59 s', '10 min', '2 h', '5 days']
+    """
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 0):.1f} s"
+
+
+def quoted(name: str) -> str:
+    """A name from the data, on one line and without a terminal's escape codes."""
+    return json.dumps(name, ensure_ascii=False)
+
+
+def listing(items: Sequence[str], most: int = 3) -> str:
+    """
+    >>> listing(["a"]), listing(["a", "b", "c"]), listing(list("abcde"))
+    ('a', 'a, b and c', 'a, b, c and 2 more')
+    """
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
