@@ -1,0 +1,49 @@
+"""The `labelmon` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from monitor import __version__
+from monitor.cli import files
+from monitor.errors import InputError
+
+app = typer.Typer(
+    name="labelmon",
+    help="Tells you whether the labels on your flow records can be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (files.assess, files.replay):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"labelmon {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # The work is split among workers already. More threads under each would only spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        app(prog_name="labelmon")
+    except InputError as error:
+        print(f"labelmon: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,123 @@
+"""The commands that judge files: `assess` and `replay`."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from monitor.cli.options import Study, progress_bar, require_writable, with_file_options
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.assessment import Assessment
+    from monitor.config.stream import WindowSettings
+    from monitor.export.snapshot import WindowStatus
+
+Report = Annotated[
+    Path | None, Option(metavar="OUT.html", help="Write a self-contained HTML report.")
+]
+
+
+@with_file_options
+def assess(
+    study: Study,
+    report: Report = None,
+    suspects: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write the likeliest mislabelled records.")
+    ] = None,
+    fail_under: Annotated[
+        float | None,
+        Option(metavar="SCORE", min=0, max=1, help="Exit with 1 unless the score reaches this."),
+    ] = None,
+) -> None:
+    """Judge the labels of a file."""
+    from monitor.pipeline import offline
+
+    require_writable(report, *study.paths)
+    require_writable(suspects, *study.paths)
+    with progress_bar() as bar:
+        assessment = offline.assess(
+            study.chunks(bar), study.settings, lambda done, total: bar("Judging", done / total)
+        )
+    if suspects:
+        from monitor.export.suspects import write_suspects
+
+        write_suspects(assessment.suspects, suspects)
+    if report:
+        from monitor.export.snapshot import WindowStatus
+
+        _write_report(report, study, [WindowStatus(assessment)])
+    if study.json:
+        _print_json(assessment)
+    else:
+        from monitor.cli.terminal import print_assessment
+
+        print_assessment(assessment, study.settings.alerts.score_floor)
+    score = assessment.score
+    if fail_under is not None and (score is None or score.overall.value < fail_under):
+        raise Exit(1)
+
+
+@with_file_options
+def replay(
+    study: Study,
+    size: Annotated[
+        str | None, Option(metavar="N", help="The window: records (2000) or a duration (10m).")
+    ] = None,
+    step: Annotated[
+        str | None, Option(metavar="N", help="How far it slides. [default: its size]")
+    ] = None,
+    report: Report = None,
+) -> None:
+    """Run windows, battery and alerts over a file, as the daemon would have."""
+    from monitor.cli.terminal import print_episodes, print_step
+    from monitor.config.overrides import revised
+    from monitor.export.snapshot import Point, WindowStatus
+    from monitor.pipeline import offline
+
+    require_writable(report, *study.paths)
+    stream = revised(study.stream, windows=_windows(study, size, step))
+    histories: dict[tuple[str, str | None], list[Point]] = defaultdict(list)
+    newest: dict[tuple[str, str | None], Assessment] = {}
+
+    def emit(assessment: "Assessment") -> None:
+        histories[assessment.window, assessment.group].append(Point.of(assessment))
+        newest[assessment.window, assessment.group] = assessment
+        if study.json:
+            _print_json(assessment)
+        else:
+            print_step(assessment, named=len(stream.windows) > 1)
+
+    with progress_bar() as bar:
+        offline.replay(study.chunks(bar, "Replaying"), revised(study.settings, streams=[stream]), emit)
+    statuses = [WindowStatus(newest[key], tuple(points)) for key, points in histories.items()]
+    if report:
+        _write_report(report, study, statuses)
+    if not study.json:
+        print_episodes(statuses)
+
+
+def _windows(study: Study, size: str | None, step: str | None) -> "tuple[WindowSettings, ...]":
+    from monitor.config.load import validate
+    from monitor.config.stream import WindowSettings
+
+    windows = study.stream.windows
+    if size is not None:
+        windows = (validate(WindowSettings, {"size": size, "step": step or size}, "options"),)
+    elif step is not None or not {"windows", "kafka"} & study.stream.model_fields_set:
+        raise InputError("give the window, such as --size 2000 --step 1000")
+    if any(window.timed for window in windows) and not study.stream.time.field:
+        raise InputError("a window in time needs the field that holds the time: give --time FIELD")
+    return windows
+
+
+def _print_json(assessment: "Assessment") -> None:
+    print(json.dumps(assessment.to_json(), allow_nan=False), flush=True)
+
+
+def _write_report(path: Path, study: Study, statuses: "list[WindowStatus]") -> None:
+    from monitor.export.report import render_report
+
+    path.write_text(render_report(study.title, statuses), encoding="utf-8")

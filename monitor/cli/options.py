@@ -1,0 +1,158 @@
+"""The options that `assess`, `replay` and `compare` share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from typer import Argument, Option
+
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.config.settings import Settings
+    from monitor.config.stream import StreamSettings
+    from monitor.sources.chunk import Chunk
+
+Bar: TypeAlias = Callable[[str, float], None]
+"""Shows what is going on, and the share of it that is done."""
+
+
+@dataclass(frozen=True)
+class Study:
+    """Files, and how to judge them."""
+
+    paths: list[Path]
+    settings: "Settings"
+    json: bool
+
+    @property
+    def stream(self) -> "StreamSettings":
+        return self.settings.streams[0]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(path.name for path in self.paths)
+
+    def chunks(self, bar: Bar, activity: str = "Reading") -> "Iterator[Chunk]":
+        from monitor.sources.files import read_files
+
+        return read_files(self.paths, functools.partial(bar, activity), self.stream.label.field)
+
+
+def _text(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def _study(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Flow records. - is standard input.")
+    ],
+    label: Annotated[
+        str | None, _text("FIELD", "The label's field. [default: label, in any case]", "--label")
+    ] = None,
+    ignore: Annotated[list[str] | None, _text("FIELD", "Never a feature. Repeatable.")] = None,
+    feature: Annotated[
+        list[str] | None, _text("FIELD", "Use only the features named so. Repeatable.")
+    ] = None,
+    count_only: Annotated[
+        list[str] | None, _text("CLASS", "Count this class, but do not judge it. Repeatable.")
+    ] = None,
+    time: Annotated[str | None, _text("FIELD", "The field that holds the event time.")] = None,
+    time_format: Annotated[str | None, _text("FORMAT", "Such as '%d/%m/%Y %H:%M'.")] = None,
+    slots: Annotated[
+        str | None, _text("DURATION", "Judge time slots, such as 1s, instead of records.")
+    ] = None,
+    pool: Annotated[str | None, _text("NAME", "default, paper or crowd.")] = None,
+    learners: Annotated[str | None, _text("LIST", "Only these, such as knn,rf,adaboost.")] = None,
+    metric: Annotated[str | None, _text("NAME", "What the p-values test. [default: kappa]")] = None,
+    positive: Annotated[str | None, _text("CLASS", "The positive class of f1 and recall.")] = None,
+    levels: Annotated[
+        str | None, _text("LIST", "Shares to shuffle. [default: 1,0.5,0.25,0.1,0.05,0.01]")
+    ] = None,
+    resamples: Annotated[int | None, _text("N", "Per level. [default: 100]")] = None,
+    folds: Annotated[int | None, _text("N", "[default: 2; in compare 10]")] = None,
+    sample: Annotated[int | None, _text("N", "The most records to judge. [default: 5000]")] = None,
+    seed: Annotated[int | None, _text("N", "[default: 0]")] = None,
+    workers: Annotated[int | None, _text("N", "[default: one per CPU]")] = None,
+    config: Annotated[Path | None, _text("FILE", "A configuration.", "-c", "--config")] = None,
+    stream: Annotated[str | None, _text("NAME", "Which of its streams' settings apply.")] = None,
+    json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> Study:
+    from monitor.config.load import load_settings
+    from monitor.config.overrides import study_settings
+    from monitor.logs import configure_logging
+
+    configure_logging()
+    settings = study_settings(
+        load_settings(config),
+        stream=stream,
+        label=label,
+        ignore=ignore or (),
+        features=feature or (),
+        count_only=count_only or (),
+        time=time,
+        time_format=time_format,
+        slots=slots,
+        workers=workers,
+        pool=pool,
+        learners=_split(learners),
+        metric=metric,
+        positive=positive,
+        levels=_split(levels),
+        resamples=resamples,
+        folds=folds,
+        sample=sample,
+        seed=seed,
+    )
+    return Study(files, settings, json)
+
+
+def _split(items: str | None) -> list[str] | None:
+    return None if items is None else [item.strip() for item in items.split(",")]
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared options, which reach it as a `Study` in its first argument."""
+    shared = inspect.signature(_study).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    def wrapper(**options: Any) -> None:
+        study = _study(**{name: options.pop(name) for name in shared})
+        command(study, **options)
+
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *shared.values())]
+    wrapper.__name__, wrapper.__doc__ = command.__name__, command.__doc__
+    wrapper.__annotations__ = {one.name: one.annotation for one in parameters}
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return wrapper
+
+
+def require_writable(output: Path | None, *inputs: Path) -> None:
+    """Refuse an output file before the work starts, not after."""
+    if output is None:
+        return
+    if output.resolve() in {path.resolve() for path in inputs}:
+        raise InputError(f"{output} is also an input, and would be overwritten")
+    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+        raise InputError(f"cannot write {output}: give a file in a folder that you can write to")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Bar]:
+    """A bar on standard error, when that is a terminal."""
+    if not os.isatty(2):
+        yield lambda activity, done: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=os.isatty(1)
+    ) as progress:
+        task = progress.add_task("Starting", total=1)
+        yield lambda activity, done: progress.update(task, description=activity, completed=done)
