@@ -1,0 +1,223 @@
+"""Forward pass, gradients and Adam for 16 networks side by side.
+
+The networks see the same rows in the same order, so an input is one scalar for all of them. One
+vector, a *tile*, holds 8 hidden units of all 16 networks, and is the unit of all the work.
+
+Flow features are mostly at their commonest value: zero bytes, a flag that is off, a category
+that does not apply. So a row is taken as the commonest row plus a sparse difference, the
+commonest row is multiplied once for a whole *piece* of rows, and only the differences cost time.
+
+The weights of a tile are rows of one array, in this order: one per feature, the hidden bias, one
+per output, and the outputs' biases (of which every hidden unit keeps the same copy).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Bytes, Floats32, Ints
+from monitor.battery.kernels.columns import LANES
+from monitor.battery.kernels.cuts import Words
+from monitor.battery.kernels.elementary import at_least, exp, log
+from monitor.battery.kernels.lanes import Vector, fold, full, load, repeat, sqrt, store, where
+from monitor.jit import inline, jit
+
+UNITS = 8
+TILE = UNITS * LANES
+
+_LEAST_CHANCE = float(np.finfo(np.float32).eps)  # where scikit-learn clips the loss
+_TINY = 1e-25  # keeps the moments of dead units from becoming subnormal, which is slow
+
+
+class Sparse(NamedTuple):
+    """A matrix in compressed rows."""
+
+    starts: Words
+    columns: Words
+    values: Floats32
+
+    @classmethod
+    def of(cls, dense: Floats32) -> "Sparse":
+        """All axes but the last count as rows."""
+        flat, width = dense.ravel(), dense.shape[-1]
+        places = np.flatnonzero(flat != 0)
+        starts = places.searchsorted(np.arange(0, dense.size + 1, width))
+        return cls(starts.astype(np.uint32), (places % width).astype(np.uint32), flat[places])
+
+
+class Pieces(NamedTuple):
+    """Rows in pieces. Each is a matrix of differences, with the commonest row last."""
+
+    rows: Ints
+    """(pieces, size) which rows they are."""
+    sizes: Ints
+    """(pieces,) how many of them are real."""
+    by_row: Sparse
+    by_feature: Sparse
+
+
+class Steps(NamedTuple):
+    """What Adam does in one epoch."""
+
+    batch_sizes: Ints
+    """(pieces,) the size of the batch that a piece completes, or 0."""
+    rates: Floats32
+    """(pieces,) the learning rate after that piece, corrected for bias."""
+    decay: Floats32
+    """(weight rows,) the L2 penalty."""
+    beta_1: float
+    beta_2: float
+    epsilon: float
+
+
+class Space(NamedTuple):
+    hidden: Floats32  # (tiles, size + 1, TILE) activations, then their gradients
+    outputs: Floats32  # (size, classes, LANES) logits, then their gradients
+    gradients: Floats32  # (tiles, weight rows, TILE)
+
+
+@jit
+def train_epoch(
+    pieces: Pieces, steps: Steps, labels: Bytes, state: Floats32, loss: Floats32, space: Space
+) -> None:
+    """Train on ``labels`` (n, LANES) and put the summed loss in ``loss`` (LANES,).
+
+    ``state`` (3, tiles, weight rows, TILE) holds the weights and Adam's two moments.
+    """
+    total, weights = full(LANES, np.float32(0)), state[0]
+    for piece in range(len(pieces.rows)):
+        _forward(pieces, piece, weights, space)
+        total += _errors(pieces, piece, labels, space.outputs)
+        _backward(pieces, piece, weights, space)
+        if steps.batch_sizes[piece]:
+            total += _adam(steps, piece, state, space.gradients)
+    store(total, loss)
+
+
+@jit
+def infer(pieces: Pieces, weights: Floats32, logits: Floats32, space: Space) -> None:
+    """Fill ``logits`` (classes, m, LANES)."""
+    for piece in range(len(pieces.rows)):
+        _forward(pieces, piece, weights, space)
+        for place in range(pieces.sizes[piece]):
+            for label in range(len(logits)):
+                logit = load(LANES, space.outputs, place, label)
+                store(logit, logits, label, pieces.rows[piece, place])
+
+
+@inline
+def _add_product(total: Vector, matrix: Sparse, row: int, dense: Floats32) -> Vector:
+    """``total + matrix[row] @ dense``."""
+    for place in range(np.uint64(matrix.starts[row]), np.uint64(matrix.starts[row + 1])):
+        total += matrix.values[place] * load(TILE, dense, matrix.columns[place])
+    return total
+
+
+@inline
+def _shape(space: Space) -> tuple[int, int, int]:
+    """Inputs with the bias, outputs, and the first output's class.
+
+    Two classes have one output: the logit of class 0 stays 0, which makes softmax the logistic.
+    """
+    classes = space.outputs.shape[1]
+    outputs = 1 if classes == 2 else classes
+    return space.gradients.shape[1] - 2 * outputs, outputs, classes - outputs
+
+
+@inline
+def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
+    inputs, outputs, first = _shape(space)
+    size, common = pieces.sizes[piece], pieces.rows.shape[1]
+    start = piece * (common + 1)
+    for place in range(size):
+        store(full(LANES, np.float32(0)), space.outputs, place, 0)
+        for output in range(outputs):
+            bias = load(LANES, weights, 0, inputs + outputs + output)
+            store(bias, space.outputs, place, first + output)
+    for tile in range(len(weights)):
+        own = weights[tile]
+        base = _add_product(full(TILE, np.float32(0)), pieces.by_row, start + common, own)
+        for place in range(size):
+            hidden = at_least(_add_product(base, pieces.by_row, start + place, own), 0.0)
+            store(hidden, space.hidden, tile, place)
+            for output in range(outputs):
+                logit = load(LANES, space.outputs, place, first + output)
+                logit += fold(LANES, hidden * load(TILE, own, inputs + output))
+                store(logit, space.outputs, place, first + output)
+
+
+@inline
+def _errors(pieces: Pieces, piece: int, labels: Bytes, outputs: Floats32) -> Vector:
+    """Turn logits into the gradient of the cross-entropy, and return the cross-entropy."""
+    loss = nothing = full(LANES, np.float32(0))
+    classes = outputs.shape[1]
+    for place in range(pieces.sizes[piece]):
+        top, total, own = load(LANES, outputs, place, 0), nothing, nothing
+        for label in range(1, classes):
+            top = at_least(top, load(LANES, outputs, place, label))
+        for label in range(classes):
+            odds = exp(load(LANES, outputs, place, label) - top)
+            store(odds, outputs, place, label)
+            total += odds
+        truth, scale = load(LANES, labels, pieces.rows[piece, place]), 1 / total
+        for label in range(classes):
+            chance = load(LANES, outputs, place, label) * scale
+            own = where(truth == label, chance, own)
+            store(where(truth == label, chance - 1, chance), outputs, place, label)
+        loss -= log(at_least(own, _LEAST_CHANCE))
+    return loss
+
+
+@inline
+def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
+    inputs, outputs, first = _shape(space)
+    size, common = pieces.sizes[piece], pieces.rows.shape[1]
+    for tile in range(len(weights)):
+        hidden, gradients = space.hidden[tile], space.gradients[tile]
+        for output in range(outputs):
+            slope = load(TILE, gradients, inputs + output)
+            bias_slope = load(LANES, gradients, inputs + outputs + output)
+            for place in range(size):
+                error = load(LANES, space.outputs, place, first + output)
+                slope += repeat(TILE, error) * load(TILE, hidden, place)
+                bias_slope += error
+            store(slope, gradients, inputs + output)
+            store(repeat(TILE, bias_slope), gradients, inputs + outputs + output)
+        all_blame = nothing = full(TILE, np.float32(0))
+        for place in range(size):
+            blame = nothing
+            for output in range(outputs):
+                error = load(LANES, space.outputs, place, first + output)
+                blame += repeat(TILE, error) * load(TILE, weights, tile, inputs + output)
+            blame = where(load(TILE, hidden, place) > 0, blame, 0)
+            store(blame, hidden, place)
+            all_blame += blame
+        store(all_blame, hidden, common)
+        for feature in range(inputs):
+            slope = load(TILE, gradients, feature)
+            slope = _add_product(slope, pieces.by_feature, piece * inputs + feature, hidden)
+            store(slope, gradients, feature)
+
+
+@inline
+def _adam(steps: Steps, piece: int, state: Floats32, gradients: Floats32) -> Vector:
+    """Take one step and clear the gradients. Return the L2 penalty."""
+    penalty = nothing = full(LANES, np.float32(0))
+    share, rate = 1 / steps.batch_sizes[piece], steps.rates[piece]
+    for tile in range(len(gradients)):
+        for row in range(gradients.shape[1]):
+            decay = steps.decay[row]
+            for unit in range(0, TILE, LANES):
+                weight = load(LANES, state, 0, tile, row, unit)
+                penalty += decay * weight * weight
+                slope = (load(LANES, gradients, tile, row, unit) + decay * weight) * share
+                mean = load(LANES, state, 1, tile, row, unit) * steps.beta_1 + _TINY
+                mean += slope * (1 - steps.beta_1)
+                square = load(LANES, state, 2, tile, row, unit) * steps.beta_2 + _TINY
+                square += slope * (1 - steps.beta_2) * slope
+                weight -= rate * mean / (sqrt(square) + steps.epsilon)
+                store(weight, state, 0, tile, row, unit)
+                store(mean, state, 1, tile, row, unit)
+                store(square, state, 2, tile, row, unit)
+                store(nothing, gradients, tile, row, unit)
+    return penalty * 0.5

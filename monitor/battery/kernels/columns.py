@@ -1,0 +1,47 @@
+"""Handling many labellings: a few at a time, side by side, and one winning class for each."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bytes
+
+LANES = 16
+"""Labellings that share one vector, in the kernels that fit them side by side."""
+
+ROOM = 1 << 23
+"""How many numbers a kernel's largest array should hold."""
+
+
+def in_chunks(predict: Callable[[Bytes], Bytes], labellings: Bytes, columns: int) -> Bytes:
+    """Apply ``predict`` to about equal chunks of at most that many columns."""
+    chunks = -(-labellings.shape[1] // max(1, columns))
+    return np.hstack([predict(some) for some in np.array_split(labellings, chunks, axis=1)])
+
+
+def in_groups(labellings: Bytes) -> Bytes:
+    """Labellings (n, L) as (groups, n, LANES). The last one fills the lanes that are left."""
+    filled = np.pad(labellings, ((0, 0), (0, -labellings.shape[1] % LANES)), mode="edge")
+    return np.array(filled.reshape(len(filled), -1, LANES).swapaxes(0, 1), np.uint8, order="C")
+
+
+def present(labellings: Bytes, classes: int) -> NDArray[np.bool_]:
+    """Which classes occur in each of the labellings (n, L), as (classes, L)."""
+    seen = np.bitwise_or.reduce(np.uint64(1) << labellings, axis=0)
+    return np.asarray(seen >> np.arange(classes, dtype=np.uint64)[:, None] & 1, bool)
+
+
+def winners(votes: Iterable[NDArray[Any]]) -> Bytes:
+    """The first class with the most votes, given one array of votes per class.
+
+    Unlike ``argmax``, this is fast for few classes and needs only one class at a time.
+    """
+    each = iter(votes)
+    best = next(each).copy(order="K")
+    labels = np.zeros_like(best, np.uint8)
+    for label, earned in enumerate(each, start=1):
+        np.maximum(labels, (earned > best) * np.uint8(label), out=labels)
+        np.maximum(best, earned, out=best)
+    return labels

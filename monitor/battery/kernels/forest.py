@@ -1,0 +1,147 @@
+"""Decision trees, random forests and bagged trees: which rows and cuts each tree gets."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Bytes, Floats32, Ints
+from monitor.battery.kernels.columns import ROOM, in_chunks, winners
+from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, columns_of
+from monitor.battery.kernels.lanes import aligned
+from monitor.battery.kernels.tree import BLOCK, Limits, Sample, add_votes
+
+_FINE = 128  # cuts per feature for a tree that looks at every feature
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Stands for ``RandomForestClassifier``, and with other defaults for its two relatives.
+
+    All labellings share each tree's bootstrap, cuts and random numbers. A tree that draws
+    features gets 32 cuts per feature, and each tree gets other ones, so that the forest
+    resolves much finer than its trees.
+    """
+
+    n_estimators: int = 100
+    bootstrap: bool = True
+    max_features: str | float | None = "sqrt"
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_impurity_decrease: float = 0.0
+
+    def predict(
+        self, train: Floats32, labellings: Bytes, test: Floats32, classes: int, seed: int
+    ) -> Bytes:
+        layout = _Layout(train, test, self._features_drawn(train.shape[1]))
+
+        def predict_some(some: Bytes) -> Bytes:
+            return winners(self._votes(layout, some, classes, seed).swapaxes(0, 1)).T
+
+        ordered = in_chunks(predict_some, labellings, ROOM // (classes * len(test)))
+        return ordered[layout.test_order.argsort()]
+
+    def probabilities(
+        self, train: Floats32, labels: Bytes, test: Floats32, classes: int, seed: int
+    ) -> Floats32:
+        """The mean class shares (m, classes) for one labelling (n,)."""
+        layout = _Layout(train, test, self._features_drawn(train.shape[1]))
+        shares = np.empty((len(test), classes), np.float32)
+        shares[layout.test_order] = self._votes(layout, labels[:, None], classes, seed)[0].T
+        return shares / np.float32(self.n_estimators)
+
+    def _features_drawn(self, features: int) -> int:
+        match self.max_features:
+            case None:
+                return features
+            case str(rule):
+                return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[rule](features)))
+            case int(count):
+                return min(count, features)
+            case share:
+                return max(1, int(share * features))
+
+    def _votes(self, layout: "_Layout", labellings: Bytes, classes: int, seed: int) -> Floats32:
+        """The class shares of all trees added up (L, classes, m), in the layout's test order."""
+        rows = len(labellings)
+        by_column = np.array(labellings[layout.train_order].T, np.uint8, order="C")
+        votes = aligned((len(by_column), classes, layout.test.shape[1]))
+        limits = Limits(
+            blocks=layout.blocks_drawn,
+            depth=self.max_depth or rows,
+            split=max(self.min_samples_split, 2 * self.min_samples_leaf),
+            leaf=self.min_samples_leaf,
+            gain=float(self.min_impurity_decrease * rows),
+        )
+        random = np.random.default_rng(seed)
+        for _ in range(self.n_estimators):
+            drawn = np.sort(random.integers(rows, size=rows)) if self.bootstrap else np.arange(rows)
+            add_votes(layout.sample(drawn, random), limits, by_column, votes)
+        return votes[:, :, : len(layout.test_order)]
+
+
+def forest_probabilities(
+    train: Floats32,
+    labels: Bytes,
+    test: Floats32,
+    classes: int,
+    seed: int,
+    *,
+    trees: int,
+    min_samples_leaf: int = 1,
+    max_features: str | float | None = None,
+) -> Floats32:
+    """A random forest's class probabilities (m, classes), trained on one labelling (n,).
+
+    ``max_features`` is a count, a share, "sqrt" or "log2". None means "sqrt".
+    """
+    forest = Forest(trees, max_features=max_features or "sqrt", min_samples_leaf=min_samples_leaf)
+    return forest.probabilities(train, labels, test, classes, seed)
+
+
+class _Layout:
+    """The rows as trees want them: by column, and with similar rows in the same word."""
+
+    def __init__(self, train: Floats32, test: Floats32, features_drawn: int) -> None:
+        self.train_order, self.test_order = _by_similarity(train), _by_similarity(test)
+        self.train = columns_of(train[self.train_order])
+        self.test = columns_of(test[self.test_order])
+        self._fixed: Cuts | None = None
+        if features_drawn < train.shape[1]:
+            self._gaps = Gaps(train, BLOCK)
+            self.blocks_drawn = features_drawn
+        else:  # with every cut tried, a block may mix features
+            cuts = Gaps(train, _FINE).distinct()
+            self.blocks_drawn = -(-len(cuts.features) // BLOCK)
+            filled = np.arange(self.blocks_drawn * BLOCK).clip(max=len(cuts.features) - 1)
+            self._fixed = Cuts(cuts.features[filled], cuts.thresholds[filled])
+
+    def sample(self, drawn: Ints, random: np.random.Generator) -> Sample:
+        """One tree's view of the sorted training rows ``drawn``."""
+        cuts = self._fixed or self._gaps.draw(random)
+        words = self.train.shape[1] // WORD
+        filled = np.resize(drawn, words * WORD)
+        left = cuts.answers(np.hstack([self.train.take(filled, axis=1), self.test]))
+        by_block = aligned((len(left) // BLOCK, words, BLOCK), np.uint32)
+        by_block[:] = left[:, :words].reshape(-1, BLOCK, words).transpose(0, 2, 1)
+        unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
+        seed = int(random.integers(1 << 62))
+        return Sample(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)
+
+
+def _by_similarity(rows: Floats32) -> Ints:
+    """The order of a k-d tree's leaves. A node's rows then lie in few words."""
+
+    def leaves(members: Ints) -> Iterator[Ints]:
+        if len(members) <= WORD:
+            yield members
+            return
+        widest = rows[members[:: 1 + len(members) // 64]].var(axis=0).argmax()
+        members = members[rows[members, widest].argsort(kind="stable")]
+        half = -(-len(members) // (2 * WORD)) * WORD
+        yield from leaves(members[:half])
+        yield from leaves(members[half:])
+
+    return np.concatenate(list(leaves(np.arange(len(rows)))))

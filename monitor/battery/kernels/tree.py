@@ -1,0 +1,299 @@
+"""One Gini tree per labelling, grown on bit sets.
+
+The rows that go left at each cut are the same for every labelling, and are known as bit sets. A
+node is a list of *entries*, each of which names a class, a word of 32 rows, and those of the
+word's rows that are in the node and have that class. Then
+
+- the rows of a class that a cut sends left are counted by ``popcount(entry & cut)``, for 32 rows
+  and 128 cuts at a time, with no histogram and no sorting;
+- a node is split by masking its entries.
+
+Test rows travel down with the training rows, as entries of a class of their own, and collect
+their votes at the leaves. So no tree is stored, and a branch that no test row takes is not grown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Bytes, Floats32, Ints
+from monitor.battery.kernels.cuts import WORD, Words
+from monitor.battery.kernels.lanes import (
+    Vector,
+    aligned,
+    floats,
+    full,
+    join,
+    largest,
+    load,
+    pack,
+    popcount,
+    store,
+    unpack,
+    where,
+)
+from monitor.jit import inline, jit
+
+BLOCK = 32
+"""Cuts that are drawn together. In a forest, a block holds the cuts of one feature."""
+
+_SWEEP = 4  # blocks that are scored in one pass over a node's entries
+_CUTS = _SWEEP * BLOCK
+_TEST = 254  # the class of test rows
+_NOBODY = 255  # the class of the rows that fill up the last word
+_ROWS = (1 << WORD) - 1  # an entry is (class << 54 | word << 32 | rows)
+_WORD_SHIFT, _CLASS_SHIFT = 32, 54
+
+
+class Sample(NamedTuple):
+    """What one tree may see. Words count the drawn training rows first, then the test rows."""
+
+    rows: Words
+    """(drawn,) training rows, in which a bootstrap has repeats."""
+    unrepeated: Words
+    """(training words,) bit set of the rows that do not repeat an earlier one."""
+    left_by_block: Words
+    """(blocks, training words, BLOCK) bit sets of the rows that go left, for counting."""
+    left_by_cut: Words
+    """(cuts, words) the same with the test rows, for splitting."""
+    seed: int
+
+
+class Limits(NamedTuple):
+    """When to stop. As in scikit-learn, the least sizes count a repeated row once."""
+
+    blocks: int
+    depth: int
+    split: int
+    leaf: int
+    gain: float
+
+
+class _Space(NamedTuple):
+    """Working memory, which one labelling after another uses."""
+
+    labels: Bytes  # of the drawn rows
+    entries: Ints  # of the waiting nodes, end to end, each sorted by class
+    spare: Ints
+    waiting: Ints  # (nodes, 2): where a node's entries start, and its depth
+    ends: Ints  # where the entries of each of the node's classes end, after where they start
+    sizes: Ints  # the node's rows up to each of those places
+    blocks: Words  # all blocks, those drawn for the node first
+    scores: Floats32  # (blocks, BLOCK), in the order of ``blocks``
+    random: Ints
+
+
+def add_votes(sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32) -> None:
+    """Grow a tree for each of the ``labellings`` (L, n) and add its leaves' class shares to
+    ``votes`` (L, classes, test rows filled up to whole words)."""
+    blocks, words, _ = sample.left_by_block.shape
+    most = sample.left_by_cut.shape[1] * WORD + 2
+    space = _Space(
+        labels=np.full(words * WORD, _NOBODY, np.uint8),
+        entries=np.empty(most, np.int64),
+        spare=np.empty(most, np.int64),
+        waiting=np.empty((most, 2), np.int64),
+        ends=np.zeros(votes.shape[1] + 1, np.int64),
+        sizes=np.zeros(votes.shape[1] + 1, np.int64),
+        blocks=np.empty(blocks, np.uint32),
+        scores=aligned((blocks + _SWEEP, BLOCK)),
+        random=np.empty(1, np.int64),
+    )
+    _grow_all(sample, limits, labellings, votes, space)
+
+
+@jit
+def _grow_all(
+    sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32, space: _Space
+) -> None:
+    for column in range(len(labellings)):
+        _grow(sample, limits, labellings[column], votes[column], space)
+
+
+@inline
+def _grow(sample: Sample, limits: Limits, labels: Bytes, votes: Floats32, space: _Space) -> None:
+    """Depth first. The node in hand is the last of the waiting ones, and ends at ``stop``."""
+    waiting = space.waiting
+    stop = _plant(sample, labels, votes, space)
+    waiting[0, 0] = waiting[0, 1] = node = 0
+    while node >= 0:
+        start, depth = waiting[node, 0], waiting[node, 1]
+        if _class_of(space.entries[stop - 1]) == _TEST:
+            classes, distinct = _survey(sample, start, space)
+            cut = -1
+            if classes > 1 and distinct >= limits.split and depth < limits.depth:
+                cut = _best_cut(sample, limits, classes, distinct, space)
+            if cut >= 0:
+                middle, stop = _split(sample.left_by_cut, cut, start, stop, space)
+                waiting[node + 1, 0] = middle
+                waiting[node, 1] = waiting[node + 1, 1] = depth + 1
+                node += 1
+                continue
+            _vote(len(sample.unrepeated), classes, stop, votes, space)
+        stop = start
+        node -= 1
+
+
+@inline
+def _class_of(entry: int) -> int:
+    return entry >> _CLASS_SHIFT
+
+
+@inline
+def _word_of(entry: int) -> int:
+    return (entry & ((1 << _CLASS_SHIFT) - 1)) >> _WORD_SHIFT
+
+
+@inline
+def _plant(sample: Sample, labels: Bytes, votes: Floats32, space: _Space) -> int:
+    """Forget the last labelling, write the root's entries and return their number."""
+    space.random[0] = sample.seed
+    for block in range(len(space.blocks)):
+        space.blocks[block] = block
+    for place in range(len(sample.rows)):
+        space.labels[place] = labels[sample.rows[place]]
+    count = 0
+    for label in range(len(votes)):
+        for word in range(len(sample.unrepeated)):
+            rows = pack(load(WORD, space.labels, word * WORD) == label)
+            space.entries[count] = label << _CLASS_SHIFT | word << _WORD_SHIFT | rows
+            count += rows != 0
+    for word in range(len(sample.unrepeated), sample.left_by_cut.shape[1]):
+        space.entries[count] = _TEST << _CLASS_SHIFT | word << _WORD_SHIFT | _ROWS
+        count += 1
+    return count
+
+
+@inline
+def _survey(sample: Sample, start: int, space: _Space) -> tuple[int, int]:
+    """Fill in ``ends`` and ``sizes``. Return how many classes and distinct rows the node has."""
+    space.ends[0] = start
+    place, previous = np.uint64(start), -1
+    classes = size = distinct = 0
+    while _class_of(space.entries[place]) != _TEST:
+        entry = space.entries[place]
+        classes += _class_of(entry) != previous
+        previous = _class_of(entry)
+        size += popcount(entry & _ROWS)
+        distinct += popcount(entry & sample.unrepeated[_word_of(entry)])
+        place += np.uint64(1)
+        space.ends[np.uint64(classes)], space.sizes[np.uint64(classes)] = place, size
+    return classes, distinct
+
+
+@inline
+def _best_cut(sample: Sample, limits: Limits, classes: int, distinct: int, space: _Space) -> int:
+    """The best cut of the drawn blocks, or -1. Drawing goes on while no cut splits the node."""
+    best, winner, drawn = np.float32(0), 0, 0
+    while drawn < limits.blocks or (best == 0 and drawn < len(space.blocks)):
+        last = min(drawn + _SWEEP, limits.blocks if drawn < limits.blocks else len(space.blocks))
+        for place in range(drawn, last):
+            _draw_block(place, space)
+        blocks = (
+            space.blocks[drawn],
+            space.blocks[min(drawn + 1, last - 1)],
+            space.blocks[min(drawn + 2, last - 1)],
+            space.blocks[last - 1],
+        )
+        scores = _purities(sample, blocks, classes, space)
+        if limits.leaf > 1:
+            left = _count_left(sample, blocks, space.ends[0], space.ends[classes], True, space)
+            scores = where((left >= limits.leaf) & (left <= distinct - limits.leaf), scores, 0)
+        store(scores, space.scores, drawn)
+        top = largest(scores)
+        winner = drawn if top > best else winner
+        best, drawn = max(best, top), last
+    if best == 0 or (limits.gain > 0 and best - _purity(classes, space) < limits.gain):
+        return -1
+    while pack(load(BLOCK, space.scores, winner) == best) == 0:
+        winner += 1
+    ties = pack(load(BLOCK, space.scores, winner) == best)
+    return int(np.int64(space.blocks[winner]) * BLOCK + _middle_of_run(ties, space.random[0] & 1))
+
+
+@inline
+def _draw_block(place: int, space: _Space) -> None:
+    """One step of a Fisher-Yates shuffle, driven by Knuth's 64-bit congruential generator."""
+    space.random[0] = space.random[0] * 6364136223846793005 + 1442695040888963407
+    chance = (space.random[0] >> 40) & 0xFFFFFF
+    other = place + (chance * (len(space.blocks) - place) >> 24)
+    space.blocks[place], space.blocks[other] = space.blocks[other], space.blocks[place]
+
+
+@inline
+def _middle_of_run(bits: int, round_up: int) -> int:
+    """The middle of the first run of set bits: cuts that tie span a gap between the rows."""
+    lowest = bits & -bits
+    length: int = popcount(bits & ~(bits + lowest))
+    return int(popcount(lowest - 1) + (length - 1 + round_up) // 2)
+
+
+@inline
+def _purity(classes: int, space: _Space) -> float:
+    """The sum of the node's squared class sizes, over its size: size x (1 - Gini impurity)."""
+    squares = 0
+    for run in range(classes):
+        squares += (space.sizes[run + 1] - space.sizes[run]) ** 2
+    return float(squares / space.sizes[classes])
+
+
+@inline
+def _purities(sample: Sample, blocks: tuple[int, ...], classes: int, space: _Space) -> Vector:
+    """Per cut, the purity of its two sides added up, or 0 where a side is empty."""
+    left_size = left_squares = right_squares = full(_CUTS, np.float32(0))
+    for run in range(classes):
+        left = _count_left(sample, blocks, space.ends[run], space.ends[run + 1], False, space)
+        right = space.sizes[run + 1] - space.sizes[run] - left
+        left_size += left
+        left_squares += left * left
+        right_squares += right * right
+    right_size = space.sizes[classes] - left_size
+    both = left_size * right_size
+    return where(both > 0, (left_squares * right_size + right_squares * left_size) / both, 0)
+
+
+@inline
+def _count_left(
+    sample: Sample, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
+) -> Vector:
+    """Per cut of four blocks, how many rows of the entries from start to stop go left."""
+    table = sample.left_by_block
+    count = full(_CUTS, np.uint32(0))
+    for place in range(np.uint64(start), np.uint64(stop)):
+        entry = space.entries[place]
+        word = _word_of(entry)
+        left = join(
+            join(load(BLOCK, table, blocks[0], word), load(BLOCK, table, blocks[1], word)),
+            join(load(BLOCK, table, blocks[2], word), load(BLOCK, table, blocks[3], word)),
+        )
+        count += popcount(left & (entry & sample.unrepeated[word] if distinct else entry))
+    return floats(count)
+
+
+@inline
+def _split(left_by_cut: Words, cut: int, start: int, stop: int, space: _Space) -> tuple[int, int]:
+    """Replace a node's entries by its children's. Return where the right child's start and stop."""
+    entries, spare, answers = space.entries, space.spare, left_by_cut[cut]
+    middle, rights = np.uint64(start), np.uint64(0)
+    for place in range(np.uint64(start), np.uint64(stop)):
+        entry = entries[place]
+        left = entry & answers[_word_of(entry)]
+        entries[middle], spare[rights] = entry & ~_ROWS | left, entry ^ left
+        middle += np.uint64(left != 0)
+        rights += np.uint64(left != entry & _ROWS)
+    for place in range(rights):
+        entries[middle + place] = spare[place]
+    return np.int64(middle), np.int64(middle + rights)  # type: ignore[return-value]
+
+
+@inline
+def _vote(first_word: int, classes: int, stop: int, votes: Floats32, space: _Space) -> None:
+    """Give each test row of a leaf the share that each class has of its training rows."""
+    for run in range(classes):
+        label = _class_of(space.entries[space.ends[run]])
+        share = np.float32((space.sizes[run + 1] - space.sizes[run]) / space.sizes[classes])
+        for place in range(space.ends[classes], stop):
+            entry = space.entries[place]
+            row = (_word_of(entry) - first_word) * WORD
+            earned = where(unpack(WORD, entry), share, 0)
+            store(load(WORD, votes, label, row) + earned, votes, label, row)
