@@ -1,10 +1,25 @@
 """What a battery finds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 from monitor.arrays import Floats, Ints
+
+
+def p_values(performances: Floats, levels: Sequence[float]) -> dict[float, float]:
+    """Per level, the share of labellings that do as well as the true one, which counts too.
+
+    `performances` has the true labelling's first, then each level's resamples.
+
+    >>> import numpy as np
+    >>> p_values(np.array([0.9, 0.0, 0.1, 0.2, 0.8, 0.9, 1.0]), [1.0, 0.01])
+    {1.0: 0.25, 0.01: 0.75}
+    """
+    rounding = 1e-12  # A tie stays a tie, in whatever order its terms were summed.
+    as_well = performances[1:].reshape(len(levels), -1) >= performances[0] - rounding
+    shares = (as_well.sum(axis=1) + 1) / (as_well.shape[1] + 1)
+    return dict(zip(levels, shares.tolist(), strict=True))
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,19 @@ class LearnerResult:
     """(levels, resamples): each resample's correlation with the true labelling."""
     p_values: Mapping[float, float]
     """By level."""
+
+    @classmethod
+    def of(
+        cls, performances: Floats, correlations: Floats, levels: Sequence[float], incremental: bool
+    ) -> Self:
+        """From one value for each labelling, the true one first."""
+        return cls(
+            "incremental" if incremental else "batch",
+            float(performances[0]),
+            performances[1:].reshape(len(levels), -1),
+            correlations[1:].reshape(len(levels), -1),
+            p_values(performances, levels),
+        )
 
 
 @dataclass(frozen=True)
@@ -34,4 +62,15 @@ class BatteryResult:
     """The pool's, by level."""
     confusions: Mapping[str, Ints]
     """Per pool member, (labellings, given, predicted). Labelling 0 is the true one, and the
-    resamples at level 1 follow it."""
+    resamples at level 1 follow it. Carried learners are not members."""
+    positive: str | None = None
+    """The class that F1 or recall is about, unless the metric covers all classes."""
+
+    @property
+    def resamples(self) -> int:
+        return int(next(iter(self.learners.values())).resampled.shape[1])
+
+    @property
+    def conclusive(self) -> bool:
+        """Whether there were enough resamples for a p-value to reach alpha at all."""
+        return 1 / (self.resamples + 1) <= self.alpha

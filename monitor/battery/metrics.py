@@ -1,0 +1,119 @@
+"""Every metric, from confusion matrices of shape (..., given, predicted).
+
+Where a metric would divide by zero, it is 0.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bytes, Floats, Ints
+from monitor.config.battery import BatterySettings
+from monitor.jit import jit
+
+Counts: TypeAlias = NDArray[Any]
+"""Whole or weighted counts."""
+
+_BENIGN = re.compile(r"\b(benign|normal|background|legitimate)\b|^(0|false|no)$", re.IGNORECASE)
+
+
+def confusions(given: Bytes, predicted: Bytes, classes: int) -> Ints:
+    """(labellings, given, predicted), from two arrays of shape (records, labellings)."""
+    if given.shape != predicted.shape or predicted.max(initial=0) >= classes:
+        raise ValueError("the predictions are not one known class for each record")
+    counts = np.zeros((given.shape[1], classes, classes), dtype=np.int64)
+    _count(np.ascontiguousarray(given), np.ascontiguousarray(predicted), counts)
+    return counts
+
+
+@jit
+def _count(given: Bytes, predicted: Bytes, counts: Ints) -> None:
+    for record in range(given.shape[0]):
+        for labelling in range(given.shape[1]):
+            counts[labelling, given[record, labelling], predicted[record, labelling]] += 1
+
+
+def kappa(counts: Counts) -> Floats:
+    """Cohen's kappa: 1 is perfect, and 0 is chance at any class balance.
+
+    >>> kappa(np.array([[[80, 0], [0, 20]], [[80, 0], [20, 0]]])).tolist()
+    [1.0, 0.0]
+    """
+    right, given, predicted = _margins(counts)
+    total, chance = given.sum(axis=-1), (given * predicted).sum(axis=-1)
+    return _ratio(total * right.sum(axis=-1) - chance, total**2 - chance)
+
+
+def mcc(counts: Counts) -> Floats:
+    right, given, predicted = _margins(counts)
+    total, chance = given.sum(axis=-1), (given * predicted).sum(axis=-1)
+    spread = (total**2 - (given**2).sum(axis=-1)) * (total**2 - (predicted**2).sum(axis=-1))
+    return _ratio(total * right.sum(axis=-1) - chance, np.sqrt(spread))
+
+
+def accuracy(counts: Counts) -> Floats:
+    right, given, _ = _margins(counts)
+    return _ratio(right.sum(axis=-1), given.sum(axis=-1))
+
+
+def recalls(counts: Counts) -> Floats:
+    """(..., classes)"""
+    right, given, _ = _margins(counts)
+    return _ratio(right, given)
+
+
+def precisions(counts: Counts) -> Floats:
+    """(..., classes)"""
+    return recalls(counts.swapaxes(-1, -2))
+
+
+def f1_scores(counts: Counts) -> Floats:
+    """(..., classes)"""
+    right, given, predicted = _margins(counts)
+    return _ratio(2 * right, given + predicted)
+
+
+def against_rest(counts: Counts) -> Floats:
+    """(..., classes, 2, 2): for each class, the matrix of that class against all the others."""
+    right, given, predicted = _margins(counts)
+    neither = given.sum(axis=-1, keepdims=True) - given - predicted + right
+    cells = np.stack([right, given - right, predicted - right, neither], axis=-1)
+    return cells.reshape(*right.shape, 2, 2)
+
+
+def performance(counts: Counts, metric: str, positive: int | None) -> Floats:
+    """A metric by name. Without a positive class, F1 and recall are means over the classes."""
+    if metric in ("kappa", "mcc", "accuracy"):
+        return {"kappa": kappa, "mcc": mcc, "accuracy": accuracy}[metric](counts)
+    per_class = f1_scores(counts) if metric in ("f1", "macro_f1") else recalls(counts)
+    if positive is not None:
+        return per_class[..., positive]
+    return _ratio(per_class.sum(axis=-1), np.count_nonzero(counts.sum(axis=-1), axis=-1))
+
+
+def positive_class(classes: Sequence[str], labels: Bytes, settings: BatterySettings) -> int | None:
+    """The class that the metric singles out, if it singles one out."""
+    if settings.metric not in ("f1", "recall"):
+        return None
+    names = [name.casefold() for name in classes]
+    if settings.positive and (wanted := settings.positive.strip().casefold()) in names:
+        return names.index(wanted)
+    if len(classes) > 2:
+        return None
+    counts = np.bincount(labels)
+    return min(
+        (1, 0), key=lambda at: (bool(_BENIGN.search(names[at])), names[at] != "1", counts[at])
+    )
+
+
+def _margins(counts: Counts) -> tuple[Floats, Floats, Floats]:
+    """Per class: the records that are right, given and predicted."""
+    right = np.diagonal(counts, axis1=-2, axis2=-1).astype(float)
+    return right, counts.sum(axis=-1).astype(float), counts.sum(axis=-2).astype(float)
+
+
+def _ratio(above: Floats, below: Counts) -> Floats:
+    return np.divide(above, below, out=np.zeros(np.shape(above)), where=below > 0)

@@ -1,0 +1,156 @@
+"""Run the battery: every learner, on the true labelling and on every resample."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+
+import numpy as np
+
+from monitor.arrays import Ints, Texts
+from monitor.battery import pools
+from monitor.battery.carried import Carried, Question
+from monitor.battery.metrics import performance, positive_class
+from monitor.battery.result import BatteryResult, LearnerResult, p_values
+from monitor.battery.tasks import Dispatcher, Progress, Task
+from monitor.battery.trial import Answer, Part, Trial
+from monitor.config.battery import BatterySettings
+from monitor.records.features import Features
+
+BLOCK = {"default": 640, "paper": 128, "crowd": 128}
+"""Labellings per task. Light learners get many, so that they repeat little shared work."""
+ADDED_BLOCK = 32
+"""The same for learners that the user adds, which are mostly refitted one by one."""
+_SLOWEST_FIRST = ("svm", "mlp", "rf", "bagging", "dt", "adaboost")
+
+
+class BatteryFailed(RuntimeError):  # noqa: N818
+    """No member of the pool gave a result."""
+
+    def __init__(self, failures: Mapping[str, str]) -> None:
+        super().__init__(failures)
+        self.failures = failures
+
+    def __str__(self) -> str:
+        return "; ".join(f"{name}: {cause}" for name, cause in self.failures.items())
+
+
+def run_battery(
+    features: Features,
+    labels: Texts,
+    settings: BatterySettings,
+    executor: Executor,
+    *,
+    carried: Carried | None = None,
+    deadline: float | None = None,
+    progress: Progress | None = None,
+) -> BatteryResult:
+    """Judge a sample of 2 to 64 classes, each of two records or more.
+
+    The executor does the work, and the result does not depend on its number of workers. Without
+    `carried`, the River learners take this sample as their only pane. `deadline` is on the clock
+    of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`.
+    """
+    classes, numbers = np.unique(labels, return_inverse=True)
+    given = numbers.astype(np.uint8)
+    question = Question(
+        features.columns, tuple(classes), positive_class(classes.tolist(), given, settings)
+    )
+    if carried is None:
+        carried = Carried(settings, panes=1)
+        carried.observe(features, labels)
+
+    setup = Dispatcher(executor, deadline)
+    laid_out = setup.run({"battery": [partial(Trial.lay_out, features, given, settings)]})
+    if not laid_out:
+        raise BatteryFailed(setup.failures)
+    trial: Trial = laid_out["battery"][0]
+
+    dispatcher = Dispatcher(executor, deadline, progress)
+    counts, results = _train(trial, settings, carried, question, dispatcher)
+    failures = pools.failures(settings, dispatcher.failures)
+    if not counts:
+        raise BatteryFailed(failures)
+
+    incremental = {name for name, one in pools.learners(settings).items() if one.incremental}
+    performances = {
+        name: performance(counts[name], settings.metric, question.positive) for name in counts
+    }
+    for name, values in performances.items():
+        results[name] = LearnerResult.of(
+            values, trial.correlations, settings.levels, name in incremental
+        )
+    return BatteryResult(
+        classes=question.classes,
+        metric=settings.metric,
+        alpha=settings.alpha,
+        levels=settings.levels,
+        learners={name: results[name] for name in settings.names if name in results},
+        failures=failures,
+        p_values=p_values(np.max(list(performances.values()), axis=0), settings.levels),
+        confusions={name: counts[name][: 1 + settings.resamples].copy() for name in counts},
+        positive=None if question.positive is None else question.classes[question.positive],
+    )
+
+
+def _train(
+    trial: Trial,
+    settings: BatterySettings,
+    carried: Carried,
+    question: Question,
+    dispatcher: Dispatcher,
+) -> tuple[dict[str, Ints], dict[str, LearnerResult]]:
+    """The pool members' confusion matrices, and the carried learners' results.
+
+    The user's learners start when the others are done: one that crashes breaks a process pool.
+    """
+    learners, stackers = pools.learners(settings), pools.stackers(settings)
+    parts, added_parts = trial.parts(BLOCK[settings.pool]), trial.parts(ADDED_BLOCK)
+    built_in: dict[str, list[Task]] = {}
+    added: dict[str, list[Task]] = {}
+    for name in dict.fromkeys([*filter(learners.get, _SLOWEST_FIRST), *learners]):
+        learner = learners[name]
+        if learner.carried:
+            tasks = [carried.task(name, learner, question)]
+        else:
+            feeds = stackers if name in pools.BASES else []
+            own_parts = added_parts if learner.added else parts
+            tasks = [partial(part.answer, learner, feeds) for part in own_parts]
+        (added if learner.added else built_in)[name] = tasks
+    dispatcher.total = sum(map(len, (built_in | added).values())) + len(stackers) * len(parts)
+
+    answers = dispatcher.run(built_in)
+    answers |= _stack(parts, answers, settings, dispatcher)
+    answers |= dispatcher.run(added, wary=True)
+
+    counts, results = {}, {}
+    for name in filter(answers.get, settings.names):
+        if name in learners and learners[name].carried:
+            results[name] = carried.keep(name, answers[name][0])
+        else:
+            counts[name] = _pooled(trial, added_parts if name in added else parts, answers[name])
+    return counts, results
+
+
+def _stack(
+    parts: Sequence[Part],
+    answers: Mapping[str, Sequence[Answer]],
+    settings: BatterySettings,
+    dispatcher: Dispatcher,
+) -> dict[str, list[Answer]]:
+    jobs: dict[str, list[Task]] = {}
+    for name in pools.stackers(settings):
+        if name in pools.failures(settings, dispatcher.failures):
+            dispatcher.total -= len(parts)
+            continue
+        sharpness = settings.gml_sharpness if name == "gml" else None
+        by_part = zip(parts, *(answers[base] for base in pools.BASES), strict=True)
+        jobs[name] = [partial(part.stack, bases, sharpness) for part, *bases in by_part]
+    return dispatcher.run(jobs)
+
+
+def _pooled(trial: Trial, parts: Sequence[Part], answers: Sequence[Answer]) -> Ints:
+    """(labellings, given, predicted), over all the out-of-fold predictions."""
+    counts = np.zeros((trial.labellings.shape[1], trial.classes, trial.classes), dtype=np.int64)
+    for part, answer in zip(parts, answers, strict=True):
+        counts[part.span] += answer.confusions
+    return counts

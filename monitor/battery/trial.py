@@ -1,0 +1,104 @@
+"""The cross-validation that every pool member sits, and the tasks that workers do on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Bytes, Floats, Floats32, Ints
+from monitor.battery.kernels import kernel_for
+from monitor.battery.metrics import confusions
+from monitor.battery.pools import Learner
+from monitor.battery.prepare import Preparer
+from monitor.battery.refit import Refit
+from monitor.battery.resample import correlations, resample, stratified_folds
+from monitor.battery.stack import gml_weights, inner_split, vote
+from monitor.config.battery import BatterySettings
+from monitor.records.features import Features
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Records in random order, so that no learner can tell the true labelling by its place."""
+
+    features: Floats32
+    """(records, columns)"""
+    labellings: Bytes
+    """(records, labellings)"""
+    correlations: Floats
+    """Of each labelling with the true one."""
+    folds: Ints
+    """Each record's fold, which is the same in every labelling."""
+    classes: int
+    seed: int
+
+    @classmethod
+    def lay_out(cls, features: Features, labels: Bytes, settings: BatterySettings) -> Self:
+        rng = np.random.default_rng(settings.seed)
+        order = rng.permutation(len(labels))
+        folds = stratified_folds(labels[order], settings.folds, rng)
+        labellings = resample(labels[order], folds, settings)
+        prepared = Preparer.fit(features).transform(features)[order]
+        classes = int(labels.max()) + 1
+        return cls(prepared, labellings, correlations(labellings), folds, classes, settings.seed)
+
+    def parts(self, block: int) -> list["Part"]:
+        """Each fold of each block of labellings."""
+        spans = [slice(at, at + block) for at in range(0, self.labellings.shape[1], block)]
+        return [
+            Part(replace(self, labellings=self.labellings[:, span]), fold, span)
+            for span in spans
+            for fold in range(self.folds.max() + 1)
+        ]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One learner's result on one part."""
+
+    confusions: Ints
+    """(labellings, given, predicted)"""
+    predictions: Bytes | None = None
+    """(test records, labellings), where a stacker needs them."""
+    held_out_accuracy: Floats | None = None
+    """Per labelling, inside the training fold, where GML needs it."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One fold of one block of labellings: the size of a task."""
+
+    trial: Trial
+    fold: int
+    span: slice
+    """Where the block lies among all the labellings."""
+
+    def answer(self, learner: Learner, stackers: Sequence[str] = ()) -> Answer:
+        """Train and test a learner, and keep what these stackers need of it."""
+        trial, training = self.trial, self.trial.folds != self.fold
+        engine = kernel_for(learner.path, learner.params) or Refit(learner.path, learner.params)
+        train, labellings = trial.features[training], trial.labellings[training]
+        test = trial.features[~training]
+        predictions = engine.predict(train, labellings, test, trial.classes, trial.seed)
+        accuracy = None
+        if "gml" in stackers:
+            inner, held_out = inner_split(len(train))
+            guesses = engine.predict(
+                train[inner], labellings[inner], train[held_out], trial.classes, trial.seed
+            )
+            accuracy = (guesses == labellings[held_out]).mean(axis=0)
+        return Answer(self._mark(predictions), predictions if stackers else None, accuracy)
+
+    def stack(self, bases: Sequence[Answer], sharpness: float | None) -> Answer:
+        """Combine the base learners' answers as GML does, or without a sharpness by plain vote."""
+        predictions = np.array([base.predictions for base in bases])
+        if sharpness is None:
+            weights = np.ones((len(bases), predictions.shape[2]))
+        else:
+            weights = gml_weights(np.array([base.held_out_accuracy for base in bases]), sharpness)
+        return Answer(self._mark(vote(predictions, weights)))
+
+    def _mark(self, predictions: Bytes) -> Ints:
+        given = self.trial.labellings[self.trial.folds == self.fold]
+        return confusions(given, predictions, self.trial.classes)

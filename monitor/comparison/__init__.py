@@ -1,0 +1,1 @@
+"""Casas's benchmark: learners side by side, cross-validated on the true labels."""
