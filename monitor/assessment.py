@@ -46,6 +46,8 @@ class Assessment:
     score: Score | None = None
     mislabels: Mislabels | None = None
     findings: Findings = field(default_factory=Findings)
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """Learners, `mislabels` or `drift`, if they gave no result, each with the cause."""
 
     @property
     def judged(self) -> bool:
@@ -106,7 +108,7 @@ class Assessment:
                 }
                 for name, learner in (battery.learners if battery else {}).items()
             },
-            "failed_learners": battery.failures if battery else {},
+            "failures": self.failures,
             "alerts": [alert.name for alert in findings.alerts],
             "alert_details": [
                 vars(alert) | {"suspects": [asdict(one) for one in alert.suspects[:suspects]]}

@@ -91,7 +91,9 @@ def replay(
             print_step(assessment, named=len(stream.windows) > 1)
 
     with progress_bar() as bar:
-        offline.replay(study.chunks(bar, "Replaying"), revised(study.settings, streams=[stream]), emit)
+        offline.replay(
+            study.chunks(bar, "Replaying"), revised(study.settings, streams=[stream]), emit
+        )
     statuses = [WindowStatus(newest[key], tuple(points)) for key, points in histories.items()]
     if report:
         _write_report(report, study, statuses)

@@ -1,0 +1,38 @@
+# Each target does its own set-up, inside this folder.
+PYTHON ?= python3
+BIN := .venv/bin
+KAFKA := .cache/kafka
+
+.PHONY: demo test lint tools
+
+demo: .venv/.installed
+	$(BIN)/labelmon demo
+
+test: .venv/.installed-dev tools $(KAFKA)/.fetched lint
+	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools:
+	@sh tests/services/tools.sh
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("labelmon needs Python 3.11 or newer: set PYTHON=")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/.installed
+
+$(KAFKA)/.fetched: tests/services/pom.xml | tools
+	rm -rf $(KAFKA)
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(KAFKA)
+	@touch $@

@@ -1,0 +1,97 @@
+"""The pipeline over input that ends: files and frames."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from loky import cpu_count
+
+from monitor.assessment import Assessment
+from monitor.battery.tasks import Progress
+from monitor.config.battery import BatterySettings
+from monitor.config.settings import Settings
+from monitor.config.stream import StreamSettings, WindowSettings
+from monitor.errors import InputError
+from monitor.pipeline.intake import Intake
+from monitor.pipeline.judge import Judge
+from monitor.pipeline.track import Key, Track
+from monitor.pipeline.weigh import weigh
+from monitor.sources.chunk import Chunk
+from monitor.windows.pane import Window
+
+log = logging.getLogger(__name__)
+_EVERYTHING = WindowSettings(name="all", size=sys.maxsize, step=sys.maxsize)
+_PATIENCE = 200_000
+"""Input that has no label field in so many records is refused without reading the rest."""
+
+
+@contextmanager
+def threads(workers: int | None) -> Iterator[Executor]:
+    """Kernels release the GIL, so threads scale without the cost of starting processes."""
+    executor = ThreadPoolExecutor(workers or cpu_count())
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def read_window(
+    chunks: Iterable[Chunk], stream: StreamSettings, battery: BatterySettings
+) -> Window:
+    """All the input as one window. Only its sample stays in memory."""
+    whole = stream.model_copy(update={"windows": (_EVERYTHING,), "group_by": None})
+    intake = Intake(whole, battery)
+    _consume(chunks, intake)
+    (track,) = intake.tracks.values()
+    track.sliding.flush()
+    return track.sliding.window()
+
+
+def assess(
+    chunks: Iterable[Chunk], settings: Settings, progress: Progress | None = None
+) -> Assessment:
+    """One assessment of all the input, with the settings of the first stream."""
+    stream = settings.streams[0]
+    window = read_window(chunks, stream, settings.battery)
+    with threads(settings.workers) as executor:
+        key = Key(None, _EVERYTHING.name)
+        return weigh(stream.name, key, window, settings.battery, executor, progress=progress)
+
+
+def replay(chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessment], None]) -> None:
+    """Assess every step in the input's own order, and emit each from the first full window on."""
+    stream = settings.streams[0]
+    judges: dict[Track, Judge] = {}
+    emitted = False
+
+    def on_close(track: Track) -> None:
+        nonlocal emitted
+        if track not in judges:
+            judges[track] = Judge(settings, stream.name, track.key, track.sliding.settings)
+        if step := track.step():
+            assessment = judges[track].judge(step, executor)
+            track.sliding.screen = judges[track].screen
+            if step.window.full:
+                emitted = True
+                emit(assessment)
+
+    intake = Intake(stream, settings.battery, on_close)
+    with threads(settings.workers) as executor:
+        _consume(chunks, intake)
+    if not emitted:
+        log.warning("the %d labelled records do not fill one window", intake.records)
+
+
+def _consume(chunks: Iterable[Chunk], intake: Intake) -> None:
+    for chunk in chunks:
+        intake.feed(chunk)
+        intake.advance_by_records([chunk.place])
+        if intake.reader.label_field is None and intake.skipped.total() > _PATIENCE:
+            break
+    intake.finish()
+    if not intake.records and (problem := intake.reader.problem()):
+        raise InputError(problem)
+    if not intake.records and not intake.skipped:
+        raise InputError("the input holds no records")

@@ -1,0 +1,108 @@
+"""The figures of one window on its own: battery, score and mislabels."""
+
+import logging
+import time
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from monitor.assessment import Assessment
+from monitor.battery.carried import Carried
+from monitor.battery.run import BatteryFailed, run_battery
+from monitor.battery.tasks import Progress
+from monitor.config.battery import BatterySettings
+from monitor.pipeline.track import Key
+from monitor.quality.mislabels import find_mislabels
+from monitor.quality.score import score
+from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.windows.pane import Window
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+
+def why_not_judged(window: Window, settings: BatterySettings) -> str | None:
+    """A key of `assessment.REASONS`, or None for a window that can be judged."""
+    if not window.full:
+        return "window_filling"
+    if not window.records:
+        return "no_records"
+    if window.records < settings.min_records:
+        return "too_few_records"
+    if len(window.counts) - len(window.set_aside) < 2:
+        return "one_class"
+    if len(window.sample) < min(settings.min_records, settings.sample):
+        return "too_few_records"
+    values = window.sample.features.values
+    same = (values == values[0]) | (np.isnan(values) & np.isnan(values[0]))
+    return "no_features" if same.all() else None
+
+
+def weigh(
+    stream: str,
+    key: Key,
+    window: Window,
+    settings: BatterySettings,
+    executor: Executor,
+    *,
+    carried: Carried | None = None,
+    deadline: float | None = None,
+    progress: Progress | None = None,
+) -> Assessment:
+    """`deadline` is on the clock of `time.monotonic`. Whatever fails or is late is left out, and
+    named in the assessment's `failures`."""
+    rejected = {r: n for r, n in window.skipped.items() if r not in (UNLABELLED, FILTERED)}
+    assessment = Assessment(
+        stream=stream,
+        window=key.window,
+        group=key.group,
+        reason=why_not_judged(window, settings),
+        start=window.start,
+        end=window.end,
+        counts=window.counts,
+        set_aside=window.set_aside,
+        sampled=len(window.sample),
+        records_seen=window.records_seen,
+        unlabelled=window.skipped.get(UNLABELLED, 0),
+        rejected=rejected,
+        features=tuple(column.name for column in window.sample.features.columns),
+        ignored=window.ignored,
+    )
+    if not assessment.judged:
+        return assessment
+
+    sample = window.sample
+    finding = executor.submit(find_mislabels, sample, window.weights, settings.seed)
+    try:
+        battery = run_battery(
+            sample.features,
+            sample.labels,
+            settings,
+            executor,
+            carried=carried,
+            deadline=deadline,
+            progress=progress,
+        )
+    except BatteryFailed as error:
+        finding.cancel()
+        return replace(assessment, reason="battery_failed", failures=error.failures)
+    failures = dict(battery.failures)
+    mislabels = outcome("mislabels", finding, deadline, failures)
+    return replace(
+        assessment, battery=battery, score=score(battery), mislabels=mislabels, failures=failures
+    )
+
+
+def outcome(
+    name: str, future: Future[Result], deadline: float | None, failures: dict[str, str]
+) -> Result | None:
+    """Wait for a task. If it fails or is late, enter the cause in `failures`."""
+    try:
+        return future.result(None if deadline is None else max(0, deadline - time.monotonic()))
+    except Exception as error:
+        future.cancel()
+        log.exception("%s gave no result", name)
+        failures[name] = f"{type(error).__name__}: {error}"
+        return None
