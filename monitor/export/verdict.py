@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, get_args
 
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.result import BatteryResult
@@ -59,6 +59,11 @@ class Verdict:
     """Whole sentences."""
     advice: str | None = None
     """What to do, where something needs doing."""
+
+    @property
+    def rank(self) -> int:
+        """The lower, the sooner it needs attention."""
+        return get_args(Tone).index(self.tone)
 
 
 def verdict(assessment: Assessment, score_floor: float) -> Verdict:

@@ -1,0 +1,76 @@
+"""The templates that the status page, the reports and notebooks share."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Self
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from monitor import __version__
+from monitor.export import wording
+from monitor.export.charts import History, PermutationChart
+from monitor.export.snapshot import WindowStatus
+from monitor.export.verdict import Verdict, onset, smallest_level, verdict
+
+_FOLDER = files(__package__) / "templates"
+STYLE = Markup((_FOLDER / "style.css").read_text("utf-8"))
+SCRIPT = Markup((_FOLDER / "refresh.js").read_text("utf-8"))
+
+
+@dataclass(frozen=True)
+class Card:
+    """One window as the templates show it."""
+
+    status: WindowStatus
+    verdict: Verdict
+    history: History | None
+    chart: PermutationChart | None
+
+    @classmethod
+    def of(cls, status: WindowStatus) -> Self:
+        assessment, settings = status.assessment, status.settings
+        battery, score = assessment.battery, assessment.score
+        step = settings.stride if settings and settings.timed else None
+        return cls(
+            status,
+            verdict(assessment, status.score_floor),
+            History(status.history, step) if len(status.history) > 1 else None,
+            PermutationChart(battery, score.slope) if battery and score else None,
+        )
+
+
+def render(template: str, **context: object) -> str:
+    return _ENVIRONMENT.get_template(template).render(context)
+
+
+def source_hash(inline: str) -> str:
+    """How a Content-Security-Policy names one inline script or style sheet."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+def _decimal(value: float | None, digits: int = 2) -> str:
+    return wording.UNKNOWN if value is None else f"{value:z.{digits}f}"
+
+
+_ENVIRONMENT = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_ENVIRONMENT.globals |= {"style": STYLE, "version": __version__, "unknown": wording.UNKNOWN}
+_ENVIRONMENT.filters |= {
+    "percent": wording.percent,
+    "moment": wording.moment,
+    "span": wording.span,
+    "decimal": _decimal,
+    "thousands": "{:,}".format,
+    "words": lambda key: key.replace("_", " "),
+    "onset": onset,
+    "smallest_level": smallest_level,
+}

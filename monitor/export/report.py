@@ -1,0 +1,16 @@
+"""The status page's views as one self-contained HTML file, or as a notebook's output."""
+
+from collections.abc import Sequence
+
+from monitor.assessment import Assessment
+from monitor.export.html import Card, render
+from monitor.export.snapshot import WindowStatus
+
+
+def render_report(title: str, statuses: Sequence[WindowStatus]) -> str:
+    return render("report.html", title=title, cards=[Card.of(status) for status in statuses])
+
+
+def render_fragment(assessment: Assessment, score_floor: float = WindowStatus.score_floor) -> str:
+    """The verdict, the p-values and the chart, styled so that the rest of a page is untouched."""
+    return render("fragment.html", card=Card.of(WindowStatus(assessment, score_floor=score_floor)))

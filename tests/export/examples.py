@@ -1,0 +1,129 @@
+"""Hand-built results, so that what is exported can be checked against known figures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.assessment import Assessment
+from monitor.battery.result import BatteryResult, LearnerResult
+from monitor.config.stream import WindowSettings
+from monitor.drift.findings import DROPPED, Alert, Findings
+from monitor.export.snapshot import Point, Snapshot, StreamStatus, WindowStatus
+from monitor.quality.figures import Confusion, Estimate, Mislabels, Score, Suspect
+
+NOW = 1_800_000_000.0
+"""2027-01-15 08:00:00 UTC."""
+LEVELS = (1.0, 0.5, 0.25, 0.1, 0.05, 0.01)
+POOL = ("knn", "gnb", "adaboost", "dt", "rf", "mlp")
+HOSTILE = ("<script>alert(1)</script>", "=1+1", 'a "quoted",\r\nbroken\\ name\'')
+
+
+def estimate(value, margin=0.01):
+    return Estimate(value, max(value - margin, 0), min(value + margin, 1))
+
+
+def battery(score, reach=0.01, weak=(), resamples=100):
+    """Significant down to `reach`, but the `weak` learners only at level 1."""
+    random = np.random.default_rng(0)
+
+    def p_values(least):
+        return {level: 1 / (resamples + 1) if level >= least else 0.4 for level in LEVELS}
+
+    learners = {}
+    for position, name in enumerate((*POOL, "river_tree")):
+        performance = score * (1 - 0.03 * position)
+        levels = np.array(LEVELS)[:, None]
+        correlations = 1 - levels + random.normal(0, 0.02, (6, resamples)) * levels**0.5
+        learners[name] = LearnerResult(
+            "batch" if name in POOL else "incremental",
+            performance,
+            performance * correlations + random.normal(0, 0.015, (6, resamples)),
+            correlations,
+            p_values(1 if name in weak else reach),
+        )
+    confusions = dict.fromkeys(POOL, np.zeros((1, 2, 2), int))
+    return BatteryResult((), "kappa", 0.05, LEVELS, learners, {}, p_values(reach), confusions)
+
+
+def suspect(given="benign", suggested="dos", place="flows:3", offset=4711, **fields):
+    return Suspect(given, suggested, 0.97, NOW - 90, place, offset, fields)
+
+
+def judged(score=0.97, wrong=0.002, classes=("benign", "dos", "scan"), **options):
+    return Assessment(
+        "edge",
+        "short",
+        reason=None,
+        start=NOW - 600,
+        end=NOW,
+        counts=dict(zip(classes, (18_000, 1500, 500), strict=True)),
+        sampled=5000,
+        records_seen=140_000,
+        features=("duration", "proto", "bytes"),
+        ignored={"src_ip": "identifier", "ts": "time"},
+        battery=battery(score, **options),
+        score=Score(estimate(score), dict.fromkeys(classes, estimate(score)), score * 1.01),
+        mislabels=Mislabels(
+            estimate(wrong),
+            dict.fromkeys(classes, estimate(wrong)),
+            (Confusion(classes[0], classes[1], wrong),),
+            tuple(suspect(name, classes[1], offset=at) for at, name in enumerate(classes)),
+        ),
+        findings=Findings(
+            contradiction_ratio=0.0,
+            class_contradictions=dict.fromkeys(classes, 0.0),
+            familiar_ratio=0.48,
+        ),
+    )
+
+
+def not_judged(reason="one_class"):
+    return Assessment("edge", "short", reason=reason, end=NOW, counts={"benign": 20_000})
+
+
+def alerting(assessment, name=DROPPED, classes=("dos",), since=NOW - 300):
+    summary = "The mislabel ratio rose from 0.2% to 12%."
+    alert = Alert(name, "critical", since, 120_000, classes, 0.12, summary, (suspect(),))
+    return replace(assessment, findings=replace(assessment.findings, alerts=(alert,)))
+
+
+def status(assessment, past=60):
+    """With a healthy past, of which the last five minutes are like the present."""
+    healthy, present = Point.of(judged()), Point.of(assessment)
+    history = tuple(
+        replace(present if age < 5 else healthy, time=NOW - 60 * age, records_seen=10**6 - age)
+        for age in reversed(range(past))
+    )
+    return WindowStatus(assessment, history, NOW + 3, 2.5, settings=WindowSettings(name="short"))
+
+
+def snapshot(*statuses, **stream):
+    stream = {"source_up": True, "lag": 12, "records": 140_000, "partitions": ("flows:3",)} | stream
+    return Snapshot(NOW + 10, (StreamStatus("edge", statuses, **stream),))
+
+
+def hostile():
+    """Every text that comes from the data is one that must not be run."""
+    assessment = alerting(judged(0.7, 0.12, HOSTILE), classes=HOSTILE)
+    suspects = tuple(suspect(name, name, name, **{name: name}) for name in HOSTILE)
+    return replace(
+        assessment,
+        group=HOSTILE[0],
+        features=HOSTILE,
+        ignored=dict(zip(HOSTILE, HOSTILE, strict=True)),
+        findings=replace(assessment.findings, suspects=suspects, changed_fields=HOSTILE),
+    )
+
+
+STATES = {
+    "healthy": snapshot(status(judged())),
+    "alerting": snapshot(status(alerting(judged(0.7, 0.12, weak=("gnb",))))),
+    "not_judged": snapshot(status(not_judged())),
+    "just_started": snapshot(
+        WindowStatus(Assessment("edge", "short"), settings=WindowSettings(name="short")),
+        source_up=False,
+        lag=None,
+        records=0,
+        partitions=(),
+    ),
+}
