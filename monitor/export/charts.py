@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats
 from monitor.battery.result import BatteryResult, LearnerResult
+from monitor.comparison.result import Curve
 from monitor.export.snapshot import Point
 from monitor.export.wording import moment, percent
 
@@ -42,7 +43,7 @@ class Axis:
 
     @classmethod
     def upright(cls, low: float, high: float, steps: int) -> Self:
-        """A vertical axis between round numbers, in at most about `steps` steps.
+        """A vertical axis from `low` up to a round number, in at most about `steps` steps.
 
         >>> Axis.upright(0, 0.17, 2).ticks
         (0.0, 0.1, 0.2)
@@ -50,9 +51,9 @@ class Axis:
         least = (high - low) / steps
         unit = 10.0 ** math.floor(math.log10(least))
         step = next(unit * factor for factor in (1, 2, 2.5, 5, 10) if unit * factor >= least)
-        first, last = math.floor(low / step), math.ceil(high / step)
+        first, last = math.ceil(low / step), math.ceil(high / step)
         ticks = tuple(round(count * step, 9) for count in range(first, last + 1))
-        return cls(ticks[-1], ticks[0], ticks)
+        return cls(ticks[-1], low, ticks)
 
     def place(self, values: ArrayLike) -> Floats:
         shares = (np.asarray(values, float) - self.start) / (self.end - self.start or 1)
@@ -63,6 +64,10 @@ class Axis:
 
     def marks(self, text: Callable[[float], str] = "{:g}".format) -> list[Mark]:
         return [Mark(self.at(tick), text(tick)) for tick in self.ticks]
+
+
+ROC_ACROSS = Axis(0, 1, (0, 0.25, 0.5, 0.75, 1))
+ROC_DOWN = Axis.upright(0, 1, 4)
 
 
 def line(across: Floats, down: Floats) -> str:
@@ -77,6 +82,12 @@ def line(across: Floats, down: Floats) -> str:
             commands.append(f"L{x:g} {y:g}" if drawing else f"M{x:g} {y:g}h0")
         drawing = not math.isnan(y)
     return "".join(commands)
+
+
+def roc_line(curve: Curve) -> str:
+    return line(
+        ROC_ACROSS.place(curve.false_positive_rates), ROC_DOWN.place(curve.true_positive_rates)
+    )
 
 
 @dataclass(frozen=True)
@@ -114,7 +125,7 @@ class History:
 
     def score(self, floor: float) -> Trend:
         axis = Axis.upright(0, 1, 2)
-        down = axis.place([point.score for point in self._points])  # type: ignore[arg-type]
+        down = axis.place(np.array([point.score for point in self._points], float))
         return Trend(self._path(down, np.fmax), axis.marks(), axis.at(floor))
 
     def ratio(self, name: str) -> Trend:
@@ -150,7 +161,7 @@ class PermutationChart:
         learners = battery.learners.values()
         values = np.concatenate([np.append(one.resampled, one.performance) for one in learners])
         lowest, highest = np.nanmin(values), np.nanmax(values)
-        self._down = Axis.upright(min(lowest, highest - 0.1), highest, 6)
+        self._down = Axis.upright(min(lowest, highest - 0.1) - 0.02, highest, 6)
         leftmost = min(np.nanmin(one.correlations, initial=0) for one in learners)
         self._across = Axis(leftmost - 0.03, 1.03, (0, 0.25, 0.5, 0.75, 1))
         self.across, self.down = self._across.marks(), self._down.marks()

@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 from monitor.assessment import Assessment
+from monitor.comparison.result import Comparison
+from monitor.export.charts import ROC_ACROSS, ROC_DOWN, roc_line
 from monitor.export.html import Card, render
 from monitor.export.snapshot import WindowStatus
 
 
 def render_report(title: str, statuses: Sequence[WindowStatus]) -> str:
     return render("report.html", title=title, cards=[Card.of(status) for status in statuses])
+
+
+def render_comparison(title: str, comparison: Comparison) -> str:
+    axes = {"across": ROC_ACROSS.marks(), "down": ROC_DOWN.marks()}
+    return render("comparison.html", title=title, comparison=comparison, roc_line=roc_line, **axes)
 
 
 def render_fragment(assessment: Assessment, score_floor: float = WindowStatus.score_floor) -> str:

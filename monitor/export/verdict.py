@@ -22,8 +22,10 @@ GOOD_CONTRADICTION_RATIO = 0.05
 
 _CHECK_SUSPECTS = "Check a few of the suspects against the labeller's rules."
 _CHECK_JOIN = "Check that each label is joined to its own flow, and that the right field is read."
-_CHECK_CLASSES = "Check the suspects. If their labels are right, the fields cannot tell these \
-classes apart: add a field that can, or list the class under count_only."
+_CHECK_CLASSES = (
+    "Check the suspects. If their labels are right, the fields cannot tell the classes apart: "
+    "add a field that can, or list such a class under count_only."
+)
 
 # Headline and advice. The alert that says most about the cause comes first.
 _ALERTS = {
@@ -75,7 +77,7 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
     battery, score = assessment.battery, assessment.score
     if assessment.judged and battery and score:
         tone, headline, advice = _grade(assessment, battery, score, score_floor)
-        details = [*_figures(assessment, score, score_floor), *_significance(battery)]
+        details = [*_figures(assessment, score, score_floor), *_significance(battery, tone)]
     else:
         reason = assessment.reason or "starting"
         tone, headline = "not_judged", f"Not judged: {REASONS[reason]}"
@@ -107,7 +109,7 @@ def _grade(
 ) -> tuple[Tone, str, str | None]:
     mislabels = assessment.mislabels.overall if assessment.mislabels else None
     level = smallest_level(battery)
-    by_chance = level is None and _testable(battery)
+    by_chance = level is None and battery.conclusive
     if by_chance and score.overall.value < floor:
         return "poor", "Labels are poor: they fit the traffic no better than chance", _CHECK_JOIN
     if mislabels and mislabels.low > POOR_MISLABEL_RATIO:
@@ -138,35 +140,31 @@ def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str
     yield f"The score is {score.overall.value:.2f}, where 0 is chance and 1 is a perfect fit."
     if mislabels := assessment.mislabels:
         ratio = mislabels.overall.value
-        if ratio < 0.001:
-            yield "Hardly any label looks wrong."
-        else:
-            yield f"About {percent(ratio)} of the labels look wrong."
+        sentence = f"About {percent(ratio)} of the labels look wrong"
         if ratio > GOOD_MISLABEL_RATIO and mislabels.confusions:
             pair = mislabels.confusions[0]
-            yield (
-                f"Of the records labelled {quoted(pair.given)}, "
-                f"{percent(pair.share)} look like {quoted(pair.likely)}."
-            )
-    if weak := _weak_classes(assessment, score, floor):
+            sentence += f": {percent(pair.share)} of {quoted(pair.given)} looks like "
+            sentence += quoted(pair.likely)
+        yield f"{sentence}." if ratio >= 0.001 else "Hardly any label looks wrong."
+    if 0 < len(weak := _weak_classes(assessment, score, floor)) < len(score.classes):
         yield f"The labels are weakest in {_names(weak)}."
 
 
-def _significance(battery: BatteryResult) -> Iterator[str]:
+def _significance(battery: BatteryResult, tone: Tone) -> Iterator[str]:
     level = smallest_level(battery)
-    if not _testable(battery):
+    if not battery.conclusive:
         yield f"There are too few resamples for any p-value to reach {battery.alpha:g}."
     elif level is None:
         yield "No level is significant: the learners do as well with all labels shuffled."
     else:
         yield (
             f"The smallest significant level is {percent(level)}: "
-            "shuffling that share of the labels already makes them harder to learn."
+            "the learners notice when that share of the labels is shuffled."
         )
-        if short := _falling_short(battery, level):
+        if tone == "good" and (short := _falling_short(battery, level)):
             yield (
-                f"Only some learners reach that level, and not {listing(short, 4)}: "
-                "that makes the data complex to model, not worse."
+                f"Not all of them do ({listing(short, 4)} cannot), "
+                "which makes the data complex to model but its labels no worse."
             )
 
 
@@ -200,11 +198,6 @@ def _falling_short(battery: BatteryResult, level: float) -> list[str]:
         for name in battery.confusions
         if battery.learners[name].p_values[level] > battery.alpha
     ]
-
-
-def _testable(battery: BatteryResult) -> bool:
-    resamples = max(learner.resampled.shape[1] for learner in battery.learners.values())
-    return bool(1 / (resamples + 1) <= battery.alpha)
 
 
 def _names(names: Iterable[str]) -> str:
