@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KAFKA := .cache/kafka
+export PATH := $(PATH):$(CURDIR)/.cache/bin
 
 .PHONY: demo test lint tools
 
