@@ -1,23 +1,74 @@
 """Settings for turning raw records into labels, times and features."""
 
-from datetime import timedelta
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from monitor.config.base import Duration, Section
 
 
-class LabelSettings(Section):
+def _text(value: object) -> object:
+    """YAML reads `true` as a boolean, which records spell as text."""
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _several(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Word = Annotated[str, BeforeValidator(_text)]
+Words = Annotated[tuple[Word, ...], BeforeValidator(_several)]
+"""A list of texts. A single one needs no brackets."""
+
+
+class _Abbreviated(Section):
+    """A section that can be written as the value of its main key alone."""
+
+    main_key: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping | Section) else {cls.main_key: value}
+
+
+class LabelSettings(_Abbreviated):
+    main_key = "field"
+
     field: str | None = None
     """The label's field, or its dotted path. Unset: the field named `label`, in any case."""
+    pattern: str | None = None
+    """A regular expression that finds the class in the label: its first group, or all it matches."""
+    aliases: dict[Word, Word] = {}
+    """Other names of a class, as `other name: class`."""
+    unlabelled: Words = ()
+    """Labels that mean "no label", besides `No Label`, `-`, `null` and empty text."""
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"not a regular expression: {error}") from None
+        return pattern
 
 
-class FeatureSettings(Section):
-    use: tuple[str, ...] = ()
+class FeatureSettings(_Abbreviated):
+    main_key = "use"
+
+    use: Words = ()
     """Exactly these fields are the features. Empty: they are chosen automatically."""
-    ignore: tuple[str, ...] = ()
-    """Fields that are never features."""
+    ignore: Words = ()
+    """Fields that are never features. `*` matches any text, and an object covers its fields."""
 
 
-class TimeSettings(Section):
+class TimeSettings(_Abbreviated):
+    main_key = "field"
+
     field: str | None = None
     """The field that holds the event time. Unset: the Kafka timestamp."""
     format: str | None = None
@@ -25,16 +76,58 @@ class TimeSettings(Section):
     lateness: Duration = timedelta(minutes=1)
     """How long a pane stays open for records whose event time is out of order."""
 
+    @field_validator("format")
+    @classmethod
+    def _reads_back(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            try:
+                datetime.strptime(datetime(2020, 1, 9, tzinfo=UTC).strftime(pattern), pattern)
+            except (ValueError, re.error):
+                raise ValueError("expected a strftime format, such as %d/%m/%Y %H:%M") from None
+        return pattern
 
-class SlotSettings(Section):
+
+class IdSettings(_Abbreviated):
+    main_key = "fields"
+
+    fields: Words = ()
+    """The fields that together tell one record from another. A second delivery is skipped."""
+    remember: int = Field(200_000, ge=1, le=10_000_000)
+    """At least this many of the latest ids are remembered, and at most twice as many."""
+
+
+class SlotSettings(_Abbreviated):
+    main_key = "length"
+
     length: Duration
     """Records are aggregated into one row per slot of this length."""
+    background: Words = ("benign", "normal", "normal traffic", "background", "0", "false")
+    """Classes that name a slot only when no other class is present in it."""
+    target: Word | None = None
+    """Label each slot only by whether this class is present in it."""
+
+    @field_validator("length")
+    @classmethod
+    def _positive(cls, length: timedelta) -> timedelta:
+        if length < timedelta(milliseconds=1):
+            raise ValueError("must be at least 1ms")
+        return length
 
 
 class RecordSettings(Section):
     label: LabelSettings = LabelSettings()
     features: FeatureSettings = FeatureSettings()
     time: TimeSettings = TimeSettings()
+    keep: dict[str, Words] = {}
+    """Only records in which each of these fields has one of the given values are read."""
+    id: IdSettings = IdSettings()
     slots: SlotSettings | None = None
-    suspect_fields: tuple[str, ...] = ()
+    suspect_fields: Words = ()
     """Fields whose values are shown beside each suspect. None are, by default."""
+
+    @model_validator(mode="after")
+    def _label_is_no_feature(self) -> Self:
+        label = (self.label.field or "label").strip().casefold()
+        if label in (name.strip().casefold() for name in self.features.use):
+            raise ValueError("the label cannot be one of the features")
+        return self

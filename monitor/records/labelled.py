@@ -10,6 +10,8 @@ from monitor.sources.chunk import Rows
 UNLABELLED = "unlabelled"
 FILTERED = "filtered"
 """Every other reason for skipping a record counts as a rejection."""
+BAD_TIME = "bad_time"
+DUPLICATE = "duplicate"
 
 
 @dataclass(frozen=True)

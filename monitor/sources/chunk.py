@@ -1,20 +1,45 @@
 """Raw records as a source hands them over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from monitor.arrays import Floats, Ints
+from monitor.sources.cells import Cells
+
+MAX_RECORD_BYTES = 1 << 20
+MAX_FIELDS = 2048
+MAX_NAME = 256
 
 
 class Rows(Protocol):
     """Records as they were read. A field is converted only when it is asked for, because most
     records are only counted."""
 
+    @property
+    def schema(self) -> object:
+        """Rows of equal schemas can be concatenated."""
+        ...
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self: ...
+
     def __len__(self) -> int: ...
 
     def take(self, rows: Ints) -> Self:
         """The given rows, in that order, holding no reference to the others."""
+        ...
+
+    def field(self, name: str) -> Cells:
+        """One field, by its dotted name in any letter case. All gaps if there is none."""
+        ...
+
+    def fields(self) -> dict[str, Cells]:
+        """Every field, by its trimmed, dotted name."""
+        ...
+
+    def dicts(self) -> list[dict[str, Any]]:
+        """The records, ready to be written as JSON."""
         ...
 
 

@@ -1,0 +1,251 @@
+"""Which fields are features, and why the others are not. The choice is steady from pane to pane."""
+
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+
+import numpy as np
+
+from monitor.arrays import Floats32, Texts, Tree
+from monitor.config.records import RecordSettings
+from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
+from monitor.records.encoding import encoded
+from monitor.records.features import Feature, Features
+from monitor.records.leaks import Evidence
+from monitor.records.names import NEVER_FEATURES, Role, role_of
+from monitor.records.table import Table
+from monitor.records.values import Column, column_of
+from monitor.sources.cells import fold
+from monitor.sources.chunk import MAX_FIELDS, Rows
+
+log = logging.getLogger(__name__)
+
+EMPTY = "empty"
+CONSTANT = "constant"
+LEAK = "names the label"
+
+LASTING = 5
+"""Panes in a row that must agree before a field changes its kind."""
+GONE_PANES, GONE_RECORDS = 20, 2000
+"""A field without a value for this many panes, and sampled records, has vanished."""
+
+
+@dataclass
+class _Field:
+    kind: str = EMPTY
+    """`NUMBER`, `CATEGORY`, or the reason that its values gave for ignoring it."""
+    settled: bool = False
+    """Whether the kind rests on enough values."""
+    doubts: int = 0
+    """Panes in a row that suggested another kind."""
+    only: float | None = None
+    """The first encoded value."""
+    varies: bool = False
+    first_pane: int = 0
+    last_pane: int = 0
+    last_record: int = 0
+
+    def learn(self, kind: str, enough: bool) -> None:
+        if self.settled and enough:
+            self.doubts = 0 if kind == self.kind else self.doubts + 1
+        if self.kind == EMPTY or self.doubts >= LASTING or (enough and not self.settled):
+            self.kind, self.settled, self.doubts = kind, enough, 0
+
+
+class Catalog:
+    """Learns about the fields from each pane's sample."""
+
+    def __init__(self, settings: RecordSettings) -> None:
+        self._settings = settings
+        self._fields: dict[str, _Field] = {}
+        self._evidence = Evidence()
+        self._panes = self._records = 0
+        self._label_field: str | None = None
+        self._excluded: dict[str, str | None] = {}
+        self.columns: tuple[Feature, ...] = ()
+        self.ignored: Mapping[str, str] = {}
+
+    def features(self, table: Table, labels: Texts, label_field: str | None) -> Features:
+        """Learn from a pane's sample, given in the order of arrival, and encode it.
+
+        The result also holds the fields that have been constant so far, which `columns` leaves
+        out. When one starts to vary, the older panes still have its true value.
+        """
+        if len(table):
+            self._panes += 1
+            self._records += len(table)
+        self._label_field = label_field
+        columns = table.columns()
+        columns = {name: column for name, column in columns.items() if not self._is_label(name)}
+        for name, column in columns.items():
+            self._learn(name, column)
+        self._forget()
+        candidates = tuple(self._candidates())
+        values = np.full((len(table), len(candidates)), np.nan, np.float32, order="F")
+        for index, feature in enumerate(candidates):
+            if feature.name in columns:
+                values[:, index] = encoded(columns[feature.name], feature)
+        features = Features(candidates, np.ascontiguousarray(values))
+        if len(table):
+            self._note_variation(candidates, values)
+            self._find_leaks(features, labels)
+            self._publish(announce=self._panes > 1)
+            if self._panes == 1:
+                self._warn_of_unknown_names(table.names)
+        return features.aligned(tuple(self._candidates()))
+
+    def state(self) -> Tree:
+        return {
+            "fields": [[name, asdict(field)] for name, field in self._fields.items()],
+            "evidence": self._evidence.state(),
+            "panes": self._panes,
+            "records": self._records,
+        }
+
+    def restore(self, state: Tree) -> None:
+        self._fields = {name: _Field(**field) for name, field in state["fields"]}
+        self._evidence = Evidence.restore(state["evidence"])
+        self._panes, self._records = state["panes"], state["records"]
+        self._publish(announce=False)
+
+    def _is_label(self, name: str) -> bool:
+        return fold(name) == fold(self._label_field or self._settings.label.field or "label")
+
+    def _role(self, name: str) -> Role:
+        """Slot summaries and listed features are taken on trust, as flow vocabulary is."""
+        if self._settings.slots:
+            return Role.VOCABULARY
+        role = role_of(name)
+        trusted = self._settings.features.use and role not in (Role.PROTOCOL, Role.TCP_FLAGS)
+        return Role.VOCABULARY if trusted else role
+
+    def _exclusion(self, name: str) -> str | None:
+        if name not in self._excluded:
+            self._excluded[name] = exclusion(name, self._settings)
+        return self._excluded[name]
+
+    def _learn(self, name: str, column: Column) -> None:
+        field = self._fields.get(name)
+        if field is None:
+            field = self._fields[name] = _Field(last_pane=self._panes, last_record=self._records)
+        count = int(column.present.sum())
+        if not count:
+            return
+        if field.kind == EMPTY or self._is_gone(field):
+            field.first_pane = self._panes
+        field.last_pane, field.last_record = self._panes, self._records
+        if field.kind != LEAK and not self._exclusion(name):
+            kind = kind_of(column, self._role(name))
+            if self._settings.features.use and kind != NUMBER:
+                kind = CATEGORY
+            field.learn(kind, count >= ENOUGH)
+
+    def _is_gone(self, field: _Field) -> bool:
+        return (
+            self._panes - field.last_pane >= GONE_PANES
+            and self._records - field.last_record >= GONE_RECORDS
+        )
+
+    def _forget(self) -> None:
+        """Make room by forgetting the fields that have had no value for longest, leaks last."""
+        if len(self._fields) > MAX_FIELDS:
+            ranked = sorted(
+                self._fields.items(),
+                key=lambda item: (item[1].kind == LEAK, item[1].settled, item[1].last_pane),
+            )
+            self._fields = dict(ranked[-MAX_FIELDS:])
+            self._excluded.clear()
+
+    def _candidates(self) -> Iterable[Feature]:
+        for name, field in sorted(self._fields.items(), key=lambda item: (fold(item[0]), item[0])):
+            usable = field.kind in (NUMBER, CATEGORY) and not self._is_gone(field)
+            if usable and not self._exclusion(name):
+                yield Feature(name, field.kind == CATEGORY)
+
+    def _note_variation(self, candidates: tuple[Feature, ...], values: Floats32) -> None:
+        for feature, column in zip(candidates, values.T, strict=True):
+            field = self._fields[feature.name]
+            if not field.varies:
+                if field.only is None:
+                    field.only = float(column[0])
+                field.varies = field.first_pane > 1 or bool((column != field.only).any())
+
+    def _find_leaks(self, features: Features, labels: Texts) -> None:
+        unknown = [column for column in features.columns if self._role(column.name) is Role.UNKNOWN]
+        evidence = self._evidence.joined(features.aligned(unknown), labels, self._panes)
+        since = {column.name: self._fields[column.name].first_pane for column in unknown}
+        for name in evidence.leaks(since):
+            self._fields[name].kind = LEAK
+        self._evidence = evidence.thinned()
+
+    def _publish(self, announce: bool) -> None:
+        listed = bool(self._settings.features.use)
+        columns = tuple(c for c in self._candidates() if listed or self._fields[c.name].varies)
+        if announce and columns != self.columns:
+            log.info(
+                "the features changed: added %s, removed %s",
+                _some(column.name for column in set(columns) - set(self.columns)),
+                _some(column.name for column in set(self.columns) - set(columns)),
+            )
+        self.columns = columns
+        used = {column.name for column in columns}
+        self.ignored = {
+            name: self._exclusion(name)
+            or (CONSTANT if field.kind in (NUMBER, CATEGORY) else field.kind)
+            for name, field in sorted(self._fields.items())
+            if name not in used and not self._is_gone(field)
+        }
+
+    def _warn_of_unknown_names(self, names: tuple[str, ...]) -> None:
+        if not self._settings.slots:
+            warn_of_unknown_names(self._settings, names)
+
+
+def exclusion(name: str, settings: RecordSettings) -> str | None:
+    """Why the settings or its name rule a field out."""
+    if any(covers(pattern, name) for pattern in settings.features.ignore):
+        return "configured"
+    if settings.slots:
+        return None
+    if settings.features.use:
+        listed = any(covers(pattern, name) for pattern in settings.features.use)
+        return None if listed else "not listed"
+    if fold(name) == fold(settings.time.field or ""):
+        return Role.TIME.value
+    role = role_of(name)
+    if role in NEVER_FEATURES:
+        return role.value
+    is_id = role is Role.UNKNOWN and fold(name) in map(fold, settings.id.fields)
+    return Role.IDENTIFIER.value if is_id else None
+
+
+def covers(pattern: str, name: str) -> bool:
+    """
+    >>> covers("QoF_*", "qof_audio"), covers("alert", "alert.action"), covers("id", "idle")
+    (True, True, False)
+    """
+    expression = ".*".join(map(re.escape, fold(pattern).split("*")))
+    return re.fullmatch(rf"{expression}(\..*)?", fold(name), re.DOTALL) is not None
+
+
+def warn_of_unknown_names(settings: RecordSettings, names: Iterable[str]) -> None:
+    """A misspelt name in `ignore` lets a leak through."""
+    names = list(names)
+    for setting, patterns in (("ignore", settings.features.ignore), ("use", settings.features.use)):
+        for pattern in patterns:
+            if not any(covers(pattern, name) for name in names):
+                close = get_close_matches(pattern, names)
+                hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+                log.warning("there is no field %r to %s.%s", pattern, setting, hint)
+
+
+def encode(rows: Rows, feature: Feature) -> Floats32:
+    """One feature of raw rows, exactly as `Catalog.features` gives it."""
+    return encoded(column_of(rows.field(feature.name)), feature)
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = sorted(names)
+    return ", ".join(listed[:20] + ["..."] * (len(listed) > 20)) or "none"

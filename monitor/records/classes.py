@@ -1,0 +1,123 @@
+"""From labels as they are written to classes."""
+
+import re
+from collections import Counter
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+from monitor.arrays import Tree
+from monitor.config.records import LabelSettings
+from monitor.records.labelled import UNLABELLED
+from monitor.records.values import MAX_TEXT, key, spell
+from monitor.sources.cells import Value
+
+MAX_CLASSES = 512
+MAX_LABEL = 4096
+"""Characters that a pattern may search. A class's name has at most `MAX_TEXT`."""
+
+LABEL_IS_OBJECT = "label_is_object"
+LABEL_TOO_LONG = "label_too_long"
+LABEL_NOT_MATCHED = "label_not_matched"
+TOO_MANY_CLASSES = "too_many_classes"
+
+_UNLABELLED = ("", "No Label", "NeedManualLabel")
+"""CICFlowMeter writes the last two."""
+_PROOF = 10
+"""Records that a new class must show before it may displace another."""
+_STALE = 1_000_000
+"""A class that was not among this many records gives way, however large it once was."""
+
+
+class Meaning(NamedTuple):
+    """A class's key and spelling, or else the reason why a label gives no class."""
+
+    key: str = ""
+    spelling: str = ""
+    reason: str | None = None
+
+
+@dataclass
+class _Class:
+    name: str
+    records: int = 0
+    last_seen: int = 0
+
+
+class Classes:
+    """The classes of a stream, each under the first spelling seen.
+
+    When there is no room left, a new class that keeps coming replaces a much smaller or long unseen
+    one. So a burst of garbage neither grows without bound nor locks out the classes after it.
+    """
+
+    def __init__(self, settings: LabelSettings) -> None:
+        self._pattern = re.compile(settings.pattern) if settings.pattern else None
+        self._unlabelled = set(map(_key, (*_UNLABELLED, *settings.unlabelled)))
+        self._aliases = {_key(name): spell(name) or name for name in settings.aliases.values()}
+        self._aliases |= {_key(old): spell(new) or new for old, new in settings.aliases.items()}
+        self._known: dict[str, _Class] = {}
+        self._waiting = Counter[str]()
+        self._seen = 0
+
+    def admit(self, meaning: Meaning, records: int) -> str | None:
+        """Count a class's records and give its name. None if there is no room for it."""
+        self._seen += records
+        if meaning.key not in self._known:
+            if len(self._known) >= MAX_CLASSES and not self._make_room(meaning.key, records):
+                return None
+            self._known[meaning.key] = _Class(meaning.spelling, self._waiting.pop(meaning.key, 0))
+        known = self._known[meaning.key]
+        known.records += records
+        known.last_seen = self._seen
+        return known.name
+
+    def name(self, text: str) -> str:
+        """The class that a user means. If it is yet to come, it will come in this spelling."""
+        spelling = self._aliases.get(_key(text), spell(text) or text)
+        return self.admit(Meaning(key(spelling), spelling), 0) or spelling
+
+    def state(self) -> Tree:
+        return {"known": [list(astuple(one)) for one in self._known.values()], "seen": self._seen}
+
+    def restore(self, state: Tree) -> None:
+        self._known = {key(entry[0]): _Class(*entry) for entry in state["known"]}
+        self._seen = state["seen"]
+
+    def meaning(self, label: Value) -> Meaning:
+        if isinstance(label, bytes):
+            return Meaning(reason=LABEL_IS_OBJECT)
+        if _key(label) in self._unlabelled:
+            return Meaning(reason=UNLABELLED)
+        text = label.strip() if isinstance(label, str) else spell(label) or ""
+        if len(text) > MAX_LABEL:
+            return Meaning(reason=LABEL_TOO_LONG)
+        if self._pattern:
+            match = self._pattern.search(text)
+            if not match:
+                return Meaning(reason=LABEL_NOT_MATCHED)
+            text = next(filter(None, match.groups()), match[0]).strip()
+        if len(text) > MAX_TEXT:
+            return Meaning(reason=LABEL_TOO_LONG)
+        spelling = self._aliases.get(_key(text), spell(text) or "")
+        if {_key(text), key(spelling)} & self._unlabelled:
+            return Meaning(reason=UNLABELLED)
+        return Meaning(key(spelling), spelling)
+
+    def _make_room(self, newcomer: str, records: int) -> bool:
+        if len(self._waiting) > 8 * MAX_CLASSES:
+            self._waiting = Counter(dict(self._waiting.most_common(MAX_CLASSES)))
+        self._waiting[newcomer] += records
+        if self._waiting[newcomer] < _PROOF:
+            return False
+        weight, weakest = min(
+            (one.records * (self._seen - one.last_seen < _STALE), name)
+            for name, one in self._known.items()
+        )
+        if self._waiting[newcomer] <= 4 * weight:
+            return False
+        del self._known[weakest]
+        return True
+
+
+def _key(label: Value) -> str:
+    return key(spell(label) or "")

@@ -1,0 +1,122 @@
+"""What a field's name says about it, across the spellings of many collectors."""
+
+import re
+from enum import StrEnum
+from functools import lru_cache
+
+
+class Role(StrEnum):
+    """The first five are also the reasons shown for ignoring a field."""
+
+    SECOND_LABEL = "second label"
+    ADDRESS = "address"
+    SOURCE_PORT = "source port"
+    IDENTIFIER = "identifier"
+    TIME = "time"
+    PROTOCOL = "protocol"
+    TCP_FLAGS = "TCP flags"
+    PORT = "port"
+    VOCABULARY = "flow vocabulary"
+    UNKNOWN = "unknown"
+
+
+NEVER_FEATURES = frozenset(list(Role)[:5])
+
+
+def _any(words: str) -> str:
+    """A pattern for any of these whole words."""
+    return rf"\b(?:{'|'.join(words.split())})\b"
+
+
+def _only(words: str) -> str:
+    """A pattern for a name that has no other words."""
+    return rf"^(?:{_any(words)} ?)+$"
+
+
+def _both(first: str, second: str) -> str:
+    return f"^(?=.*{first}).*{second}"
+
+
+_SOURCE = "s src source orig originator client cli sender initiator local"
+_DESTINATION = "d dst dest destination resp responder server srv receiver remote"
+_MEASURES = """
+    bytes? byts octets? bits packets? pkts? [sd](?:bytes|pkts|ttl|tos|load|loss|win|jit|mean|inpkt)
+    [io](?:byt|pkt) count cnt ct rate ratio len length size mean avg average std stddev var variance
+    min max median sum tot total entropy dur duration elapsed age p?iat [fb]iat rtt tcprtt latency
+    delay jitter loss ttl tos dscp ecn win window mss limit bps pps bpp throughput payload
+    retrans\\w* idle active version
+"""
+_FLOW_WORDS = """
+    proto protocol service state history flags flgs? fin syn rst psh ack urg ece cwr synack ackdat
+    icmp etype ethertype dir direction
+"""
+_MOMENTS = "ts te time [sl]time start end first last begin stop received created updated inserted"
+_MOMENT_PARTS = """
+    flow event export record packet pkt capture collector frame log unix utc at seen switched sys up
+    uptime init system t [mun]?s (?:milli|micro|nano|[mun])?sec(?:ond)?s? bidirectional src dst 2
+    relative rel
+"""
+
+_RULES = [
+    (Role.IDENTIFIER, _both(_any("mpls flow"), _any("labels?")) + "(?<!^flow label)"),
+    (
+        Role.SECOND_LABEL,
+        r"label|groundtruth|ground truth|"
+        + _any(
+            r"""attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity
+            malicious malware benign anomal\w+ intrusion difficulty predict\w+ classification
+            sub(?:category|class) mitre risk"""
+        ),
+    ),
+    (Role.SECOND_LABEL, r"^(?:class|category|cat|target|tags?)(?: (?:\d+|name|id))?$"),
+    (Role.TIME, _any("timestamps? stamp date datetime epoch")),
+    (Role.IDENTIFIER, _any("unnamed pcap") + "|" + _only(r"index idx row level null dask no \d+ num")),
+    (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
+    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) |^flag$|class of service|time to live"),
+    (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)"
+        r"(?: (?:id|identifier|name|num|number|type))?$"),
+    (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port")) + r"|\borig p$|^spt?$"),
+    (Role.PORT, _any("port") + r"|\bresp p$|^dpt?$"),
+    (Role.VOCABULARY, _any(_FLOW_WORDS)),
+    (
+        Role.ADDRESS,
+        _any(
+            """ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo
+            geoip country city exporter sampler sensor"""
+        )
+        + "|"
+        + _both(_any(f"{_SOURCE} {_DESTINATION} peer bgp"), _any("h as net network mask"))
+        + r"|^(?:sa|da|src|dst|source|dest|destination|as path)$",
+    ),
+    (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq sequence hash rownum")),
+]  # fmt: skip
+_COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
+_GLUED = re.compile(
+    rf"\b({'|'.join(f'{_SOURCE} {_DESTINATION} flow start end'.split())})"
+    r"(ip|ipaddr|addr|address|port|mac|host|id|time)\b"
+)
+
+
+def words_of(name: str) -> str:
+    """
+    >>> [words_of(name) for name in ("iana:sourceIPv4Address", "Sport", "id.orig_h")]
+    ['iana source ipv 4 address', 's port', 'id orig h']
+    """
+    name = name.replace("IPv", "Ipv")
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
+    return _GLUED.sub(r"\1 \2", words).replace("ipaddr", "ip").replace("tcpflags", "tcp flags")
+
+
+@lru_cache(maxsize=8192)
+def role_of(name: str) -> Role:
+    """
+    >>> [str(role_of(name)) for name in ("SrcAddr", "orig_ip_bytes", "flow.start", "f0")]
+    ['address', 'flow vocabulary', 'time', 'unknown']
+    """
+    words = words_of(name)
+    if name.isdecimal():
+        return Role.UNKNOWN
+    leaf = words_of(re.split(r"[.:]", name)[-1])
+    if re.search(_any(_MOMENTS), leaf) and re.match(_only(f"{_MOMENTS} {_MOMENT_PARTS}"), leaf):
+        return Role.TIME
+    return next((role for role, pattern in _COMPILED if pattern.search(words)), Role.UNKNOWN)

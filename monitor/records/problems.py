@@ -1,0 +1,81 @@
+"""Say why a source has given no usable record, and what to do about it."""
+
+from collections import Counter
+from difflib import get_close_matches
+
+from monitor.config.records import RecordSettings
+from monitor.records.classes import LABEL_IS_OBJECT, LABEL_NOT_MATCHED
+from monitor.records.labelled import BAD_TIME, FILTERED, UNLABELLED
+from monitor.records.names import Role, role_of
+from monitor.records.table import Table
+from monitor.records.times import is_ambiguous
+from monitor.sources.cells import fold
+
+
+def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) -> str:
+    """`examples` are some of the skipped records."""
+    label = settings.label.field or "label"
+    if skipped[BAD_TIME]:
+        return _explain_time(examples, settings)
+    if skipped[LABEL_IS_OBJECT]:
+        return (
+            f"the field {label!r} holds an object, such as an exporter's tags, and not a class. "
+            f"{_ask_for_label(examples, label)}"
+        )
+    if skipped[LABEL_NOT_MATCHED]:
+        return f"label.pattern matches no label. One is {_example(examples, label)!r}"
+    if skipped[UNLABELLED]:
+        if fold(label) in map(fold, examples.names):
+            return f"every record is unlabelled in {label!r}. {_ask_for_label(examples, label)}"
+        return f"no record has a field named {label!r}. {_ask_for_label(examples, label)}"
+    if skipped[FILTERED]:
+        found = ", ".join(f"{name} is {_example(examples, name)!r}" for name in settings.keep)
+        return f"`keep` lets no record through. In one of them, {found}"
+    counts = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common() if count)
+    return f"no record could be read: {counts}" if counts else "there are no records"
+
+
+def _explain_time(examples: Table, settings: RecordSettings) -> str:
+    field, pattern = settings.time.field, settings.time.format
+    if field is None:
+        return f"slots need a time. {_ask_for_time(examples)}"
+    example = _example(examples, field)
+    if example is None:
+        return f"no record has a time in {field!r}. {_ask_for_time(examples)}"
+    if pattern:
+        return f"the time {example!r} in {field!r} does not fit time.format, {pattern!r}"
+    fault = "could have the day or the month first" if is_ambiguous(example) else "cannot be read"
+    return (
+        f"the time {example!r} in {field!r} {fault}. "
+        "Give its format with --time-format or time.format, such as '%d/%m/%Y %H:%M'"
+    )
+
+
+def _ask_for_time(examples: Table) -> str:
+    likely = [name for name in examples.names if role_of(name) is Role.TIME]
+    return f"Name the field with --time or the `time` setting. {_listing(likely, examples)}"
+
+
+def _ask_for_label(examples: Table, label: str) -> str:
+    """Candidates are named like a label, or like the name given, or have a few distinct values."""
+    named, plain = [], []
+    for name, column in examples.columns().items():
+        distinct = len(set(column.texts()) - {None})
+        if distinct and role_of(name) is Role.SECOND_LABEL:
+            named.append(name)
+        elif role_of(name) is Role.UNKNOWN and 0 < distinct <= 32:
+            plain.append((column.words is None, distinct == 1, distinct, name))
+    close = [name for name in get_close_matches(label, examples.names) if name != label]
+    likely = list(dict.fromkeys([*close, *named, *(entry[-1] for entry in sorted(plain))]))
+    return f"Name the label field with --label or the `label` setting. {_listing(likely, examples)}"
+
+
+def _listing(likely: list[str], examples: Table) -> str:
+    if likely:
+        return f"Likely candidates: {', '.join(map(repr, likely[:8]))}"
+    more = ", ..." if len(examples.names) > 30 else ""
+    return f"The fields are: {', '.join(map(repr, examples.names[:30]))}{more}"
+
+
+def _example(examples: Table, name: str) -> str | None:
+    return next(filter(None, examples.texts(name)), None)

@@ -1,0 +1,143 @@
+"""The one path from raw rows to labelled records. It reads only the fields that it must."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints, Tree
+from monitor.config.records import RecordSettings
+from monitor.records.classes import TOO_MANY_CLASSES, Classes
+from monitor.records.labelled import BAD_TIME, DUPLICATE, FILTERED, Records
+from monitor.records.problems import explain
+from monitor.records.repeats import Repeats
+from monitor.records.table import Table
+from monitor.records.times import read_times
+from monitor.records.values import key, spell
+from monitor.sources.cells import Coded, Value, coded, fold
+from monitor.sources.chunk import Chunk, Rows
+
+_EXAMPLES = 500
+
+
+class _Sieve:
+    """Which rows of a chunk are still in, and why the others are out."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.kept = np.ones(len(chunk.rows), dtype=bool)
+        self.skipped = dict(chunk.skipped)
+        self._offsets = chunk.offsets
+
+    def skip(self, rows: Bools, reason: str) -> None:
+        rows = rows & self.kept
+        if rows.any():
+            self.skipped[reason] = self._offsets[rows]
+            self.kept &= ~rows
+
+    def skip_values(self, labels: Coded, reasons: list[str | None]) -> None:
+        """`reasons` has an entry for each distinct label."""
+        for reason in sorted(set(filter(None, reasons))):
+            self.skip(np.array([one == reason for one in reasons])[labels.codes], reason)
+
+
+class Reader:
+    def __init__(self, settings: RecordSettings) -> None:
+        self._settings = settings
+        self._keep = {name: set(map(_key, values)) for name, values in settings.keep.items()}
+        self._classes = Classes(settings.label)
+        self._repeats = Repeats(settings.id)
+        self._skipped = Counter[str]()
+        self._examples: Rows | None = None
+        self.label_field: str | None = None
+        """As the records spell it. None until one of them has given a class."""
+
+    def read(self, chunk: Chunk) -> Records:
+        """Never raises on a record: one that cannot be used is skipped, with a reason."""
+        rows, sieve = chunk.rows, _Sieve(chunk)
+        if self._keep:
+            sieve.skip(~self._wanted(rows), FILTERED)
+        labels = coded(rows.field(self.label_field or self._settings.label.field or "label"))
+        meanings = list(map(self._classes.meaning, labels.distinct))
+        sieve.skip_values(labels, [meaning.reason for meaning in meanings])
+        times = self._times(chunk)
+        if self._settings.time.field or self._settings.slots:
+            sieve.skip(np.isnan(times), BAD_TIME)
+        if self._settings.id.fields:
+            sieve.skip(self._repeats.repeated(rows, sieve.kept), DUPLICATE)
+
+        classes: dict[str, int] = {}
+        codes = np.full(len(meanings), -1)
+        counts = np.bincount(labels.codes[sieve.kept])
+        for label in np.flatnonzero(counts).tolist():
+            if name := self._classes.admit(meanings[label], int(counts[label])):
+                codes[label] = classes.setdefault(name, len(classes))
+        codes = codes[labels.codes]
+        sieve.skip(codes < 0, TOO_MANY_CLASSES)
+
+        offsets = chunk.offsets
+        if not sieve.kept.all():
+            kept = np.flatnonzero(sieve.kept)
+            rows, codes, times, offsets = rows.take(kept), codes[kept], times[kept], offsets[kept]
+        records = Records(rows, tuple(classes), codes, times, chunk.place, offsets, sieve.skipped)
+        if self.label_field is None:
+            self._note_start(chunk, records)
+        return records
+
+    def flush(self) -> Iterator[Records]:
+        """At the end of the input: the slots that are still open."""
+        yield from ()
+
+    def problem(self) -> str | None:
+        """Why nothing usable has come so far. None once something has."""
+        if self.label_field is not None:
+            return None
+        examples = Table.of(self._examples) if self._examples else Table.of()
+        return explain(self._skipped, examples, self._settings)
+
+    def class_name(self, text: str) -> str:
+        """The class that a user means by this spelling."""
+        return self._classes.name(text)
+
+    def state(self) -> Tree:
+        return {"classes": self._classes.state(), "repeats": self._repeats.state()}
+
+    def restore(self, state: Tree) -> None:
+        self._classes.restore(state["classes"])
+        self._repeats.restore(state["repeats"])
+
+    def _wanted(self, rows: Rows) -> Bools:
+        wanted = np.ones(len(rows), dtype=bool)
+        for name, values in self._keep.items():
+            cells = coded(rows.field(name))
+            wanted &= np.array([_key(one) in values for one in cells.distinct], bool)[cells.codes]
+        return wanted
+
+    def _times(self, chunk: Chunk) -> Floats:
+        time = self._settings.time
+        if time.field:
+            return read_times(chunk.rows.field(time.field), time.format)
+        return np.full(len(chunk.rows), np.nan) if chunk.times is None else chunk.times
+
+    def _note_start(self, chunk: Chunk, records: Records) -> None:
+        """Until a record is usable, keep what it takes to say why none is."""
+        if len(records):
+            wanted = self._settings.label.field or "label"
+            names = records.rows.take(_first(1, records.rows)).fields()
+            self.label_field = min(
+                (name for name in names if fold(name) == fold(wanted)),
+                key=lambda name: name != wanted,
+                default=wanted,
+            )
+            self._examples = None
+            return
+        self._skipped.update({reason: len(rows) for reason, rows in records.skipped.items()})
+        if len(chunk.rows):
+            self._examples = chunk.rows.take(_first(_EXAMPLES, chunk.rows))
+
+
+def _first(count: int, rows: Rows) -> Ints:
+    return np.arange(min(count, len(rows)))
+
+
+def _key(value: Value) -> str:
+    return key(spell(value) or "")

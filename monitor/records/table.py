@@ -1,0 +1,107 @@
+"""Records with every field converted. Only sampled records get this far."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.records.values import Column, column_of, spell
+from monitor.sources.cells import coded, fold
+from monitor.sources.chunk import MAX_FIELDS, Rows
+
+
+@dataclass(frozen=True)
+class Table:
+    names: tuple[str, ...]
+    """Sorted, so that the order of the input's fields never matters."""
+    numbers: Floats
+    """(fields, records)."""
+    words: Mapping[str, Texts]
+    """For the fields that have any."""
+
+    @classmethod
+    def of(cls, *parts: Rows) -> Self:
+        """All these rows, in order. Many small parts cost no more than one large one."""
+        runs = [list(run) for _, run in groupby(filter(len, parts), attrgetter("schema"))]
+        return cls.concat([cls._converted(type(run[0]).concat(run)) for run in runs])
+
+    @classmethod
+    def _converted(cls, rows: Rows) -> Self:
+        fields = rows.fields()
+        names = tuple(sorted(fields))
+        numbers, words = np.empty((len(names), len(rows))), {}
+        for index, name in enumerate(names):
+            numbers[index], found = column_of(fields[name])
+            if found is not None:
+                words[name] = found
+        return cls(names, numbers, words)
+
+    def __len__(self) -> int:
+        return int(self.numbers.shape[1])
+
+    def take(self, rows: Ints) -> Self:
+        words = {name: values[rows] for name, values in self.words.items()}
+        return type(self)(self.names, np.ascontiguousarray(self.numbers[:, rows]), words)
+
+    @classmethod
+    def concat(cls, tables: Sequence[Self]) -> Self:
+        """A field that a table lacks is all gaps there. Past the limit, the rarest fields go."""
+        if len(tables) == 1:
+            return tables[0]
+        names = tuple(sorted(set[str]().union(*(table.names for table in tables))))
+        if len(names) > MAX_FIELDS:
+            filled = Counter[str]()
+            for table in tables:
+                filled.update({n: int(c.present.sum()) for n, c in table.columns().items()})
+            names = tuple(sorted(name for name, _ in filled.most_common(MAX_FIELDS)))
+        position = {name: index for index, name in enumerate(names)}
+        total = sum(map(len, tables))
+        # The last row takes the fields that are left out.
+        numbers = np.full((len(names) + 1, total), np.nan)
+        words: dict[str, Texts] = {}
+        start = 0
+        for table in tables:
+            span = slice(start, start + len(table))
+            numbers[[position.get(name, -1) for name in table.names], span] = table.numbers
+            for name in table.words.keys() & position.keys():
+                if name not in words:
+                    words[name] = np.full(total, None)
+                words[name][span] = table.words[name]
+            start = span.stop
+        return cls(names, numbers[:-1], words)
+
+    def columns(self) -> dict[str, Column]:
+        pairs = zip(self.names, self.numbers, strict=True)
+        return {name: Column(numbers, self.words.get(name)) for name, numbers in pairs}
+
+    def column(self, name: str) -> Column:
+        """A field by its name in any letter case. All gaps if there is none."""
+        if name not in self.names:
+            name = next((other for other in self.names if fold(other) == fold(name)), name)
+        if name not in self.names:
+            return Column(np.full(len(self), np.nan), None)
+        return Column(self.numbers[self.names.index(name)], self.words.get(name))
+
+    def texts(self, name: str) -> Texts:
+        return self.column(name).texts()
+
+    def state(self) -> Tree:
+        return {
+            "names": list(self.names),
+            "numbers": self.numbers,
+            "words": [[name, words] for name, words in self.words.items()],
+        }
+
+    @classmethod
+    def restore(cls, state: Tree) -> Self:
+        return cls(tuple(state["names"]), state["numbers"], dict(state["words"]))
+
+
+def texts(rows: Rows, name: str) -> Texts:
+    """One field as text, without converting the others."""
+    return coded(rows.field(name)).map(spell)

@@ -1,0 +1,133 @@
+"""Records held as Arrow columns: CSV, Zeek logs, Parquet and data frames.
+
+Arrays cross to and from NumPy as buffers, because Arrow's usual conversions import pandas.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import types
+
+from monitor.arrays import Bools, Floats, Ints
+from monitor.errors import InputError
+from monitor.sources.cells import Cells, Coded, cells_of, fold, is_exact
+from monitor.sources.chunk import MAX_FIELDS, MAX_NAME
+
+
+@dataclass(frozen=True)
+class ArrowRows:
+    batch: pa.RecordBatch
+
+    @classmethod
+    def of(cls, table: pa.Table, place: str) -> Self:
+        """Flatten nested columns and tidy the names. The table has at least one row."""
+        while any(map(types.is_struct, table.schema.types)):
+            table = table.flatten()
+        table = table.rename_columns(field_names(table.column_names, place))
+        return cls(table.combine_chunks().to_batches()[0])
+
+    @property
+    def schema(self) -> object:
+        return self.batch.schema.names, self.batch.schema.types
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return cls(pa.concat_batches([part.batch for part in parts]))
+
+    def __len__(self) -> int:
+        return int(self.batch.num_rows)
+
+    def take(self, rows: Ints) -> Self:
+        buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
+        indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
+        return type(self)(self.batch.take(indices))
+
+    def field(self, name: str) -> Cells:
+        names = self.batch.schema.names
+        if name not in names:
+            name = next((other for other in names if fold(other) == fold(name)), name)
+        if name in names:
+            return _cells(self.batch.column(name))
+        if any(fold(other).startswith(f"{fold(name)}.") for other in names):
+            return cells_of([{}] * len(self))
+        return np.full(len(self), np.nan)
+
+    def fields(self) -> dict[str, Cells]:
+        return dict(zip(self.batch.schema.names, map(_cells, self.batch.columns), strict=True))
+
+    def dicts(self) -> list[dict[str, Any]]:
+        fields = self.fields()
+        columns = [_json_values(cells) for cells in fields.values()]
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def field_names(header: Iterable[str], place: str) -> list[str]:
+    """Trim the names, and number those that are empty or repeated.
+
+    >>> field_names(["", " bytes", "bytes "], "flows.csv")
+    ['Unnamed: 0', 'bytes', 'bytes.1']
+    """
+    names: dict[str, None] = {}
+    for position, written in enumerate(header):
+        if position == MAX_FIELDS:
+            raise InputError(f"{place}: more than {MAX_FIELDS} columns. Remove some")
+        name = stem = written.strip()[:MAX_NAME] or f"Unnamed: {position}"
+        copies = 0
+        while name in names:
+            copies += 1
+            name = f"{stem}.{copies}"
+        names[name] = None
+    return list(names)
+
+
+def flags_of(array: pa.BooleanArray) -> Bools:
+    """A null counts as false."""
+    flags: Bools = _floats(array.cast(pa.float64())) == 1
+    return flags
+
+
+def _floats(array: pa.DoubleArray) -> Floats:
+    validity, content = array.buffers()
+    span = slice(array.offset, array.offset + len(array))
+    numbers = np.frombuffer(content or b"", np.float64)[span].copy()
+    if array.null_count:
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
+        numbers[valid == 0] = np.nan
+    return numbers
+
+
+def _cells(array: pa.Array) -> Cells:
+    if types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    kind = array.type
+    if types.is_duration(kind):
+        array = array.cast(pa.int64())
+    elif types.is_temporal(kind) or types.is_boolean(kind):
+        return _coded(array.cast(pa.string()))
+    elif types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
+        return cells_of(array.to_pylist())
+    try:
+        # A failing cast is slow, so a few values go first.
+        array[:4].cast(pa.float64(), safe=False)
+        numbers = _floats(array.cast(pa.float64(), safe=False))
+    except pa.ArrowInvalid:
+        return _coded(array)
+    return numbers if is_exact(numbers) else _coded(array.cast(pa.string()))
+
+
+def _coded(texts: pa.Array) -> Coded:
+    encoded = texts.dictionary_encode(null_encoding="encode")
+    return Coded(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64))
+
+
+def _json_values(cells: Cells) -> list[Any]:
+    if isinstance(cells, Coded):
+        return list(cells.map(lambda value: None if isinstance(value, bytes) else value))
+    values = cells.astype(object)
+    whole = cells == np.floor(cells)
+    values[whole] = cells[whole].astype(np.int64)
+    values[np.isnan(cells)] = None
+    return list(values)

@@ -1,0 +1,166 @@
+"""CSV files and Zeek logs. Arrow parses them block by block, and every cell stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from monitor.arrays import Bools
+from monitor.errors import InputError
+from monitor.sources.arrow import ArrowRows, field_names, flags_of
+from monitor.sources.cells import fold
+from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk
+from monitor.sources.layout import Layout, Numbers, find_layout
+from monitor.sources.text import Text
+
+_GAPS = ["", "-", "(empty)"]
+
+
+def read_csv(text: Text, label: str) -> Iterator[Chunk]:
+    layout = find_layout(text.head, label, text.place)
+    separator = re.escape(layout.separator)
+    blank = re.compile(rf'\n(?:[ \t{separator}]|"")*(?=\n)')
+    parser = _Parser(layout, text.place, quoted=True)
+    for index, block in enumerate(text.blocks()):
+        if index == 0:
+            block = "".join(block.split("\n", layout.lines)[layout.lines :])
+        if block.count('"') % 2:
+            block += _rest_of_quote(text)
+        if layout.spaced:
+            block = block.replace(f"{layout.separator} ", layout.separator, _unquoted(block))
+            block = block.replace(f'{layout.separator} "', f'{layout.separator}"')
+        yield from parser.parse(blank.sub("", f"\n{block}")[1:])
+
+
+def read_zeek(text: Text) -> Iterator[Chunk]:
+    """Each `#fields` line holds until the next, as in logs that were joined."""
+    parser, joined = None, False
+    for block in text.blocks():
+        for index, part in enumerate(re.split(r"\n#fields\s(.*)", f"\n{block}")):
+            if index % 2:
+                # IoT-23 appends its labels with spaces, in the header as in the rows.
+                joined = "   " in part
+                layout = Layout("\t", re.split(r"\t| {3}", part.strip()), 0)
+                parser = _Parser(
+                    layout, text.place, quoted=False, done=parser.done if parser else 0
+                )
+            elif parser:
+                rows = re.sub(r"\n(?:#.*|[ \t]*(?=\n))", "", part)[1:]
+                yield from parser.parse(rows.replace("   ", "\t") if joined else rows)
+
+
+def _unquoted(block: str) -> int:
+    return 0 if '"' in block else -1
+
+
+def _rest_of_quote(text: Text) -> str:
+    """The lines up to the end of a quoted cell in which a block ended."""
+    lines, size = [], 0
+    while size < MAX_RECORD_BYTES and (line := text.line()):
+        lines.append(line)
+        size += len(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+class _Parser:
+    """Turns blocks of rows into chunks, and numbers the records."""
+
+    def __init__(self, layout: Layout, place: str, *, quoted: bool, done: int = 0) -> None:
+        self.done = done
+        self._layout, self._place, self._quoted = layout, place, quoted
+        self._names = field_names(layout.header, place)
+        self._numbers = Numbers(layout.separator)
+
+    def parse(self, block: str) -> Iterator[Chunk]:
+        if not block.strip():
+            return
+        table, whole = self._table(block)
+        if len(whole) < block.count("\n") and not self._quotes_close(block):
+            table, whole = self._table(self._without_open_quotes(block))
+        if self._quoted:
+            table = self._numbers.plain(table, block)
+        rows = ArrowRows(pa.RecordBatch.from_struct_array(table.to_struct_array().combine_chunks()))
+        if extras := self._headers_and_totals(rows.batch):
+            rows = rows.take(np.delete(np.arange(len(rows)), extras))
+            whole = np.delete(whole, np.flatnonzero(whole)[extras])
+        if not self._layout.header[-1] and rows.batch.columns[-1].null_count == len(rows):
+            rows = replace(rows, batch=rows.batch.drop_columns(self._names[-1]))
+        offsets = np.arange(len(whole)) + self.done + 1
+        self.done += len(whole)
+        skipped = {} if whole.all() else {"malformed_row": offsets[~whole]}
+        yield Chunk(rows, self._place, offsets[whole], skipped=skipped)
+
+    def _table(self, block: str) -> tuple[pa.Table, Bools]:
+        """The rows of the right width, and which of all the rows those are."""
+        ragged = []
+
+        def note(row: pyarrow.csv.InvalidRow) -> str:
+            ragged.append(row.number - 1)
+            return "skip"
+
+        content = block.encode()
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                column_names=self._names, use_threads=False, block_size=len(content) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._layout.separator,
+                quote_char='"' if self._quoted else False,
+                newlines_in_values=True,
+                invalid_row_handler=note,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(self._names, pa.string()),
+                null_values=_GAPS,
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        whole = np.ones(len(table) + len(ragged), dtype=bool)
+        whole[ragged] = False
+        return table, whole
+
+    def _quotes_close(self, block: str) -> bool:
+        """Whether the cells that span lines are meant to. An open quote swallows other rows."""
+        try:
+            for _ in csv.reader(io.StringIO(block), delimiter=self._layout.separator, strict=True):
+                pass
+        except csv.Error:
+            return False
+        return True
+
+    def _without_open_quotes(self, block: str) -> str:
+        """A row of one cell is never whole, so it stands in for each such line."""
+        return "\n".join("?" if line.count('"') % 2 else line for line in block.split("\n"))
+
+    def _headers_and_totals(self, batch: pa.RecordBatch) -> list[int]:
+        """The rows that repeat the header, or sum up the others."""
+        header = [fold(name) for name in self._layout.header]
+        words = "|".join(map(re.escape, {*filter(None, header), "total", "grand total"}))
+        # The first column may be an index without a name.
+        first = batch.column(0 if header[0] else 1)
+        pattern = f'(?i)^[\ufeff" ]*({words})[" ]*$'
+        suspects = np.flatnonzero(flags_of(pc.match_substring_regex(first, pattern)))
+        found = []
+        for row, record in zip(
+            suspects, ArrowRows(batch).take(suspects).batch.to_pylist(), strict=True
+        ):
+            cells = [fold((cell or "").strip('\ufeff"')) for cell in record.values()]
+            is_total = row == len(batch) - 1 and cells[0].endswith("total") and len(suspects) == 1
+            if cells == header or is_total:
+                found.append(int(row))
+            elif sorted(cells) == sorted(header):
+                raise InputError(
+                    f"{self._place}: a second header has the columns in another order. "
+                    "Give the parts as separate files"
+                )
+        return found

@@ -1,0 +1,136 @@
+"""How a CSV file is laid out: its separator, its header and its way of writing numbers."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from monitor.arrays import Bools
+from monitor.errors import InputError
+from monitor.sources.arrow import flags_of
+from monitor.sources.cells import fold
+
+_SEPARATORS = ",;\t|"
+_LOOKED_AT = 100
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+_SPACES = " \u00a0\u202f'"
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    """One name for each cell of a row, as written."""
+    lines: int
+    """The lines up to the end of the header."""
+    spaced: bool = False
+    """Whether a space follows each separator."""
+
+
+def find_layout(head: str, label: str, place: str) -> Layout:
+    """Take the separator under which most rows are as wide as a plausible header."""
+    lines = [f"{line}\n" for line in head.split("\n", _LOOKED_AT)[:_LOOKED_AT]]
+    found = [fit for separator in _SEPARATORS if (fit := _fit(lines, separator, fold(label)))]
+    if not found:
+        raise InputError(
+            f"{place}: found no header. Expected a row of column names, separated by commas, "
+            "semicolons, tabs or bars, above rows of the same width"
+        )
+    return max(found, key=lambda fit: fit[0])[1]
+
+
+def _fit(lines: list[str], separator: str, label: str) -> tuple[tuple[bool, int], Layout] | None:
+    rows = _rows(lines, separator)
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    if not widths:
+        return None
+    width, agreeing = max(widths.items(), key=lambda item: item[::-1])
+    # A separator at the end of each row may be missing from the header, or the reverse.
+    used = max(_used(cells) for _, cells in rows if len(cells) == width)
+    wide = [(end, cells) for end, cells in rows if len(cells) >= used and _used(cells) <= width]
+    filled = [(end, cells) for end, cells in wide if sum(map(bool, cells)) > used / 2]
+    named = [(end, cells) for end, cells in filled if label in map(fold, cells)]
+    if not named and not (filled and _is_header(filled[0][1])):
+        return None
+    end, cells = (named or filled)[0]
+    spaced = lines[end - 1].count(f"{separator} ") >= len(cells) - 1
+    header = [*cells, *[""] * width][:width]
+    return (bool(named), agreeing * width), Layout(separator, header, end, spaced)
+
+
+def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank, each with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows = []
+    try:
+        for cells in reader:
+            if any(trimmed := [cell.strip() for cell in cells]):
+                rows.append((reader.line_num, trimmed))
+    except csv.Error:
+        pass  # A huge cell: the rows before it are evidence enough.
+    return rows
+
+
+def _used(cells: list[str]) -> int:
+    return max(position for position, cell in enumerate(cells, 1) if cell)
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Names are words, or count up from 0 or 1 as those of an unnamed matrix do."""
+    numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
+    counted = [list(map(str, range(first, first + len(numbers)))) for first in (0, 1)]
+    return not numbers or (len(numbers) > 2 and numbers in counted)
+
+
+class Numbers:
+    """Rewrites `1.234,5`, `1 234,5` and `1,234.5` as `1234.5`. One convention holds for a file."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+        self._mark: str | None = None
+
+    def plain(self, table: pa.Table, block: str) -> pa.Table:
+        """`block` is the text that the table was parsed from."""
+        comma = '"' if self._separator == "," else ","
+        if self._mark != "," and comma not in block:
+            return table
+        columns = [column.combine_chunks() for column in table.columns]
+        if self._mark is None:
+            self._mark = self._decimal_mark(columns)
+        mark = self._mark or ("," if self._separator == ";" else ".")
+        return pa.table([_rewrite(column, mark) for column in columns], names=table.column_names)
+
+    @staticmethod
+    def _decimal_mark(columns: list[pa.Array]) -> str | None:
+        """The mark under which more cells are numbers. None while both read them equally."""
+        comma, point = (
+            sum(int(_matches(column, _pattern(mark)).sum()) for column in columns) for mark in ",."
+        )
+        return None if comma == point else "," if comma > point else "."
+
+
+def _grouping(mark: str) -> str:
+    return f"[{_SPACES}{'.' if mark == ',' else ','}]"
+
+
+def _pattern(mark: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}({_grouping(mark)}\d{{3}})+)"
+    return rf"^ *[-+]?{whole}([{mark}]\d+)?([eE][-+]?\d+)? *$"
+
+
+def _matches(column: pa.Array, pattern: str) -> Bools:
+    return flags_of(pc.match_substring_regex(column, pattern))
+
+
+def _rewrite(column: pa.Array, mark: str) -> pa.Array:
+    marked = _matches(column, f",|{_grouping(mark)}")
+    if not marked.any() or _matches(column, r"^ *(\d+\.){3}\d+ *$").mean() > 0.9:
+        return column  # Nothing to do, or addresses such as 192.168.100.200.
+    numeric = pc.match_substring_regex(column, _pattern(mark))
+    if flags_of(numeric)[marked].mean() < 0.9:
+        return column
+    bare = pc.replace_substring_regex(column, _grouping(mark), "")
+    return pc.if_else(numeric, pc.replace_substring(bare, ",", "."), column)

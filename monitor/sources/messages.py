@@ -1,0 +1,160 @@
+"""JSON records, one to a Kafka message or to a line of a file."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from operator import itemgetter
+from typing import Any, Self
+
+import numpy as np
+from jiter import from_json
+
+from monitor.arrays import Floats, Ints
+from monitor.sources.cells import Cells, cells_of, fold
+from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk
+
+Record = dict[str, Any]
+
+_SMALL = 4 * MAX_FIELDS
+"""A message of fewer bytes cannot be past the limits on size or on fields."""
+
+
+@dataclass(frozen=True)
+class JsonRows:
+    records: list[Record]
+    schema = "any"
+
+    @classmethod
+    def concat(cls, parts: Sequence[Self]) -> Self:
+        return cls(list(chain.from_iterable(part.records for part in parts)))
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(list(map(self.records.__getitem__, rows.tolist())))
+
+    def field(self, name: str) -> Cells:
+        return cells_of(_find(self.records, name))
+
+    def fields(self) -> dict[str, Cells]:
+        found: dict[str, tuple[list[Any], set[type]]] = {}
+        _flatten(self.records, "", found)
+        return {name: cells_of(*column) for name, column in found.items()}
+
+    def dicts(self) -> list[Record]:
+        return self.records
+
+
+def decode_messages(
+    values: Sequence[bytes | None], place: str, offsets: Ints, times: Floats | None = None
+) -> Chunk:
+    """Never raises: a message that is no record is skipped, with a reason."""
+    messages: Sequence[Any] = values
+    try:
+        if max(map(len, messages), default=0) < _SMALL:
+            records = [from_json(message, cache_mode="keys") for message in messages]
+            if set(map(type, records)) <= {dict}:
+                return Chunk(JsonRows(records), place, np.asarray(offsets, np.int64), times)
+    except (TypeError, ValueError):
+        pass
+    return chunk_of(list(map(_decode, values)), place, offsets, times)
+
+
+def chunk_of(
+    outcomes: Sequence[Record | str], place: str, offsets: Ints, times: Floats | None = None
+) -> Chunk:
+    """Each outcome is a record, or the reason why there is none."""
+    offsets = np.asarray(offsets, np.int64)
+    records, kept, skipped = [], [], defaultdict(list)
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, str):
+            skipped[outcome].append(index)
+        else:
+            records.append(outcome)
+            kept.append(index)
+    return Chunk(
+        JsonRows(records),
+        place,
+        offsets[kept],
+        None if times is None else np.asarray(times)[kept],
+        {reason: offsets[rows] for reason, rows in skipped.items()},
+    )
+
+
+def _decode(message: bytes | None) -> Record | str:
+    if message is None:
+        return "tombstone"
+    if len(message) > MAX_RECORD_BYTES:
+        return "too_large"
+    try:
+        value = from_json(message.decode("utf-8-sig", "replace").encode(), cache_mode="keys")
+    except ValueError as error:
+        return "too_deep" if "recursion limit" in str(error) else "invalid_json"
+    if not isinstance(value, dict):
+        return "not_an_object"
+    return "too_many_fields" if len(message) >= _SMALL and _count(value) > MAX_FIELDS else value
+
+
+def _count(value: object) -> int:
+    return sum(map(_count, value.values())) if isinstance(value, dict) else 1
+
+
+def _get(records: list[Record], key: str) -> list[Any]:
+    return list(map(dict.get, records, repeat(key)))
+
+
+def _objects(values: list[Any]) -> list[Record]:
+    nothing: Record = {}
+    return [value if type(value) is dict else nothing for value in values]
+
+
+def _either(first: list[Any], second: list[Any]) -> list[Any]:
+    return [other if one is None else one for one, other in zip(first, second, strict=True)]
+
+
+def _find(records: list[Record], name: str) -> list[Any]:
+    """The values of `a.b`, whether that is one key or two, and in whatever letter case."""
+    try:
+        return list(map(itemgetter(name), records))
+    except KeyError:
+        values = _get(records, name)
+    wanted = fold(name)
+    keys = set[str]().union(*records) - {name}
+    # The slice bounds the work when a producer spells one key in thousands of ways.
+    for key in sorted(key for key in keys if f"{wanted}.".startswith(f"{fold(key)}."))[:8]:
+        found = _get(records, key)
+        if rest := wanted[len(fold(key)) + 1 :]:
+            found = _find(_objects(found), rest)
+        values = _either(values, found)
+    return values
+
+
+def _flatten(
+    records: list[Record], prefix: str, found: dict[str, tuple[list[Any], set[type]]]
+) -> None:
+    """Add each field's values and their types. Past the limit, the commonest fields are kept."""
+    keys = sorted(set[str]().union(*records))
+    if len(keys) > MAX_FIELDS - len(found):
+        commonest = Counter(chain.from_iterable(records)).most_common(MAX_FIELDS - len(found))
+        keys = [key for key, _ in commonest]
+    nested = []
+    for key in keys:
+        name = prefix + key.strip()
+        if len(name) > MAX_NAME:
+            continue
+        values = _get(records, key)
+        kinds = set(map(type, values))
+        if dict in kinds:
+            nested.append((name, key))
+            if kinds <= {dict, type(None)}:
+                continue
+            values = [None if type(value) is dict else value for value in values]
+        if name in found:
+            values = _either(found[name][0], values)
+            kinds |= found[name][1]
+        found[name] = values, kinds - {dict}
+    for name, key in nested:
+        if len(found) < MAX_FIELDS:
+            _flatten(_objects(_get(records, key)), f"{name}.", found)
