@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor import __version__
-from monitor.cli import files
+from monitor.cli import files, research, service
 from monitor.errors import InputError
 
 app = typer.Typer(
@@ -18,7 +18,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (files.assess, files.replay):
+for command in (
+    service.demo,
+    service.run,
+    service.check,
+    files.assess,
+    files.replay,
+    research.compare,
+    research.toys,
+    service.publish,
+    service.accept,
+):
     app.command()(command)
 
 

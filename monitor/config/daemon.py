@@ -47,6 +47,8 @@ class DaemonSettings(Section):
     http: HttpSettings = HttpSettings()
     state_dir: Path = Path("state")
     """The folder for what a restart keeps. Each instance needs its own."""
+    save_every: Duration = timedelta(seconds=10)
+    """How often the state is saved and offsets are committed. After a crash the rest is reread."""
     history: Duration = timedelta(days=7)
     """How long past assessments are kept."""
     workers: int | None = Field(None, ge=1)

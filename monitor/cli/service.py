@@ -1,0 +1,169 @@
+"""The commands that run the daemon or deal with it: run, demo, check, accept and publish."""
+
+import functools
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from monitor.cli.options import progress_bar
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.config.kafka import KafkaSettings
+    from monitor.config.settings import Settings
+    from monitor.config.stream import StreamSettings
+
+Pair = tuple[str, str] | None
+Config = Annotated[Path, Option("-c", "--config", metavar="FILE", help="The configuration.")]
+
+
+def _load(config: Path) -> "Settings":
+    from monitor.config.load import load_settings
+    from monitor.daemon.preflight import preflight
+
+    return preflight(load_settings(config))
+
+
+def run(config: Config) -> None:
+    """Watch the configured Kafka streams, and serve metrics and a status page."""
+    from monitor.daemon.signals import Signals
+    from monitor.logs import configure_logging
+
+    signals = Signals()
+    configure_logging()
+    settings = _load(config)
+
+    from monitor.daemon.service import Daemon
+    from monitor.state.store import Store
+
+    with Store(settings.state_dir) as store, Daemon(settings, store) as daemon:
+        daemon.serve(signals, lambda: _load(config))
+
+
+def demo(
+    listen: Annotated[
+        str, Option(metavar="HOST:PORT", envvar="LABELMON_LISTEN", help="Where to serve.")
+    ] = "127.0.0.1:9464",
+) -> None:
+    """Run the whole daemon on generated flows, with no broker: healthy, a fault, recovery."""
+    from monitor.config.daemon import DaemonSettings
+    from monitor.config.load import validate
+    from monitor.daemon.signals import Signals
+    from monitor.logs import configure_logging
+
+    validate(DaemonSettings, {"listen": listen}, "demo")
+    signals = Signals()
+    configure_logging()
+
+    from monitor.daemon.demo import run_demo
+
+    run_demo(listen, signals, functools.partial(print, flush=True))
+
+
+def check(config: Config) -> None:
+    """Validate a configuration, and print it in full with its secrets hidden."""
+    import yaml
+
+    from monitor.config.secrets import hide_secrets
+
+    effective = hide_secrets(_load(config).model_dump(mode="json"))
+    yaml.safe_dump(effective, sys.stdout, sort_keys=False, allow_unicode=True)
+
+
+def accept(
+    config: Config,
+    stream: Annotated[str, Argument(metavar="STREAM", help="The stream's name.")],
+    old: Annotated[str | None, Option("--from", metavar="CLASS", help="The former class.")] = None,
+    new: Annotated[str | None, Option("--to", metavar="CLASS", help="Its present name.")] = None,
+) -> None:
+    """Take a deliberate change of the labelling as the new normal."""
+    from monitor.config.load import load_settings
+    from monitor.state.requests import request_accept
+
+    settings = load_settings(config)
+    _stream(settings, stream, config)
+    if (old, new) != (None, None) and not (old and new):
+        raise InputError("--from and --to go together, each with a class")
+    if request_accept(settings.state_dir, stream, old, new):
+        print("Accepted.")
+    else:
+        print("Noted in the state. The daemon is stopped or busy, and will apply it when it can.")
+
+
+def _share(help: str, *names: str) -> Any:
+    return Option(*names, metavar="SHARE", min=0, max=1, help=help, show_default=False)
+
+
+def publish(
+    file: Annotated[Path, Argument(metavar="FILE", help="Flow records. - is standard input.")],
+    topic: Annotated[str, Option(metavar="NAME", help="The topic to send to.")],
+    bootstrap: Annotated[str | None, Option(metavar="HOST:PORT", help="A broker.")] = None,
+    config: Annotated[
+        Path | None,
+        Option("-c", "--config", metavar="FILE", help="Take the brokers, TLS and SASL from here."),
+    ] = None,
+    stream: Annotated[str | None, Option(metavar="NAME", help="Which of its streams.")] = None,
+    rate: Annotated[
+        float | None, Option(metavar="N", min=0.001, help="Records a second. [default: no limit]")
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="FIELD", help="The label's field. [default: label, in any case]")
+    ] = None,
+    flip: Annotated[float, _share("Give this share of the records another class.")] = 0,
+    noise: Annotated[
+        float, _share("Shuffle this share of the labels.", "--noise", "--shuffle")
+    ] = 0,
+    swap: Annotated[Pair, Option(metavar="CLASS CLASS", help="Two classes trade names.")] = None,
+    relabel: Annotated[Pair, Option(metavar="OLD NEW", help="One class is renamed.")] = None,
+    stuck: Annotated[str | None, Option(metavar="CLASS", help="Every label is this.")] = None,
+    where: Annotated[Pair, Option(metavar="FIELD VALUE", help="Spoil only such records.")] = None,
+    after: Annotated[int, Option(metavar="N", min=0, help="Spare the first N records.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="The seed of random faults.")] = 0,
+) -> None:
+    """Send a file's records to Kafka, if you wish with a labelling fault for a fire drill."""
+    from monitor.logs import configure_logging
+    from monitor.sources.drill import Drill
+    from monitor.sources.faults import Fault
+    from monitor.sources.files import read_files
+    from monitor.sources.kafka.publish import publish
+
+    configure_logging()
+    kafka, configured_label = _destination(config, stream, bootstrap, topic)
+    label = label or configured_label
+    drill = Drill(Fault(flip, noise, swap, relabel, stuck, where), after, label, seed)
+    with progress_bar() as bar:
+        chunks = read_files([file], functools.partial(bar, "Sending"), label)
+        sent = publish(drill.records(chunks), kafka, rate)
+    spoilt = f", {drill.changed:,} of them with a changed label" if drill.spoils else ""
+    unreadable = f" {drill.unreadable:,} could not be read." if drill.unreadable else ""
+    print(f"Sent {sent:,} records to {topic}{spoilt}.{unreadable}")
+
+
+def _destination(
+    config: Path | None, name: str | None, bootstrap: str | None, topic: str
+) -> "tuple[KafkaSettings, str | None]":
+    """Where to publish, and the configured label field."""
+    from monitor.config.kafka import KafkaSettings
+    from monitor.config.load import load_settings, validate
+
+    values, label = {}, None
+    if config:
+        stream = _stream(load_settings(config), name, config)
+        values, label = dict(stream.kafka or {}), stream.label.field
+    if bootstrap:
+        values["bootstrap_servers"] = bootstrap
+    if not values:
+        raise InputError("give --bootstrap HOST:PORT, or -c with a stream that has `kafka`")
+    return validate(KafkaSettings, values | {"topics": [topic]}, "publish"), label
+
+
+def _stream(settings: "Settings", name: str | None, config: Path) -> "StreamSettings":
+    """The stream of that name, or without a name the only one."""
+    found = [stream for stream in settings.streams if name in (None, stream.name)]
+    if len(found) != 1:
+        names = ", ".join(stream.name for stream in settings.streams) or "none"
+        wish = f"has no stream {name}" if name else "needs --stream"
+        raise InputError(f"{config} {wish}. Its streams: {names}")
+    return found[0]

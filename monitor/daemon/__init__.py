@@ -1,0 +1,1 @@
+"""The long-running process: it polls, schedules, saves and serves."""

@@ -1,0 +1,104 @@
+"""A stream's state as a checkpoint, and what of it is still valid under changed settings."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from monitor.arrays import Tree
+from monitor.config.records import RecordSettings
+from monitor.config.stream import StreamSettings
+from monitor.daemon.assessor import Assessor
+from monitor.pipeline.intake import Intake
+from monitor.pipeline.track import Key
+from monitor.state.codec import decode, encode
+from monitor.state.store import Checkpoint, Store
+from monitor.windows.pane import Pane
+
+
+def capture(intake: Intake, assessors: Iterable[Assessor], progress: Tree) -> Checkpoint:
+    """Everything that has been fed, with the `progress` of the source that it came from."""
+    parts: dict[str, Callable[[], bytes]] = {}
+    tracks = []
+    for assessor in assessors:
+        # A closed pane changes only when it is thinned.
+        panes = {
+            f"pane {assessor.era} {pane.number} {len(pane.sample)}": partial(_encode_pane, pane)
+            for pane in assessor.track.sliding.closed.panes
+        }
+        parts |= panes
+        if saved := assessor.saved:
+            parts[saved[0]] = partial(bytes, saved[1])
+        tracks.append(
+            {
+                **assessor.track.key._asdict(),
+                "era": assessor.era,
+                "panes": list(panes),
+                "judge": saved and saved[0],
+            }
+        )
+    head = {
+        "reading": _reading(intake.stream),
+        "steps": _steps(intake.stream),
+        "intake": intake.state(),
+        "tracks": tracks,
+        "progress": progress,
+    }
+    return Checkpoint(encode(head), parts)
+
+
+class Saved:
+    """What the store holds of a stream, less whatever the present settings make invalid."""
+
+    def __init__(self, store: Store, stream: StreamSettings) -> None:
+        self._part = partial(store.part, stream.name)
+        data = store.head(stream.name)
+        self._head = decode(data) if data else {}
+        self.tracks: dict[Key, Tree] = {}
+        self.dropped: list[str] = []
+        """The names of the windows that start afresh."""
+        if self._head:
+            before, now = self._head["reading"], _reading(stream)
+            steps = _steps(stream) if before == now else {}
+            valid = {name for name, step in steps.items() if self._head["steps"].get(name) == step}
+            self.dropped = sorted(self._head["steps"].keys() - valid)
+            self.tracks = {
+                Key(track["group"], track["window"]): track
+                for track in self._head["tracks"]
+                if track["window"] in valid
+            }
+
+    def restore(self, intake: Intake) -> Tree:
+        """Resume the valid tracks, and return the source's progress. Empty if there is none."""
+        if not self.tracks:
+            return {}
+        closed = {
+            key: [Pane.restore(decode(self._part(name))) for name in track["panes"]]
+            for key, track in self.tracks.items()
+        }
+        intake.restore(self._head["intake"], closed)
+        return dict(self._head["progress"])
+
+    def judge(self, key: Key) -> tuple[str, bytes] | None:
+        name = self.tracks[key]["judge"] if key in self.tracks else None
+        return (name, self._part(name)) if name else None
+
+
+def _encode_pane(pane: Pane) -> bytes:
+    return encode(pane.state())
+
+
+def _reading(stream: StreamSettings) -> Any:
+    """The settings that decide which records there are, and their classes, times and features.
+
+    Defaults are left out, so that a setting which a later version adds is not a change.
+    """
+    names = {*RecordSettings.model_fields, "group_by"} - {"suspect_fields"}
+    chosen = stream.model_dump_json(
+        include=names, exclude={"time": {"lateness"}}, exclude_defaults=True
+    )
+    return {name: value for name, value in json.loads(chosen).items() if value != {}}
+
+
+def _steps(stream: StreamSettings) -> dict[str, list[Any]]:
+    return {window.name: [window.timed, window.stride] for window in stream.windows}

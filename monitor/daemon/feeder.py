@@ -1,0 +1,66 @@
+"""Feed a live source's deliveries to the intake, and move its clock."""
+
+import logging
+from collections import Counter
+
+from monitor.pipeline.intake import Intake
+from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.sources.chunk import Chunk
+from monitor.sources.live import Delivery
+
+INTERNAL_ERROR = "internal_error"
+_log = logging.getLogger(__name__)
+
+
+class Feeder:
+    def __init__(self, intake: Intake) -> None:
+        self.time: float | None = None
+        """How far the input has come, on Kafka's clock."""
+        self._intake = intake
+        self._facts = {"stream": intake.stream.name}
+        self._active: dict[str, float] = {}
+        """The places that event time waits for, each with the Kafka time of its last record."""
+        self._problem: str | None = None
+
+    def feed(self, delivery: Delivery) -> None:
+        for chunk in delivery.chunks:
+            if chunk.times is not None and len(chunk.times):
+                self.time = self._active[chunk.place] = float(chunk.times[-1])
+            self._feed(chunk)
+        if delivery.chunks and (problem := self._intake.reader.problem()) != self._problem:
+            self._problem = problem
+            if problem:
+                _log.warning("No record is usable so far: %s", problem, extra=self._facts)
+        if delivery.reached is None:
+            return
+        self.time = max(self.time or 0, delivery.reached)
+        if self._intake.stream.time.field:
+            self._advance_event_time(delivery, delivery.reached)
+        else:
+            self._intake.advance(delivery.reached)
+
+    def _advance_event_time(self, delivery: Delivery, reached: float) -> None:
+        """A partition that is silent for the lateness is not waited for. When all are, the last
+        panes close, so that a burst is judged."""
+        lateness = self._intake.stream.time.lateness.total_seconds()
+        self._active = {place: at for place, at in self._active.items() if at >= reached - lateness}
+        if places := {*self._active, *delivery.behind}:
+            self._intake.advance_by_records(places)
+        else:
+            self._intake.finish()
+
+    def _feed(self, chunk: Chunk) -> None:
+        before = Counter(self._intake.skipped)
+        try:
+            self._intake.feed(chunk)
+        except Exception:  # reading the same records again would only fail again
+            self._intake.skipped[INTERNAL_ERROR] += len(chunk.offsets)
+            _log.exception("Records could not be processed", extra=self._facts)
+        for reason, count in (self._intake.skipped - before).items():
+            if reason not in (UNLABELLED, FILTERED):
+                facts = {"reason": reason, "records": count, "partition": chunk.place}
+                if reason in chunk.skipped:
+                    facts["offset"] = int(chunk.skipped[reason][0])
+                elif len(chunk.offsets):
+                    facts["among_offsets"] = chunk.offsets[[0, -1]].tolist()
+                _log.warning("Records rejected", extra=self._facts | facts)

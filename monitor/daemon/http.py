@@ -1,0 +1,146 @@
+"""The HTTP port. It only reads: nothing that it serves changes the daemon."""
+
+import gzip
+import hmac
+import json
+import logging
+import socket
+import socketserver
+import ssl
+import sys
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Protocol
+
+from monitor.config.daemon import split_address
+from monitor.daemon.preflight import Access
+from monitor.errors import InputError
+from monitor.export.metrics import render_metrics
+from monitor.export.page import CONTENT_SECURITY_POLICY, render_page
+from monitor.export.snapshot import Snapshot
+
+SUSPECTS = 50
+_log = logging.getLogger(__name__)
+
+
+class Subject(Protocol):
+    """What is served. None of this may wait for Kafka, the battery or the disk."""
+
+    @property
+    def healthy(self) -> bool: ...
+
+    @property
+    def ready(self) -> bool: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+
+def _render_assessments(snapshot: Snapshot) -> bytes:
+    windows = [window for stream in snapshot.streams for window in stream.windows]
+    return json.dumps([window.assessment.to_json(SUSPECTS) for window in windows]).encode()
+
+
+_PAGES: dict[str, tuple[str, Callable[[Snapshot], bytes]]] = {
+    "/": ("text/html; charset=utf-8", lambda snapshot: render_page(snapshot).encode()),
+    "/metrics": ("text/plain; version=0.0.4; charset=utf-8", render_metrics),
+    "/api/v1/assessments": ("application/json", _render_assessments),
+}
+
+
+class Server(socketserver.ThreadingTCPServer):
+    """Takes the port when it is made, and answers from `start` on."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, listen: str, access: Access, subject: Subject) -> None:
+        self.access, self.subject = access, subject
+        host, port = split_address(listen)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            super().__init__((host, port), _Handler)
+        except OSError as error:
+            raise InputError(
+                f"cannot listen on {listen}: {error.strerror}. "
+                "Stop what is using it, or set `listen` to another address"
+            ) from None
+        self._host = listen.rpartition(":")[0]
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.access.tls else 'http'}://{self._host}:{self.server_address[1]}/"
+
+    def start(self) -> None:
+        threading.Thread(target=self.serve_forever, args=(0.2,), name="http", daemon=True).start()
+
+    def get_request(self) -> tuple[Any, Any]:
+        connection, address = super().get_request()
+        if tls := self.access.tls:
+            # The handshake comes with the first read, so a silent client holds only its own thread.
+            connection = tls.wrap_socket(connection, True, do_handshake_on_connect=False)
+        return connection, address
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        error = sys.exception()
+        if isinstance(error, ssl.SSLError):
+            _log.warning("A client failed at TLS: %s", error.reason)
+        elif not isinstance(error, OSError):  # which is a client that went away
+            _log.exception("A request failed")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Server
+    timeout = 10
+
+    def do_GET(self) -> None:
+        path, subject = self.path.partition("?")[0], self.server.subject
+        if path in ("/-/healthy", "/-/ready"):
+            well = subject.healthy if path == "/-/healthy" else subject.ready
+            self._answer(HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE)
+        elif not self._authorised():
+            self._answer(HTTPStatus.UNAUTHORIZED, headers={"WWW-Authenticate": "Bearer"})
+        elif path in _PAGES:
+            kind, render = _PAGES[path]
+            body, headers = render(subject.snapshot()), {"Content-Type": kind}
+            if "gzip" in self.headers.get("Accept-Encoding", ""):
+                body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
+            self._answer(HTTPStatus.OK, body, headers)
+        else:
+            self._answer(HTTPStatus.NOT_FOUND)
+
+    do_HEAD = do_GET  # noqa: N815
+
+    def _authorised(self) -> bool:
+        token = self.server.access.token
+        scheme, _, given = self.headers.get("Authorization", "").partition(" ")
+        return token is None or (
+            scheme.lower() == "bearer"
+            and hmac.compare_digest(given.encode("latin-1"), token.encode())
+        )
+
+    def _answer(
+        self, status: HTTPStatus, body: bytes | None = None, headers: dict[str, str] | None = None
+    ) -> None:
+        body = f"{status.phrase}\n".encode() if body is None else body
+        usual = {
+            "Content-Type": "text/plain; charset=utf-8",
+            "Content-Length": str(len(body)),
+            "Cache-Control": "no-store",
+            "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+            "X-Content-Type-Options": "nosniff",
+        }
+        self.send_response(status)
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def version_string(self) -> str:
+        return "labelmon"
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        pass

@@ -1,0 +1,185 @@
+"""Wire the streams, the workers, the scheduler and the port together, and take them down."""
+
+import gc
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from datetime import UTC
+from typing import Self
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from loky import cpu_count
+
+from monitor.arrays import Tree
+from monitor.config.settings import Settings
+from monitor.config.stream import StreamSettings
+from monitor.daemon.assessor import Pool
+from monitor.daemon.dask import DaskCluster
+from monitor.daemon.http import Server
+from monitor.daemon.preflight import Access
+from monitor.daemon.signals import Signals
+from monitor.daemon.stream import OpenSource, Stream
+from monitor.daemon.workers import Workers
+from monitor.errors import InputError
+from monitor.export.snapshot import Snapshot
+from monitor.sources.kafka.cluster import ReadBack
+from monitor.sources.kafka.source import KafkaSource
+from monitor.sources.live import LiveSource
+from monitor.state.store import Store
+
+TRIGGER_INTERVAL = 0.2
+PRUNE_INTERVAL = 60
+STREAMS_STOP, PROCESS_STOP = 4, 9
+"""Seconds that the polling threads, and then the whole process, get to end."""
+MAX_DEFAULT_WORKERS = 8
+
+_log = logging.getLogger(__name__)
+
+
+class Daemon:
+    """`with` starts and stops it. The source is Kafka unless another is given."""
+
+    def __init__(
+        self, settings: Settings, store: Store, open_source: OpenSource | None = None
+    ) -> None:
+        self.ready = False
+        self._settings, self._store = settings, store
+        self._open_source = open_source or self._open_kafka
+        self._worker_restarts = 0
+        self._reload_failed = False
+        self._streams = self._restore(settings)
+        self._pool = self._open_pool()
+        self._server = Server(settings.listen, Access.of(settings.http), self)
+        self.url = self._server.url
+        self._scheduler = BackgroundScheduler(
+            timezone=UTC,
+            executors={"default": ThreadPoolExecutor(2)},
+            job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
+        )
+        self._scheduler.add_job(self._assess, "interval", seconds=TRIGGER_INTERVAL)
+        self._scheduler.add_job(self._prune, "interval", seconds=PRUNE_INTERVAL)
+
+    def __enter__(self) -> Self:
+        # Records are short-lived and hold no cycles: collecting them as they come is wasted work.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        for stream in self._streams:
+            stream.start()
+        self._scheduler.start()
+        self.ready = True
+        self._server.start()
+        _log.info("Serving", extra={"url": self.url})
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.ready = False
+        self._scheduler.shutdown(wait=False)
+        self._stop_streams()
+        self._server.shutdown()
+        self._server.server_close()
+        _log.info("Stopped")
+
+    def serve(self, signals: Signals, load: Callable[[], Settings] | None = None) -> None:
+        """Run until a signal ends the process. SIGHUP reloads, if there is something to load."""
+        while (number := signals.wait(1)) is None or (number == signal.SIGHUP and load):
+            if number and load:
+                self._reload(load)
+            if not self.healthy:
+                raise RuntimeError("a polling thread has ended")
+        last_resort = threading.Timer(PROCESS_STOP, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
+
+    @property
+    def healthy(self) -> bool:
+        return all(stream.alive for stream in self._streams)
+
+    def snapshot(self) -> Snapshot:
+        now = time.time()
+        return Snapshot(
+            time=now,
+            streams=tuple(stream.status(now) for stream in self._streams),
+            state_error=self._store.error,
+            worker_restarts=self._worker_restarts,
+            reload_failed=self._reload_failed,
+        )
+
+    def _assess(self) -> None:
+        """One battery at a time, with all the workers. Panes that close meanwhile share a run."""
+        streams, pool = self._streams, self._pool
+        for stream in streams:
+            try:
+                stream.answer_requests()
+                stream.assess(pool)
+            except Exception:
+                if not stream.stopping:  # or else its workers were taken away on purpose
+                    _log.exception("An assessment failed", extra={"stream": stream.name})
+
+    def _prune(self) -> None:
+        before = time.time() - self._settings.history.total_seconds()
+        self._store.prune(before, [stream.name for stream in self._streams])
+
+    def _reload(self, load: Callable[[], Settings]) -> None:
+        try:
+            settings = load()
+            for name in ("listen", "state_dir"):
+                if getattr(settings, name) != getattr(self._settings, name):
+                    raise InputError(f"a change of {name} needs a restart")
+            access = Access.of(settings.http)
+            self._switch(settings)
+        except InputError as error:
+            self._reload_failed = True
+            _log.error("The configuration is not reloaded, and the old one stays: %s", error)
+        else:
+            self._server.access, self._reload_failed = access, False
+            _log.info("The configuration is reloaded")
+
+    def _switch(self, settings: Settings) -> None:
+        """Go through the saved state, as a restart does."""
+        if self._store.error:
+            raise InputError(f"the state would be lost: {self._store.error}")
+        earlier = {stream.name: stream for stream in self._streams}
+        self._stop_streams()
+        streams = None
+        try:
+            streams, self._settings = self._restore(settings), settings
+        finally:
+            streams = streams or self._restore(self._settings)
+            for stream in streams:
+                if stream.name in earlier:
+                    stream.succeed(earlier[stream.name])
+                stream.start()
+            self._pool = self._open_pool()
+            self._streams = streams
+
+    def _restore(self, settings: Settings) -> list[Stream]:
+        return [Stream(settings, one, self._store, self._open_source) for one in settings.streams]
+
+    def _stop_streams(self) -> None:
+        deadline = time.monotonic() + STREAMS_STOP
+        for stream in self._streams:
+            stream.stop()
+        for stream in self._streams:
+            stream.join(deadline)
+        self._pool.close()
+
+    def _open_pool(self) -> Pool:
+        # One core is left to polling. The count heeds a container's CPU limit.
+        count = self._settings.workers or min(max(1, cpu_count() - 1), MAX_DEFAULT_WORKERS)
+        local = Workers(count, self._count_restart)
+        address = self._settings.dask_scheduler
+        return DaskCluster(address, local) if address else local
+
+    def _count_restart(self) -> None:
+        self._worker_restarts += 1
+
+    def _open_kafka(self, stream: StreamSettings, positions: Tree, since: float) -> LiveSource:
+        assert stream.kafka is not None
+        # Twice the window, because not every message is a labelled record.
+        records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
+        read_back = ReadBack(since, records)
+        return KafkaSource(stream.name, stream.kafka, self._store.instance, positions, read_back)

@@ -1,0 +1,235 @@
+"""One stream at run time: its polling thread, its assessors and its checkpoints."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any, TypeAlias
+
+from monitor.arrays import Tree
+from monitor.assessment import Assessment
+from monitor.config.settings import Settings
+from monitor.config.stream import StreamSettings
+from monitor.daemon.assessor import SHOWN_HISTORY, Assessor, Pool
+from monitor.daemon.checkpoint import Saved, capture
+from monitor.daemon.feeder import Feeder
+from monitor.errors import InputError
+from monitor.export.snapshot import Point, StreamStatus, WindowStatus
+from monitor.pipeline.intake import Intake
+from monitor.pipeline.track import Key, Track
+from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.sources.live import LiveSource
+from monitor.state.database import damaged
+from monitor.state.requests import Request
+from monitor.state.store import Store
+
+OpenSource: TypeAlias = Callable[[StreamSettings, Tree, float], LiveSource]
+"""Takes the saved positions, and the time from which to read where there is none."""
+
+_log = logging.getLogger(__name__)
+
+
+class Stream:
+    """The polling thread feeds and saves, the scheduler's thread assesses, and any reads `status`.
+
+    The lock guards the intake, and is never held during a poll, a battery or a write.
+    """
+
+    def __init__(
+        self, settings: Settings, stream: StreamSettings, store: Store, open_source: OpenSource
+    ) -> None:
+        self.name = stream.name
+        self.stopping = False
+        self._settings, self._store = settings, store
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._thread = threading.Thread(target=self._poll, name=f"poll-{self.name}", daemon=True)
+        self._intake = Intake(stream, settings.battery, self._pane_closed)
+        self._feeder = Feeder(self._intake)
+        self._assessors: dict[Key, Assessor] = {}
+        self._positions: Tree = {}
+        self._arrived: dict[Key, float | None] = {}
+        """With event time: when Kafka got the end of each track's newest pane."""
+        self._points: list[tuple[str, dict[str, Any]]] = []
+        self._answers: dict[int, str | None] = {}
+        """This and the points are not saved yet."""
+        self._last_request = 0
+        self._changed, self._retired, self._save_due = False, False, -math.inf
+        try:
+            self._restore(Saved(store, stream))
+        except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
+            raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
+        now = time.time()
+        since = now - self._intake.span
+        if not self._positions and not stream.time.field:
+            since = self._intake.begin(now)
+        self._source = open_source(stream, self._positions, since)
+        self._counts = self._count()
+
+    def _restore(self, saved: Saved) -> None:
+        if progress := saved.restore(self._intake):
+            self._positions = progress["positions"]
+            self._arrived = {Key(group, window): at for group, window, at in progress["arrived"]}
+        for key, track in self._intake.tracks.items():
+            assessor = self._assessors[key] = Assessor(self._settings, self.name, track)
+            assessor.era = saved.tracks.get(key, {}).get("era", assessor.era)
+            points = self._store.history(self.name, assessor.name, SHOWN_HISTORY)
+            history = [replace(Point(**point), alerts=tuple(point["alerts"])) for point in points]
+            assessor.restore(saved.judge(key), history)
+        if saved.dropped:
+            facts = {"stream": self.name, "windows": saved.dropped}
+            _log.warning("The settings changed: these windows' state is dropped", extra=facts)
+
+    def succeed(self, earlier: "Stream") -> None:
+        """After a reload: go on counting, and show the last results until there are new ones."""
+        self._intake.records, self._intake.skipped = (
+            earlier._intake.records,
+            earlier._intake.skipped,
+        )
+        self._source.status = earlier._source.status
+        self._counts = self._count()
+        for key, assessor in self._assessors.items():
+            if (old := earlier._assessors.get(key)) and old.era == assessor.era:
+                assessor.succeed(old)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    @property
+    def alive(self) -> bool:
+        return self.stopping or self._thread.is_alive()
+
+    def stop(self) -> None:
+        self.stopping = True
+
+    def join(self, deadline: float) -> None:
+        """Wait for the last save. If the thread is stuck in a call to Kafka, make it here."""
+        self._thread.join(max(0, deadline - time.monotonic()))
+        self._save()
+        with self._saving:
+            self._retired = True
+
+    def status(self, now: float) -> StreamStatus:
+        source = self._source.status
+        windows = tuple(assessor.status(now) for assessor in self._assessors.values())
+        return replace(
+            self._counts,
+            windows=windows
+            or tuple(  # no group has been seen yet
+                WindowStatus(Assessment(self.name, window.name), settings=window)
+                for window in self._intake.stream.windows
+            ),
+            source_up=source.up,
+            source_error=source.error,
+            partitions=source.partitions,
+            lag=source.lag,
+            skipped_ahead=source.skipped_ahead,
+            offset_resets=source.offset_resets,
+        )
+
+    def _poll(self) -> None:
+        while not self.stopping:
+            delivery = self._source.poll()
+            with self._lock:
+                self._feeder.feed(delivery)
+                self._changed |= delivery.positions != self._positions
+                self._positions = delivery.positions
+                self._follow_tracks()
+                self._counts = self._count()
+            if self._changed and time.monotonic() >= self._save_due:
+                self._save()
+                self._source.commit()
+        self._save()
+        self._source.commit()
+        self._source.close()
+
+    def _pane_closed(self, track: Track) -> None:
+        if self._intake.stream.time.field:
+            self._arrived[track.key] = self._feeder.time
+
+    def _follow_tracks(self) -> None:
+        """Groups come and go."""
+        tracks = self._intake.tracks
+        if list(tracks.values()) != [assessor.track for assessor in self._assessors.values()]:
+            known = {assessor.track: assessor for assessor in self._assessors.values()}
+            self._assessors = {
+                key: known.get(track) or Assessor(self._settings, self.name, track)
+                for key, track in tracks.items()
+            }
+            self._arrived = {key: at for key, at in self._arrived.items() if key in tracks}
+
+    def _count(self) -> StreamStatus:
+        rejected = dict(self._intake.skipped)
+        unlabelled, filtered = rejected.pop(UNLABELLED, 0), rejected.pop(FILTERED, 0)
+        return StreamStatus(
+            self.name,
+            (),
+            records=self._intake.records,
+            unlabelled=unlabelled,
+            filtered=filtered,
+            rejected=rejected,
+        )
+
+    def _save(self) -> None:
+        with self._saving:
+            with self._lock:
+                if self._retired or not self._changed:
+                    return
+                arrived = [[*key, at] for key, at in self._arrived.items()]
+                progress = {"positions": self._positions, "arrived": arrived}
+                checkpoint = capture(self._intake, self._assessors.values(), progress)
+                points, answers = self._points, self._answers
+                self._points, self._answers, self._changed = [], {}, False
+                self._save_due = time.monotonic() + self._settings.save_every.total_seconds()
+            if not self._store.save(
+                self.name, replace(checkpoint, history=points, answers=answers)
+            ):
+                with self._lock:
+                    self._points = (points + self._points)[-SHOWN_HISTORY:]
+                    self._answers |= answers
+                    self._changed = True
+
+    def assess(self, pool: Pool) -> None:
+        """Assess the newest window of each track in which a pane has closed."""
+        for key, assessor in self._assessors.items():
+            if self.stopping or not assessor.track.waiting:
+                continue
+            with self._lock:
+                step, arrived = assessor.track.step(), self._arrived.get(key)
+            if step:
+                point = assessor.assess(step, arrived, pool)
+                screen = assessor.judge.screen
+                with self._lock:
+                    assessor.track.sliding.screen = screen
+                    self._record(assessor, point)
+
+    def answer_requests(self) -> None:
+        for request in self._store.requests(self.name):
+            if request.id > self._last_request and not self.stopping:
+                self._last_request = request.id
+                with self._lock:
+                    self._answers[request.id] = self._accept(request)
+                    self._changed, self._save_due = True, -math.inf
+
+    def _accept(self, request: Request) -> str | None:
+        """Carry out a request, or say why not."""
+        facts = {"stream": self.name, "from": request.old, "to": request.new}
+        try:
+            old, new = (name and self._known_class(name) for name in (request.old, request.new))
+        except InputError as error:
+            _log.warning("A change is not accepted: %s", error, extra=facts)
+            return str(error)
+        for assessor in self._assessors.values():
+            self._record(assessor, assessor.accept(old, new))
+            assessor.track.sliding.screen = assessor.judge.screen
+        _log.info("A change of the labelling is accepted", extra=facts)
+        return None
+
+    def _known_class(self, text: str) -> str:
+        return self._intake.reader.class_name(text)
+
+    def _record(self, assessor: Assessor, point: Point | None) -> None:
+        self._changed = True
+        if point:
+            self._points.append((assessor.name, asdict(point)))

@@ -1,0 +1,150 @@
+"""Spawned processes behind an `Executor`. One that dies or hangs takes no other with it.
+
+The standard process pool is broken for good by one dead worker, and cannot stop a running task.
+"""
+
+import logging
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from monitor.logs import configure_logging
+
+_SPAWN = multiprocessing.get_context("spawn")
+_log = logging.getLogger(__name__)
+
+
+class WorkerLostError(RuntimeError):
+    """The process ended before its task did."""
+
+
+class Workers(Executor):
+    def __init__(self, count: int, on_restart: Callable[[], None]) -> None:
+        self._workers = [_Worker(on_restart) for _ in range(count)]
+        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(count, thread_name_prefix="worker")
+        self._abandoned = threading.Event()
+
+    def submit(self, task: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
+        return self._threads.submit(
+            self._run, partial(task, *arguments, **options), self._abandoned
+        )
+
+    @contextmanager
+    def lease(self) -> Iterator[Executor]:
+        """For one piece of work. Tasks that are not done at its end are ended by force."""
+        try:
+            yield self
+        finally:
+            abandoned, self._abandoned = self._abandoned, threading.Event()
+            abandoned.set()
+            for worker in self._workers:
+                worker.interrupt()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._abandoned.set()
+        for worker in self._workers:
+            worker.close()
+
+    def _run(self, task: Callable[[], Any], abandoned: threading.Event) -> Any:
+        """A task gets a second try, since its worker may have been killed for another's memory."""
+        worker = self._idle.get()
+        try:
+            try:
+                return worker.call(task, abandoned)
+            except WorkerLostError:
+                return worker.call(task, abandoned)
+        finally:
+            self._idle.put(worker)
+
+
+class _Worker:
+    """One process, started when it is needed. One thread calls it, and any may stop it."""
+
+    def __init__(self, on_restart: Callable[[], None]) -> None:
+        self._on_restart = on_restart
+        self._lock = threading.Lock()
+        self._running: tuple[Any, Connection] | None = None
+        self._busy = False
+
+    def call(self, task: Callable[[], Any], abandoned: threading.Event) -> Any:
+        with self._lock:
+            if abandoned.is_set():
+                raise WorkerLostError("the task was given up")
+            process, pipe = self._running = self._running or _spawn()
+            self._busy = True
+        try:
+            pipe.send(task)
+            result, error = pipe.recv()
+        except (EOFError, OSError):
+            process.join()
+            pipe.close()
+            if self._running:
+                self._running = None
+                self._on_restart()
+                cause = "its task was overdue" if abandoned.is_set() else "it died"
+                _log.warning(
+                    "Replacing a worker", extra={"reason": cause, "exit": process.exitcode}
+                )
+            raise WorkerLostError(f"its worker ended with status {process.exitcode}") from None
+        finally:
+            self._busy = False
+        if error:
+            raise error
+        return result
+
+    def interrupt(self) -> None:
+        with self._lock:
+            if self._busy and (running := self._running):
+                running[0].kill()
+
+    def close(self) -> None:
+        with self._lock:
+            running, self._running = self._running, None
+        if running:
+            running[0].kill()
+            running[0].join()
+
+
+def _spawn() -> tuple[Any, Connection]:
+    ours, theirs = _SPAWN.Pipe()
+    process = _SPAWN.Process(target=_serve, args=(theirs,), daemon=True)
+    process.start()
+    theirs.close()
+    return process, ours
+
+
+def _serve(pipe: Connection) -> None:
+    # No numeric library is loaded yet. There is a worker per core, so each gets one thread.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    for number in (signal.SIGINT, signal.SIGHUP):  # a terminal sends these to the whole group
+        signal.signal(number, signal.SIG_IGN)
+    configure_logging()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    while True:
+        try:
+            answer: tuple[Any, Exception | None] = (pipe.recv()(), None)
+        except Exception as error:
+            answer = (None, error)
+        try:
+            pipe.send(answer)
+        except OSError:  # the daemon is gone
+            return
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+    os._exit(0)

@@ -1,0 +1,38 @@
+"""A file's records for a fire drill: as they are at first, then with a labelling fault."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from monitor.errors import InputError
+from monitor.sources.chunk import Chunk
+from monitor.sources.faults import Fault, Injector
+
+
+class Drill:
+    """The fault starts after `after` records. Without `label`, it hits the field of that name."""
+
+    def __init__(self, fault: Fault, after: int, label: str | None, seed: int) -> None:
+        self.spoils = fault != Fault(where=fault.where)
+        self.changed = 0
+        self.unreadable = 0
+        self._fault, self._spared, self._label, self._seed = fault, after, label, seed
+
+    def records(self, chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
+        injector = None
+        for chunk in chunks:
+            self.unreadable += sum(map(len, chunk.skipped.values()))
+            records = chunk.rows.dicts()
+            if self.spoils and records:
+                injector = injector or Injector(self._label or _label_field(records), self._seed)
+                injector.inject(records[: self._spared], Fault())
+                self.changed += injector.inject(records[self._spared :], self._fault)
+                self._spared = max(0, self._spared - len(records))
+            yield from records
+
+
+def _label_field(records: Sequence[dict[str, Any]]) -> str:
+    for record in records:
+        for name in record:
+            if name.strip().casefold() == "label":
+                return name
+    raise InputError("no field is named label: say with --label which one the fault should change")

@@ -1,0 +1,1 @@
+"""Kafka: reading a stream as one member of a consumer group, and publishing to it."""

@@ -1,0 +1,90 @@
+"""Open kafka-python's clients from the settings, and put their failures into words."""
+
+import logging
+import uuid
+from typing import Any
+
+from kafka import errors as kafka_errors
+from kafka.net.compat import KafkaNetClient
+
+from monitor.config.kafka import KafkaSettings
+from monitor.config.secrets import hide_secrets
+from monitor.errors import InputError
+from monitor.sources.kafka.options import client_options
+
+_DEFAULTS = {
+    "client_id": "labelmon",
+    "bootstrap_timeout_ms": 5000,
+    "reconnect_backoff_max_ms": 2000,
+    "metrics_enabled": False,
+}
+
+
+def open_client(kind: Any, settings: KafkaSettings, **defaults: Any) -> Any:
+    """A connected consumer, producer or admin client.
+
+    When kafka-python cannot connect, it only logs why and leaves its thread running. So this
+    listens to that thread's log, and ends the thread.
+    """
+    options: dict[str, Any] = _DEFAULTS | defaults | client_options(settings)
+    options["client_id"] = f"{options['client_id']}-{uuid.uuid4().hex[:8]}"
+    networks = []
+
+    def network(**configuration: Any) -> Any:
+        networks.append(KafkaNetClient(**configuration))
+        return networks[-1]
+
+    complaints = _Complaints(options["client_id"])
+    logger = logging.getLogger("kafka.net.manager")
+    logger.addHandler(complaints)
+    try:
+        known = {name: value for name, value in options.items() if name in kind.DEFAULT_CONFIG}
+        return kind(**known, kafka_client=network)
+    except Exception as error:
+        for leftover in networks:
+            leftover.close()
+        raise InputError(explain(complaints.latest or error, settings)) from None
+    finally:
+        logger.removeHandler(complaints)
+
+
+class _Complaints(logging.Handler):
+    """Keeps the latest error, other than a timeout, that one client's thread has logged."""
+
+    def __init__(self, client_id: str) -> None:
+        super().__init__(logging.ERROR)
+        self._client_id = client_id
+        self.latest: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._client_id in str(record.threadName):
+            for fact in record.args or ():
+                timeout = isinstance(fact, kafka_errors.KafkaTimeoutError)
+                if isinstance(fact, Exception) and not timeout:
+                    self.latest = fact
+
+
+def explain(error: Exception, settings: KafkaSettings) -> str:
+    """The cause of a client's error and, where it is known, the fix."""
+    if isinstance(error, InputError):
+        return str(error)
+    servers = ", ".join(settings.bootstrap_servers)
+    detail = hide_secrets(str(error))
+    if isinstance(error, kafka_errors.SaslAuthenticationFailedError):
+        return (
+            f"authentication failed at {servers} for the user {settings.sasl_username}: "
+            f"check the user name, the password and sasl_mechanism ({detail})"
+        )
+    if "CERTIFICATE_VERIFY_FAILED" in detail:
+        return (
+            f"the TLS certificate of {servers} is not trusted: set ssl_cafile to the authority "
+            f"that signed it, and reach the broker by a name that it lists ({detail})"
+        )
+    if isinstance(error, kafka_errors.AuthorizationError):
+        return f"not authorised: the user needs Read on the topics and on the group ({detail})"
+    if isinstance(error, kafka_errors.RetriableError | OSError):
+        return (
+            f"cannot reach Kafka at {servers} with {settings.security_protocol}: check the "
+            f"address, the protocol and any client certificate ({detail})"
+        )
+    return f"cannot use Kafka at {servers}: {type(error).__name__}: {detail}"

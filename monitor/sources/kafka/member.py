@@ -1,0 +1,109 @@
+"""This instance's seat in the consumer group, for as long as the topics stay as they are."""
+
+import contextlib
+from collections.abc import Collection, Iterable
+
+from kafka import AsyncConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka import errors as kafka_errors
+
+from monitor.config.kafka import KafkaSettings
+from monitor.sources.chunk import Chunk
+from monitor.sources.kafka.clients import open_client
+from monitor.sources.kafka.partition import CHUNK, Partition, release_in_order
+
+_CONSUMER = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "allow_auto_create_topics": False,
+    "isolation_level": "read_committed",
+    "session_timeout_ms": 10_000,
+    "heartbeat_interval_ms": 1000,
+    "max_poll_records": 4 * CHUNK,
+    # A slow topic comes in a few chunks a second, and not in one per record.
+    "fetch_min_bytes": 2**18,
+    "fetch_max_wait_ms": 200,
+    "fetch_max_bytes": 2**23,
+}
+
+
+class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
+    """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it."""
+
+    def __init__(
+        self, settings: KafkaSettings, group: str, instance: str, topics: Iterable[str]
+    ) -> None:
+        self.partitions: dict[TopicPartition, Partition] = {}
+        """Those being read."""
+        self.unplaced: set[TopicPartition] | None = None
+        """After a rebalance, the assigned partitions. They stay paused until `place`."""
+        self._instance = instance
+        self._consumer = open_client(
+            KafkaConsumer, settings, group_id=group, group_instance_id=instance, **_CONSUMER
+        )
+        self._consumer.subscribe(list(topics), listener=self)
+
+    async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._suspend(assigned)
+
+    async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        """The next owner starts exactly where this one stops."""
+        offsets, self.partitions, self.unplaced = self._offsets(), {}, None
+        if offsets:
+            with contextlib.suppress(kafka_errors.KafkaError):
+                await self._consumer.commit_async(offsets)
+
+    async def on_partitions_lost(self, lost: Collection[TopicPartition]) -> None:
+        self.partitions, self.unplaced = {}, None
+
+    def _suspend(self, partitions: Collection[TopicPartition]) -> None:
+        self.partitions, self.unplaced = {}, set(partitions)
+        self._consumer.pause(*partitions)
+        for partition in partitions:
+            self._consumer.seek(partition, 0)  # a partition without a position would fail the poll
+
+    def place(self, partitions: dict[TopicPartition, Partition]) -> None:
+        """Read these partitions, each from its position."""
+        for key, partition in partitions.items():
+            self._consumer.seek(key, partition.position)
+        self._consumer.resume(*partitions)
+        self.partitions, self.unplaced = partitions, None
+
+    def fetch(self) -> list[Chunk]:
+        try:
+            fetched = self._consumer.poll(timeout_ms=300 if self.partitions else 1000)
+        except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
+            self._suspend(self._consumer.assignment())
+            return []
+        for key, messages in fetched.items():
+            self.partitions[key].hold(messages)
+        chunks = release_in_order(self.partitions.values())
+        ahead = {key for key, partition in self.partitions.items() if len(partition.held) >= CHUNK}
+        self._consumer.pause(*ahead)
+        self._consumer.resume(*self.partitions.keys() - ahead)
+        return chunks
+
+    def pass_markers(self) -> None:
+        """Move past the offsets that hold no message, such as the ends of transactions."""
+        for key, partition in self.partitions.items():
+            if partition.unfetched:
+                partition.fetched = self._consumer.position(key, timeout_ms=0) or partition.fetched
+
+    def others_offset(self, partition: TopicPartition) -> int | None:
+        """The group's committed offset, unless this instance committed it."""
+        committed = self._consumer.committed(partition, metadata=True, timeout_ms=5000)
+        return committed.offset if committed and committed.metadata != self._instance else None
+
+    def commit(self) -> None:
+        if offsets := self._offsets():
+            with contextlib.suppress(kafka_errors.KafkaError):  # the next commit makes up for it
+                self._consumer.commit(offsets, timeout_ms=1000)
+
+    def _offsets(self) -> dict[TopicPartition, OffsetAndMetadata]:
+        return {
+            key: OffsetAndMetadata(partition.position, self._instance, -1)
+            for key, partition in self.partitions.items()
+        }
+
+    def close(self) -> None:
+        self.partitions = {}
+        self._consumer.close(autocommit=False, timeout_ms=1000)

@@ -1,0 +1,210 @@
+"""A stream's Kafka source. It connects, resumes and recovers by itself."""
+
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from kafka import TopicPartition
+from kafka import errors as kafka_errors
+
+from monitor.arrays import Tree
+from monitor.config.kafka import KafkaSettings
+from monitor.sources.chunk import Chunk
+from monitor.sources.kafka.clients import explain
+from monitor.sources.kafka.cluster import Cluster, ReadBack, Topic
+from monitor.sources.kafka.member import Member
+from monitor.sources.kafka.partition import Partition
+from monitor.sources.live import Delivery, SourceStatus
+
+PROBE_INTERVAL = 0.5
+PATIENCE = 6.0
+"""Seconds of passing errors, such as a leader election, before the source counts as down."""
+
+_log = logging.getLogger(__name__)
+
+
+class KafkaSource:
+    """A `LiveSource` that resumes from `positions`, the last ones that were saved."""
+
+    def __init__(
+        self,
+        stream: str,
+        settings: KafkaSettings,
+        instance: str,
+        positions: Tree,
+        read_back: ReadBack,
+    ) -> None:
+        self.status = SourceStatus()
+        self._facts = {"stream": stream}
+        self._settings = settings
+        self._group = settings.group_id or f"labelmon-{stream}"
+        self._instance = f"labelmon-{instance}-{stream}".encode("punycode").decode()
+        self._positions = dict(positions)
+        self._read_back = read_back
+        self._first_start = not positions
+        self._cluster: Cluster | None = None
+        self._member: Member | None = None
+        self._topics: dict[str, Topic] = {}
+        self._answered = -math.inf
+        self._lag_watch: tuple[float, int] | None = None
+
+    def poll(self) -> Delivery:
+        try:
+            chunks = self._read()
+        except Exception as error:  # whatever the client raises, a new connection is the remedy
+            self._fail(error)
+            return Delivery(positions=dict(self._positions))
+        partitions = self._member.partitions if self._member else {}
+        self._remember(partitions)
+        reached = min((partition.reached for partition in partitions.values()), default=-math.inf)
+        return Delivery(
+            chunks=chunks,
+            reached=reached if math.isfinite(reached) else None,
+            behind=[partition.place for partition in partitions.values() if partition.behind],
+            positions=dict(self._positions),
+        )
+
+    def commit(self) -> None:
+        if self._member:
+            self._member.commit()
+
+    def close(self) -> None:
+        """Leave the group, so that another instance takes over at once."""
+        if self._member and self._cluster:
+            with contextlib.suppress(kafka_errors.KafkaError):
+                self._cluster.leave()
+        self._disconnect()
+
+    def _read(self) -> list[Chunk]:
+        if self._cluster is None:
+            self._cluster = Cluster(self._settings, self._group, self._instance)
+            self._answered = time.monotonic() - PROBE_INTERVAL
+        if self._member and self._member.unplaced is not None:
+            self._place(self._cluster, self._member, self._member.unplaced)
+        if time.monotonic() - self._answered >= PROBE_INTERVAL:
+            self._probe(self._cluster)
+            self._answered = time.monotonic()
+        if self._member is None:
+            time.sleep(PROBE_INTERVAL)
+            return []
+        return self._member.fetch()
+
+    def _probe(self, cluster: Cluster) -> None:
+        """Ask for the topics and their ends. A poll alone would not notice a dead broker."""
+        topics = cluster.topics()
+        if topics != self._topics:
+            self._close_member()
+            if topics:
+                cluster.leave()  # the seat that a killed process may still hold
+                self._member = Member(self._settings, self._group, self._instance, topics)
+            self._topics = topics
+        lag = None
+        if self._member and (partitions := self._member.partitions):
+            self._member.pass_markers()
+            now = time.time()
+            for key, end in cluster.ends(partitions).items():
+                partitions[key].probe(end, now)
+            lag = sum(max(0, one.end - one.position) for one in partitions.values())
+            if self._outrun(lag):
+                self._skip_ahead(self._member, lag)
+        missing = ", ".join(topic for topic in self._settings.topics if topic not in topics)
+        self._report(f"waiting for the topic {missing}, which does not exist" if missing else None)
+        self.status = replace(self.status, lag=lag)
+
+    def _place(self, cluster: Cluster, member: Member, keys: Collection[TopicPartition]) -> None:
+        """Start each partition after what this instance, or else the group, has counted."""
+        now = time.time()
+        beginnings, ends = (cluster.beginnings(keys), cluster.ends(keys)) if keys else ({}, {})
+        afresh = self._first_start and cluster.alone()
+        starts, resets = {}, []
+        for key in keys:
+            counted = [] if afresh else [member.others_offset(key)]
+            if saved := self._positions.get(_place_name(key)):
+                recreated = saved["topic_id"] != self._topics[key.topic].id
+                counted.append(beginnings[key] if recreated else saved["offset"])
+                resets += [(key, "the topic was created anew", 0)] if recreated else []
+            if offsets := [offset for offset in counted if offset is not None]:
+                starts[key] = min(max(*offsets, beginnings[key]), ends[key])
+                if lost := starts[key] - max(offsets):
+                    cause = "retention overtook the consumer" if lost > 0 else "the log was cut"
+                    resets.append((key, cause, abs(lost)))
+        if new := {key: ends[key] for key in keys if key not in starts}:
+            starts |= cluster.read_back(self._read_back, beginnings, new)
+
+        member.place(
+            {key: Partition(_place_name(key), starts[key], ends[key], now) for key in keys}
+        )
+        self._remember(member.partitions)
+        self._first_start = False
+        for key, cause, lost in resets:
+            facts = {"partition": _place_name(key), "reason": cause, "lost": lost}
+            _log.warning("Offset reset", extra=self._facts | facts | {"offset": starts[key]})
+        places = tuple(map(_place_name, sorted(keys)))
+        _log.info("Partitions assigned", extra=self._facts | {"partitions": places})
+        count = self.status.offset_resets + len(resets)
+        self.status = replace(self.status, partitions=places, offset_resets=count)
+
+    def _remember(self, partitions: dict[TopicPartition, Partition]) -> None:
+        for key, partition in partitions.items():
+            topic_id = self._topics[key.topic].id
+            self._positions[partition.place] = {"topic_id": topic_id, "offset": partition.position}
+
+    def _outrun(self, lag: int) -> bool:
+        """Whether the lag has been over its limit for a while, and has not shrunk."""
+        now = time.monotonic()
+        if lag <= self._settings.max_lag:
+            self._lag_watch = None
+            return False
+        since, earlier = self._lag_watch = self._lag_watch or (now, lag)
+        if now - since < self._settings.lag_patience.total_seconds():
+            return False
+        self._lag_watch = None
+        return lag >= earlier
+
+    def _skip_ahead(self, member: Member, lag: int) -> None:
+        member.place(
+            {
+                key: replace(partition, fetched=max(partition.end, partition.position), held=[])
+                for key, partition in member.partitions.items()
+            }
+        )
+        self._remember(member.partitions)
+        _log.warning(
+            "Input outruns the daemon: skipped ahead", extra=self._facts | {"skipped": lag}
+        )
+        self.status = replace(self.status, skipped_ahead=self.status.skipped_ahead + lag)
+
+    def _fail(self, error: Exception) -> None:
+        passing = isinstance(error, kafka_errors.RetriableError)
+        if passing and time.monotonic() - self._answered < PATIENCE:
+            time.sleep(PROBE_INTERVAL)
+            return
+        self._report(explain(error, self._settings))
+        self._disconnect()
+        time.sleep(1)
+
+    def _report(self, error: str | None) -> None:
+        if error and error != self.status.error:
+            _log.warning("The source is down: %s", error, extra=self._facts)
+        elif not error and not self.status.up:
+            _log.info("The source is up", extra=self._facts | {"group": self._group})
+        self.status = replace(self.status, up=not error, error=error)
+
+    def _close_member(self) -> None:
+        member, self._member, self._topics = self._member, None, {}
+        self.status = replace(self.status, partitions=(), lag=None)
+        if member:
+            member.close()
+
+    def _disconnect(self) -> None:
+        self._close_member()
+        cluster, self._cluster = self._cluster, None
+        if cluster:
+            cluster.close()
+
+
+def _place_name(partition: TopicPartition) -> str:
+    return f"{partition.topic}:{partition.partition}"

@@ -1,0 +1,1 @@
+"""What a restart keeps, in SQLite and without pickles."""

@@ -1,0 +1,152 @@
+"""Save each stream in one transaction, and load it again."""
+
+import json
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from monitor.errors import InputError
+from monitor.state.database import FILE, connect, lock
+from monitor.state.requests import Request
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A stream at one moment."""
+
+    head: bytes
+    """The offsets, with whatever changes from record to record."""
+    parts: Mapping[str, Callable[[], bytes]]
+    """The large rest. A part never changes under its name, so each is encoded and written once."""
+    history: Sequence[tuple[str, Mapping[str, Any]]] = ()
+    """New points, each with the name of its track."""
+    answers: Mapping[int, str | None] = field(default_factory=dict)
+    """The requests that were dealt with, each with the reason if it was refused."""
+
+
+class Store:
+    """The state folder, held against other processes. Any thread may use it.
+
+    Without a folder, the state lives in memory.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        self._errors: dict[str, str] = {}
+        self._lock = threading.Lock()
+        self._held = _claim(folder) if folder else None
+        try:
+            self._connection = connect(folder)
+        except InputError:
+            self._release()
+            raise
+        self.instance: str = self._query("SELECT id FROM instance")[0][0]
+        """Names this state, and so this instance in its consumer groups."""
+
+    @property
+    def error(self) -> str | None:
+        """Why the last save of some stream failed."""
+        return next(iter(self._errors.copy().values()), None)
+
+    def head(self, stream: str) -> bytes | None:
+        rows = self._query("SELECT data FROM streams WHERE stream = ?", stream)
+        return rows[0][0] if rows else None
+
+    def part(self, stream: str, name: str) -> bytes:
+        rows = self._query("SELECT data FROM parts WHERE stream = ? AND name = ?", stream, name)
+        return bytes(rows[0][0])
+
+    def history(self, stream: str, track: str, limit: int) -> list[dict[str, Any]]:
+        """The newest points, oldest first."""
+        query = (
+            "SELECT point FROM history WHERE stream = ? AND track = ? ORDER BY rowid DESC LIMIT ?"
+        )
+        return [json.loads(row[0]) for row in reversed(self._query(query, stream, track, limit))]
+
+    def requests(self, stream: str) -> list[Request]:
+        query = (
+            "SELECT id, stream, old, new FROM requests WHERE stream = ? AND NOT done ORDER BY id"
+        )
+        return [Request(*row) for row in self._query(query, stream)]
+
+    def save(self, stream: str, checkpoint: Checkpoint) -> bool:
+        """Write all of it or nothing. A failure, such as a full disk, shows in `error`."""
+        try:
+            with self._lock, self._connection:
+                self._write(stream, checkpoint)
+        except sqlite3.Error as error:
+            self._errors[stream] = f"cannot write to {self.folder}: {error}"
+            _log.error("The state is not saved: %s", self._errors[stream], extra={"stream": stream})
+            return False
+        self._errors.pop(stream, None)
+        return True
+
+    def _write(self, stream: str, checkpoint: Checkpoint) -> None:
+        now, execute = time.time(), self._connection.execute
+        execute("REPLACE INTO streams VALUES (?, ?, ?)", (stream, now, checkpoint.head))
+        stored = {row[0] for row in execute("SELECT name FROM parts WHERE stream = ?", (stream,))}
+        for name in stored - checkpoint.parts.keys():
+            execute("DELETE FROM parts WHERE stream = ? AND name = ?", (stream, name))
+        for name in checkpoint.parts.keys() - stored:
+            execute("INSERT INTO parts VALUES (?, ?, ?)", (stream, name, checkpoint.parts[name]()))
+        for track, point in checkpoint.history:
+            row = (stream, track, now, json.dumps(point))
+            execute("INSERT INTO history VALUES (?, ?, ?, ?)", row)
+        for number, refusal in checkpoint.answers.items():
+            execute("UPDATE requests SET done = 1, refusal = ? WHERE id = ?", (refusal, number))
+
+    def prune(self, before: float, streams: Sequence[str]) -> None:
+        """Forget the history from before this time, and streams not among these or saved since."""
+        execute = self._connection.execute
+        try:
+            with self._lock, self._connection:
+                execute("DELETE FROM history WHERE written < ?", (before,))
+                execute("DELETE FROM requests WHERE done AND written < ?", (before,))
+                stale = execute("SELECT stream FROM streams WHERE saved < ?", (before,)).fetchall()
+                for stream in {row[0] for row in stale}.difference(streams):
+                    execute("DELETE FROM streams WHERE stream = ?", (stream,))
+                    execute("DELETE FROM parts WHERE stream = ?", (stream,))
+        except sqlite3.Error as error:
+            _log.warning("Old history is not deleted: %s", error)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._connection.close()
+        self._release()
+
+    def _release(self) -> None:
+        if self._held is not None:
+            os.close(self._held)
+
+    def _query(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._connection.execute(query, values).fetchall()
+
+
+def _claim(folder: Path) -> int:
+    """The samples in the state are the user's traffic, so nobody else may read them."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # `labelmon accept` takes the lock for an instant, to see whether a daemon is running.
+        for _ in range(5):
+            if (held := lock(folder)) is not None:
+                os.close(os.open(folder / FILE, os.O_RDWR | os.O_CREAT, 0o600))
+                return held
+            time.sleep(0.1)
+    except OSError as error:
+        raise InputError(f"cannot keep state in {folder}: {error.strerror}") from None
+    raise InputError(
+        f"the state in {folder} is in use by another process: stop that one, "
+        "or give each instance its own state_dir"
+    )
