@@ -1,9 +1,11 @@
 """What a window's past says about its present."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Literal, Self
 
+from monitor.arrays import Tree
 from monitor.quality.figures import Confusion, Suspect
 
 UNRELATED = "LabelsUnrelatedToTraffic"
@@ -11,6 +13,26 @@ LOW = "LabelQualityLow"
 DROPPED = "LabelQualityDropped"
 CONTRADICTED = "LabelsContradictHistory"
 ALERTS = (UNRELATED, LOW, DROPPED, CONTRADICTED)
+
+
+def _suspects(state: Tree) -> tuple[Suspect, ...]:
+    return tuple(Suspect(**suspect) for suspect in state["suspects"])
+
+
+@dataclass(frozen=True)
+class Onset:
+    """Where the evidence for an alert begins."""
+
+    time: float | None
+    record: int
+    suspects: tuple[Suspect, ...]
+
+    def state(self) -> Tree:
+        return vars(self) | {"suspects": [asdict(suspect) for suspect in self.suspects]}
+
+    @classmethod
+    def restore(cls, state: Tree) -> Self:
+        return cls(**state | {"suspects": _suspects(state)})
 
 
 @dataclass(frozen=True)
@@ -47,3 +69,21 @@ class Findings:
     """The share of records that the memory recognises. None while it is empty."""
     changed_fields: tuple[str, ...] = ()
     """Fields whose unit or presence changed: a fault of the input, not of the labels."""
+
+    def state(self) -> Tree:
+        state: Tree = json.loads(json.dumps(asdict(self)))
+        return state
+
+    @classmethod
+    def restore(cls, state: Tree) -> Self:
+        alerts = (
+            Alert(**alert | {"classes": tuple(alert["classes"]), "suspects": _suspects(alert)})
+            for alert in state["alerts"]
+        )
+        rebuilt = {
+            "alerts": tuple(alerts),
+            "contradictions": tuple(Confusion(**pair) for pair in state["contradictions"]),
+            "suspects": _suspects(state),
+            "changed_fields": tuple(state["changed_fields"]),
+        }
+        return cls(**state | rebuilt)
