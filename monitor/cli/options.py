@@ -67,6 +67,9 @@ def _study(
     slots: Annotated[
         str | None, _text("DURATION", "Judge time slots, such as 1s, instead of records.")
     ] = None,
+    slot_target: Annotated[
+        str | None, _text("CLASS", "Label each slot by whether this class is in it.")
+    ] = None,
     pool: Annotated[str | None, _text("NAME", "default, paper or crowd.")] = None,
     learners: Annotated[str | None, _text("LIST", "Only these, such as knn,rf,adaboost.")] = None,
     metric: Annotated[str | None, _text("NAME", "What the p-values test. [default: kappa]")] = None,
@@ -98,6 +101,7 @@ def _study(
         time=time,
         time_format=time_format,
         slots=slots,
+        slot_target=slot_target,
         workers=workers,
         pool=pool,
         learners=_split(learners),

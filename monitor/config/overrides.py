@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from monitor.config.load import Model, validate
+from monitor.config.records import SlotSettings
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
 from monitor.errors import InputError
@@ -27,6 +28,7 @@ def study_settings(
     time: str | None = None,
     time_format: str | None = None,
     slots: str | None = None,
+    slot_target: str | None = None,
     workers: int | None = None,
     **battery: Any,
 ) -> Settings:
@@ -39,7 +41,7 @@ def study_settings(
             chosen.features, use=features or None, ignore=(*chosen.features.ignore, *ignore)
         ),
         time=revised(chosen.time, field=time, format=time_format),
-        slots={"length": slots} if slots else None,
+        slots=_slots(chosen.slots, slots, slot_target),
         count_only=(*chosen.count_only, *count_only),
     )
     if chosen.slots and not chosen.time.field:
@@ -47,6 +49,16 @@ def study_settings(
     return revised(
         settings, streams=(chosen,), workers=workers, battery=revised(settings.battery, **battery)
     )
+
+
+def _slots(
+    slots: SlotSettings | None, length: str | None, target: str | None
+) -> SlotSettings | None:
+    if slots is None and length is not None:
+        slots = validate(SlotSettings, {"length": length}, "--slots")
+    if slots is None and target is not None:
+        raise InputError("a slot target needs slots: give --slots DURATION")
+    return slots and revised(slots, length=length, target=target)
 
 
 def _choose(streams: Sequence[StreamSettings], name: str | None) -> StreamSettings:

@@ -103,7 +103,7 @@ class Intake:
                 self._fill(track, timely if track.sliding.settings.timed else part)
                 for track in self._tracks_of(group)
             ]
-            self.skipped[LATE] += max(late)
+            self.skipped[LATE] += min(late)
         self.skipped = +self.skipped
 
     def _strays(self, records: Records) -> Bools:

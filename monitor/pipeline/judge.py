@@ -10,6 +10,7 @@ from monitor.assessment import Assessment
 from monitor.battery.carried import Carried
 from monitor.config.settings import Settings
 from monitor.config.stream import WindowSettings
+from monitor.drift.findings import Findings
 from monitor.drift.watch import Watch
 from monitor.pipeline.track import MAX_WAITING_PANES, Key, Step
 from monitor.pipeline.weigh import outcome, weigh
@@ -30,6 +31,11 @@ class Judge:
         self._key = key
         self._carried = Carried(settings.battery, window.panes)
         self._unreviewed: deque[Pane] = deque(maxlen=MAX_WAITING_PANES)
+
+    @property
+    def findings(self) -> Findings:
+        """The newest, also right after `restore` or `accept`."""
+        return self.watch.findings
 
     @property
     def screen(self) -> Screen:
@@ -67,7 +73,7 @@ class Judge:
             if watch := outcome("drift", advancing, deadline, failures):
                 self.watch = watch
                 self._unreviewed.clear()
-        return replace(weighed, findings=self.watch.findings, failures=failures)
+        return replace(weighed, findings=self.findings, failures=failures)
 
     def accept(self, old: str | None = None, new: str | None = None) -> None:
         self.watch.accept(old, new)

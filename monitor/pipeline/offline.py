@@ -5,11 +5,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 from loky import cpu_count
 
-from monitor.assessment import Assessment
+from monitor.assessment import REASONS, Assessment
 from monitor.battery.tasks import Progress
+from monitor.comparison.result import Comparison, Options
+from monitor.comparison.run import compare as compare_learners
 from monitor.config.battery import BatterySettings
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings, WindowSettings
@@ -17,7 +20,7 @@ from monitor.errors import InputError
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.track import Key, Track
-from monitor.pipeline.weigh import weigh
+from monitor.pipeline.weigh import weigh, why_not_judged
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
 
@@ -58,6 +61,19 @@ def assess(
     with threads(settings.workers) as executor:
         key = Key(None, _EVERYTHING.name)
         return weigh(stream.name, key, window, settings.battery, executor, progress=progress)
+
+
+def compare(
+    chunks: Iterable[Chunk], settings: Settings, options: Options, progress: Progress | None = None
+) -> Comparison:
+    """The learners side by side, on the sample that `assess` would judge."""
+    window = read_window(chunks, settings.streams[0], settings.battery)
+    if reason := why_not_judged(window, settings.battery):
+        raise InputError(f"nothing to compare: {REASONS[reason]}")
+    features, labels = window.sample.features, window.sample.labels
+    with threads(settings.workers) as executor:
+        found = compare_learners(features, labels, settings.battery, options, executor, progress)
+    return replace(found, set_aside=window.set_aside)
 
 
 def replay(chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessment], None]) -> None:

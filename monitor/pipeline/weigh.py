@@ -31,9 +31,10 @@ def why_not_judged(window: Window, settings: BatterySettings) -> str | None:
         return "no_records"
     if window.records < settings.min_records:
         return "too_few_records"
-    if len(window.counts) - len(window.set_aside) < 2:
+    judged = [count for name, count in window.counts.items() if name not in window.set_aside]
+    if len(judged) < 2:
         return "one_class"
-    if len(window.sample) < min(settings.min_records, settings.sample):
+    if sum(judged) < settings.min_records:
         return "too_few_records"
     values = window.sample.features.values
     same = (values == values[0]) | (np.isnan(values) & np.isnan(values[0]))

@@ -54,6 +54,8 @@ class SlidingWindow:
         self._open: dict[int, OpenPane] = {}
         self._next: int | None = None if settings.timed else 0
         """The index of the next pane to close."""
+        self._first = -math.inf
+        """The index of the first pane, once `begin` has set one."""
         self._arrived = 0
         self._records_closed = 0
         self._panes_closed = 0
@@ -68,11 +70,11 @@ class SlidingWindow:
         """Take the next records, and return how many of them were too late."""
         keys = random_keys(self._arrived, len(records), self._seed)
         if self.settings.timed:
-            indices, late = self._by_time(records.times)
+            indices, late, counted = self._by_time(records.times)
         else:
             indices = (self._arrived + np.arange(len(records))) // int(self.settings.stride)
-            late = np.empty(0, np.int64)
-        self._count_skipped(records, indices, {**records.skipped, LATE: records.offsets[late]})
+            late = counted = np.empty(0, np.int64)
+        self._count_skipped(records, indices, {**records.skipped, LATE: records.offsets[counted]})
 
         timely = np.delete(np.arange(len(records)), late)
         timely = timely[np.argsort(indices[timely], kind="stable")]
@@ -84,9 +86,9 @@ class SlidingWindow:
         return len(late)
 
     def begin(self, time: float) -> None:
-        """Say that a time window will get every record from this time on."""
+        """Say that a time window will get every record from this pane boundary on."""
         if self._next is None:
-            self._next = math.floor(time / self.settings.stride)
+            self._first = self._next = round(time / self.settings.stride)
 
     def advance(self, time: float) -> None:
         """Close each time pane that ends at or before this time."""
@@ -102,15 +104,16 @@ class SlidingWindow:
         """Start afresh with the next record, because time has gone back for good."""
         self.flush()
         self.closed.panes.clear()
-        self._next = None
+        self._first, self._next = -math.inf, None
 
-    def _by_time(self, times: Floats) -> tuple[Ints, Ints]:
-        """Each record's pane, and the positions of the late ones."""
+    def _by_time(self, times: Floats) -> tuple[Ints, Ints, Ints]:
+        """Each record's pane, the positions of the late ones, and of those among them that the
+        window counts: what was read back for a longer window is none of its business."""
         indices = np.floor(times / self.settings.stride).astype(np.int64)
         if self._next is None:
-            return indices, np.empty(0, np.int64)
-        late = np.flatnonzero(indices < self._next - self.settings.panes)
-        return np.maximum(indices, self._next), late
+            return indices, np.empty(0, np.int64), np.empty(0, np.int64)
+        late = np.flatnonzero(indices < max(self._first, self._next - self.settings.panes))
+        return np.maximum(indices, self._next), late, late[indices[late] >= self._first]
 
     def _count_skipped(self, records: Records, indices: Ints, skipped: Mapping[str, Ints]) -> None:
         """A skipped record belongs to the pane of the labelled record that follows it."""
@@ -190,6 +193,7 @@ class SlidingWindow:
         return {
             "open": {str(index): pane.state() for index, pane in self._open.items()},
             "catalog": self._catalog.state(),
+            "first": self._first,
             "next": self._next,
             "arrived": self._arrived,
             "records_closed": self._records_closed,
@@ -202,7 +206,7 @@ class SlidingWindow:
         for index, pane in state["open"].items():
             self._pane(int(index)).restore(pane)
         self._catalog.restore(state["catalog"])
-        self._next = state["next"]
+        self._first, self._next = state["first"], state["next"]
         self._arrived = state["arrived"]
         self._records_closed = state["records_closed"]
         self._panes_closed = state["panes_closed"]

@@ -1,0 +1,144 @@
+"""`assess` and `compare` on pandas frames, with results that show themselves in a notebook."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from monitor.assessment import Assessment
+from monitor.comparison.result import Comparison, Options
+from monitor.config.load import load_settings
+from monitor.config.overrides import study_settings
+from monitor.config.settings import Settings
+from monitor.export.report import render_comparison, render_fragment
+from monitor.export.verdict import Verdict, verdict
+from monitor.pipeline import offline
+from monitor.sources.frames import read_frame
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AssessResult:
+    assessment: Assessment
+    _index: "pd.Index[Any]"
+    _score_floor: float
+
+    @property
+    def score(self) -> float | None:
+        """From 0, chance, to 1. None when the frame was not judged: `verdict` says why."""
+        return self.assessment.score.overall.value if self.assessment.score else None
+
+    @property
+    def mislabel_ratio(self) -> float | None:
+        return self.assessment.mislabels.overall.value if self.assessment.mislabels else None
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict(self.assessment, self._score_floor)
+
+    @property
+    def p_values(self) -> pd.DataFrame:
+        """A row for each learner and one for the pool, and a column for each level."""
+        if (battery := self.assessment.battery) is None:
+            return pd.DataFrame()
+        rows = {name: learner.p_values for name, learner in battery.learners.items()}
+        return pd.DataFrame.from_dict(rows | {"pool": battery.p_values}, orient="index")
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        return pd.DataFrame.from_dict(self.to_json()["classes"], orient="index")
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """The likeliest mislabelled rows first, under the frame's own index."""
+        suspects = self.assessment.suspects
+        return pd.DataFrame(
+            [(suspect.given, suspect.suggested, suspect.confidence) for suspect in suspects],
+            index=self._index[[suspect.offset - 1 for suspect in suspects]],
+            columns=["given", "suggested", "confidence"],
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """What `labelmon assess --json` prints."""
+        return self.assessment.to_json()
+
+    def __repr__(self) -> str:
+        return " ".join([f"{self.verdict.headline}.", *self.verdict.details])
+
+    def _repr_html_(self) -> str:
+        return render_fragment(self.assessment, self._score_floor)
+
+
+@dataclass(frozen=True, repr=False)
+class CompareResult:
+    comparison: Comparison
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each learner, the best first."""
+        columns = ["mean_auc", "accuracy", "kappa", "cpu_seconds"]
+        return pd.DataFrame.from_dict(self.to_json()["learners"], orient="index")[columns]
+
+    @property
+    def auc(self) -> pd.DataFrame:
+        """A row for each learner, and a column for each class against the rest."""
+        rows = {name: standing.auc for name, standing in self.comparison.learners.items()}
+        return pd.DataFrame.from_dict(rows, orient="index")
+
+    def to_json(self) -> dict[str, Any]:
+        """What `labelmon compare --json` prints."""
+        return self.comparison.to_json()
+
+    def __repr__(self) -> str:
+        return repr(self.table)
+
+    def _repr_html_(self) -> str:
+        report = html.escape(render_comparison("Learners", self.comparison))
+        return (
+            f'<iframe sandbox srcdoc="{report}" style="width:100%;height:48em;border:0"></iframe>'
+        )
+
+
+def assess(
+    frame: pd.DataFrame,
+    label: str | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    config: str | Path | None = None,
+    **options: Any,
+) -> AssessResult:
+    """Judge a frame's labels, as `labelmon assess` judges a file's.
+
+    `options` are the command's, with lists as lists: `pool="paper"`, `learners=["knn", "rf"]`,
+    `levels=[1, 0.1]`, `seed=1` and so on. Bad input raises `InputError`, a `ValueError`.
+    """
+    settings = _settings(config, label=label, ignore=ignore, **options)
+    with threadpool_limits(1):
+        assessment = offline.assess(read_frame(frame), settings)
+    return AssessResult(assessment, frame.index, settings.alerts.score_floor)
+
+
+def compare(
+    frame: pd.DataFrame,
+    label: str | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    config: str | Path | None = None,
+    grid: bool = False,
+    balance: bool = False,
+    **options: Any,
+) -> CompareResult:
+    """Put learners side by side, as `labelmon compare` does. `options` are as in `assess`."""
+    settings = _settings(config, label=label, ignore=ignore, **options)
+    with threadpool_limits(1):
+        return CompareResult(offline.compare(read_frame(frame), settings, Options(grid, balance)))
+
+
+def _settings(config: str | Path | None, **options: Any) -> Settings:
+    for name in ("ignore", "features", "count_only", "learners"):
+        if isinstance(options.get(name), str):
+            options[name] = [options[name]]
+    return study_settings(load_settings(Path(config) if config else None), **options)
