@@ -3,9 +3,10 @@
 The networks see the same rows in the same order, so an input is one scalar for all of them. One
 vector, a *tile*, holds 8 hidden units of all 16 networks, and is the unit of all the work.
 
-Flow features are mostly at their commonest value: zero bytes, a flag that is off, a category
-that does not apply. So a row is taken as the commonest row plus a sparse difference, the
-commonest row is multiplied once for a whole *piece* of rows, and only the differences cost time.
+Similar flows agree in most features, and the order within a batch does not matter. So a batch is
+sorted by similarity and each row is given as its sparse difference from the one before. Going
+forward, the hidden units' input is a running sum. Going back, a difference takes the blame of its
+own row and of all that follow. The result is the same, for a quarter of the products.
 
 The weights of a tile are rows of one array, in this order: one per feature, the hidden bias, one
 per output, and the outputs' biases (of which every hidden unit keeps the same copy).
@@ -46,7 +47,7 @@ class Sparse(NamedTuple):
 
 
 class Pieces(NamedTuple):
-    """Rows in pieces. Each is a matrix of differences, with the commonest row last."""
+    """Rows in pieces that fit the cache. Each is a matrix of differences, the first from 0."""
 
     rows: Ints
     """(pieces, size) which rows they are."""
@@ -71,7 +72,7 @@ class Steps(NamedTuple):
 
 
 class Space(NamedTuple):
-    hidden: Floats32  # (tiles, size + 1, TILE) activations, then their gradients
+    hidden: Floats32  # (tiles, size, TILE) activations, then the blame from each row on
     outputs: Floats32  # (size, classes, LANES) logits, then their gradients
     gradients: Floats32  # (tiles, weight rows, TILE)
 
@@ -127,18 +128,17 @@ def _shape(space: Space) -> tuple[int, int, int]:
 @inline
 def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
     inputs, outputs, first = _shape(space)
-    size, common = pieces.sizes[piece], pieces.rows.shape[1]
-    start = piece * (common + 1)
+    size, start = pieces.sizes[piece], piece * pieces.rows.shape[1]
     for place in range(size):
         store(full(LANES, np.float32(0)), space.outputs, place, 0)
         for output in range(outputs):
             bias = load(LANES, weights, 0, inputs + outputs + output)
             store(bias, space.outputs, place, first + output)
     for tile in range(len(weights)):
-        own = weights[tile]
-        base = _add_product(full(TILE, np.float32(0)), pieces.by_row, start + common, own)
+        own, stimulus = weights[tile], full(TILE, np.float32(0))
         for place in range(size):
-            hidden = at_least(_add_product(base, pieces.by_row, start + place, own), 0.0)
+            stimulus = _add_product(stimulus, pieces.by_row, start + place, own)
+            hidden = at_least(stimulus, 0.0)
             store(hidden, space.hidden, tile, place)
             for output in range(outputs):
                 logit = load(LANES, space.outputs, place, first + output)
@@ -171,7 +171,7 @@ def _errors(pieces: Pieces, piece: int, labels: Bytes, outputs: Floats32) -> Vec
 @inline
 def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
     inputs, outputs, first = _shape(space)
-    size, common = pieces.sizes[piece], pieces.rows.shape[1]
+    size = pieces.sizes[piece]
     for tile in range(len(weights)):
         hidden, gradients = space.hidden[tile], space.gradients[tile]
         for output in range(outputs):
@@ -183,16 +183,14 @@ def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> No
                 bias_slope += error
             store(slope, gradients, inputs + output)
             store(repeat(TILE, bias_slope), gradients, inputs + outputs + output)
-        all_blame = nothing = full(TILE, np.float32(0))
-        for place in range(size):
+        onward = nothing = full(TILE, np.float32(0))
+        for place in range(size - 1, -1, -1):
             blame = nothing
             for output in range(outputs):
                 error = load(LANES, space.outputs, place, first + output)
                 blame += repeat(TILE, error) * load(TILE, weights, tile, inputs + output)
-            blame = where(load(TILE, hidden, place) > 0, blame, 0)
-            store(blame, hidden, place)
-            all_blame += blame
-        store(all_blame, hidden, common)
+            onward += where(load(TILE, hidden, place) > 0, blame, 0)
+            store(onward, hidden, place)
         for feature in range(inputs):
             slope = load(TILE, gradients, feature)
             slope = _add_product(slope, pieces.by_feature, piece * inputs + feature, hidden)

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Floats32
-from monitor.battery.kernels.columns import ROOM, in_chunks
+from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups
 from monitor.battery.kernels.distances import SLAB, slabs_of
-from monitor.battery.kernels.lanes import full, load, store, where
-from monitor.jit import jit
+from monitor.battery.kernels.lanes import Vector, aligned, full, load, store, where
+from monitor.jit import inline, jit
 
-_STRIP = 8  # features whose moments are added up side by side
+_STRIP = 16  # features whose moments are added up side by side
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,20 @@ class Bayes:
         self, train: Floats32, labellings: Bytes, test: Floats32, classes: int, seed: int
     ) -> Bytes:
         features = train.shape[1]
-        rows = np.zeros((len(train), features + -features % _STRIP))
+        rows = aligned((len(train), features + -features % _STRIP), np.float64)
         rows[:, :features] = train
         smoothing = self.var_smoothing * rows.var(axis=0).max() or np.finfo(np.float32).tiny
         slabs = slabs_of(test, np.float64)
 
         def predict_some(some: Bytes) -> Bytes:
-            by_column = np.array(some.T, np.uint8, order="C")
-            sizes = np.zeros((len(by_column), classes))
-            means, variances = np.zeros((2, *sizes.shape, rows.shape[1]))
-            _moments(rows, by_column, sizes, means, variances)
+            groups = in_groups(some)
+            sizes = np.zeros((len(groups) * LANES, classes))
+            means, variances = aligned((2, *sizes.shape, rows.shape[1]), np.float64)
+            _moments(rows, groups, sizes, means, variances)
             variances = variances[:, :, :features] + smoothing
             with np.errstate(divide="ignore"):
                 baselines = np.log(sizes) - np.log(variances).sum(axis=2) / 2
-            predictions = np.empty((len(by_column), len(slabs) * SLAB), np.uint8)
+            predictions = np.empty((some.shape[1], len(slabs) * SLAB), np.uint8)
             _likeliest(slabs, baselines, means, 0.5 / variances, predictions)
             return predictions[:, : len(test)].T
 
@@ -48,28 +48,42 @@ class Bayes:
 
 
 @jit
-def _moments(
-    rows: Floats, labellings: Bytes, sizes: Floats, means: Floats, variances: Floats
-) -> None:
-    """Fill ``sizes`` (L, classes), ``means`` and ``variances`` (L, classes, f)."""
-    strips = range(0, rows.shape[1], _STRIP)
-    for column in range(len(labellings)):
+def _moments(rows: Floats, groups: Bytes, sizes: Floats, means: Floats, variances: Floats) -> None:
+    """Fill ``sizes`` (L, classes), ``means`` and ``variances`` (L, classes, f).
+
+    A group's sums stay in the first-level cache while the rows stream past.
+    """
+    for group in range(len(groups)):
+        first = group * LANES
         for row in range(len(rows)):
-            label = labellings[column, row]
-            sizes[column, label] += 1
-            for strip in strips:
-                total = load(_STRIP, means, column, label, strip) + load(_STRIP, rows, row, strip)
-                store(total, means, column, label, strip)
-        for label in range(sizes.shape[1]):
-            for feature in range(rows.shape[1]):
-                means[column, label, feature] /= max(sizes[column, label], 1.0)
+            for lane in range(LANES):
+                sizes[first + lane, groups[group, row, lane]] += 1
+            for strip in range(0, rows.shape[1], _STRIP):
+                values = load(_STRIP, rows, row, strip)
+                for lane in range(LANES):
+                    _add(values, means, first + lane, groups[group, row, lane], strip)
+        _divide(means, sizes, first)
         for row in range(len(rows)):
-            label = labellings[column, row]
-            share = 1 / sizes[column, label]
-            for strip in strips:
-                gap = load(_STRIP, rows, row, strip) - load(_STRIP, means, column, label, strip)
-                total = load(_STRIP, variances, column, label, strip) + gap * gap * share
-                store(total, variances, column, label, strip)
+            for strip in range(0, rows.shape[1], _STRIP):
+                values = load(_STRIP, rows, row, strip)
+                for lane in range(LANES):
+                    label = groups[group, row, lane]
+                    gap = values - load(_STRIP, means, first + lane, label, strip)
+                    _add(gap * gap, variances, first + lane, label, strip)
+        _divide(variances, sizes, first)
+
+
+@inline
+def _add(values: Vector, sums: Floats, column: int, label: int, strip: int) -> None:
+    store(load(_STRIP, sums, column, label, strip) + values, sums, column, label, strip)
+
+
+@inline
+def _divide(sums: Floats, sizes: Floats, first: int) -> None:
+    for column in range(first, first + LANES):
+        for label in range(sums.shape[1]):
+            for feature in range(sums.shape[2]):
+                sums[column, label, feature] /= max(sizes[column, label], 1.0)
 
 
 @jit
@@ -78,7 +92,7 @@ def _likeliest(
 ) -> None:
     """Fill ``predictions`` (L, m) with the class of the highest joint log-likelihood."""
     for slab in range(len(slabs)):
-        for column in range(len(baselines)):
+        for column in range(len(predictions)):
             best, winner = full(SLAB, -np.inf), full(SLAB, np.uint8(0))
             for label in range(baselines.shape[1]):
                 score = full(SLAB, baselines[column, label])

@@ -22,6 +22,7 @@ from monitor.jit import inline, jit
 _RESOLUTION = 64  # cuts per feature
 _PAIR = 2 * LANES  # two classes are weighed in one walk
 _LEAST_WEIGHT = float(np.finfo(np.float64).eps)  # as in scikit-learn
+_NEAR_CHANCE = 1 + 1e-9  # so that even a useless stump outvotes the classes that are absent
 _ROUNDING = 1e-5  # of the total weight, 1: what a subtraction from it cannot resolve
 
 
@@ -67,7 +68,7 @@ class Boosting:
         for labels in in_groups(labellings):
             space.weights[:] = 1 / len(train)
             votes = aligned((classes, len(test), LANES))
-            seen = present(labels, classes).sum(axis=0).astype(np.float32)
+            seen = present(labels, classes).sum(axis=0, dtype=np.float32)
             _boost(walk, labels, seen, self.n_estimators, float(self.learning_rate), votes, space)
             predictions.append(winners(votes))
         return np.hstack(predictions)[:, : labellings.shape[1]]
@@ -198,7 +199,7 @@ def _reweigh(
         error = np.float64(space.rates[0, lane])
         odds = (1 - error) / error * (seen[lane] - 1)
         # A perfect stump, or one no better than chance, changes no weight, so it comes up again.
-        say = 1.0 if error == 0 else rate * math.log(max(odds, 1.0))
+        say = 1.0 if error == 0 else rate * math.log(max(odds, _NEAR_CHANCE))
         space.rates[0, lane], space.rates[1, lane] = say, math.exp(-min(say, 60.0))
     ease = load(LANES, space.rates, 1)
     scale = 1 / (right * ease + wrong)

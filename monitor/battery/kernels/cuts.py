@@ -75,8 +75,8 @@ def _gaps(column: Floats32, resolution: int) -> tuple[Floats32, Floats]:
     values, counts = np.unique(column, return_counts=True)
     if len(values) == 1:
         return values, np.ones(1)
-    middles = values[:-1] / 2 + values[1:] / 2
-    middles = np.where(middles < values[1:], middles, values[:-1])
+    middles = (values[:-1] / 2 + values[1:] / 2).astype(np.float32)
+    middles = np.where(middles < values[1:], middles, values[:-1])  # rounding may have closed it
     if len(middles) <= resolution:
         return middles, np.full(len(middles), 1 / len(middles))
     crowds = np.minimum(counts[:-1] + counts[1:], 2 * len(column) / resolution)

@@ -1,7 +1,6 @@
 """Decision trees, random forests and bagged trees: which rows and cuts each tree gets."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from monitor.arrays import Bytes, Floats32, Ints
 from monitor.battery.kernels.columns import ROOM, in_chunks, winners
 from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, columns_of
 from monitor.battery.kernels.lanes import aligned
+from monitor.battery.kernels.similarity import by_similarity
 from monitor.battery.kernels.tree import BLOCK, Limits, Sample, add_votes
 
 _FINE = 128  # cuts per feature for a tree that looks at every feature
@@ -58,8 +58,8 @@ class Forest:
                 return features
             case str(rule):
                 return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[rule](features)))
-            case int(count):
-                return min(count, features)
+            case int():
+                return min(self.max_features, features)
             case share:
                 return max(1, int(share * features))
 
@@ -102,10 +102,10 @@ def forest_probabilities(
 
 
 class _Layout:
-    """The rows as trees want them: by column, and with similar rows in the same word."""
+    """The rows as trees want them: by column, and sorted, so that a node lies in few words."""
 
     def __init__(self, train: Floats32, test: Floats32, features_drawn: int) -> None:
-        self.train_order, self.test_order = _by_similarity(train), _by_similarity(test)
+        self.train_order, self.test_order = by_similarity(train), by_similarity(test)
         self.train = columns_of(train[self.train_order])
         self.test = columns_of(test[self.test_order])
         self._fixed: Cuts | None = None
@@ -129,19 +129,3 @@ class _Layout:
         unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
         seed = int(random.integers(1 << 62))
         return Sample(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)
-
-
-def _by_similarity(rows: Floats32) -> Ints:
-    """The order of a k-d tree's leaves. A node's rows then lie in few words."""
-
-    def leaves(members: Ints) -> Iterator[Ints]:
-        if len(members) <= WORD:
-            yield members
-            return
-        widest = rows[members[:: 1 + len(members) // 64]].var(axis=0).argmax()
-        members = members[rows[members, widest].argsort(kind="stable")]
-        half = -(-len(members) // (2 * WORD)) * WORD
-        yield from leaves(members[:half])
-        yield from leaves(members[half:])
-
-    return np.concatenate(list(leaves(np.arange(len(rows)))))

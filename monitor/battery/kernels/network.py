@@ -18,6 +18,7 @@ from monitor.battery.kernels.backprop import (
 )
 from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups, present, winners
 from monitor.battery.kernels.lanes import aligned
+from monitor.battery.kernels.similarity import by_similarity
 
 _PIECE = 50  # rows whose hidden tile fits the first-level cache
 
@@ -44,11 +45,10 @@ class Network:
     def predict(
         self, train: Floats32, labellings: Bytes, test: Floats32, classes: int, seed: int
     ) -> Bytes:
-        common = np.median(train, axis=0)  # the commonest value wherever most rows have it
-        tests = _pieces(test, common, np.arange(len(test)), _PIECE)
+        tests = _pieces(test, by_similarity(test), _PIECE)
         initial, decay = self._initial_weights(train.shape[1], classes, seed)
         space = Space(
-            hidden=aligned((len(initial), _PIECE + 1, TILE)),
+            hidden=aligned((len(initial), _PIECE, TILE)),
             outputs=aligned((_PIECE, classes, LANES)),
             gradients=aligned(initial.shape),
         )
@@ -56,7 +56,7 @@ class Network:
 
         def predict_some(some: Bytes) -> Bytes:
             predictions = []
-            trained = self._train(train, common, _Cohort(some, initial), decay, seed, space)
+            trained = self._train(train, _Cohort(some, initial), decay, seed, space)
             for weights, labels in zip(trained, in_groups(some), strict=True):
                 infer(tests, weights, logits, space)
                 absent = np.where(present(labels, classes), np.float32(0), np.float32(-np.inf))
@@ -81,20 +81,16 @@ class Network:
         return tiles, decay.astype(np.float32)
 
     def _train(
-        self,
-        train: Floats32,
-        common: Floats32,
-        cohort: "_Cohort",
-        decay: Floats32,
-        seed: int,
-        space: Space,
+        self, train: Floats32, cohort: "_Cohort", decay: Floats32, seed: int, space: Space
     ) -> Floats32:
         rows, random = len(train), np.random.default_rng([seed, 1])
         batch = min(rows, 200 if self.batch_size == "auto" else int(self.batch_size))
+        similar = by_similarity(train)
         for epoch in range(self.max_iter):
-            pieces = _pieces(train, common, random.permutation(rows), batch)
+            batch_of = random.permutation(rows) // batch
+            pieces = _pieces(train, similar[batch_of.argsort(kind="stable")], batch)
             losses = cohort.train(pieces, self._steps(pieces, batch, epoch, decay), space)
-            cohort.review(losses / rows, self.tol, self.n_iter_no_change)
+            cohort.review(losses / np.float32(rows), self.tol, self.n_iter_no_change)
             if not cohort.size:
                 break
         return cohort.finish()
@@ -159,14 +155,14 @@ def _lane(groups: Floats32 | Bytes, place: int | np.integer) -> Floats32 | Bytes
     return groups[place // LANES, ..., place % LANES :: LANES]
 
 
-def _pieces(rows: Floats32, common: Floats32, order: Ints, batch: int) -> Pieces:
+def _pieces(rows: Floats32, order: Ints, batch: int) -> Pieces:
     """The rows in that order, in pieces that never span two batches."""
     size, count = min(_PIECE, batch), len(order)
     starts = np.flatnonzero(np.arange(count) % batch % size == 0)
     sizes = np.diff(starts, append=count)
     members = order[(starts[:, None] + np.arange(size)).clip(max=count - 1)]
-    matrices = np.zeros((len(starts), size + 1, rows.shape[1] + 1), np.float32)
-    matrices[:, :-1, :-1] = rows[members] - common
-    matrices[:, :-1][np.arange(size) >= sizes[:, None]] = 0
-    matrices[:, -1] = np.append(common, 1)
+    matrices = np.zeros((len(starts), size, rows.shape[1] + 1), np.float32)
+    matrices[:, :, :-1] = np.diff(rows[members], axis=1, prepend=np.float32(0))
+    matrices[:, 0, -1] = 1  # the input of the bias
+    matrices[np.arange(size) >= sizes[:, None]] = 0
     return Pieces(members, sizes, Sparse.of(matrices), Sparse.of(matrices.swapaxes(1, 2)))
