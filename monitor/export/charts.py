@@ -121,7 +121,8 @@ class History:
             for at, point in zip(self._across, points, strict=True)
             if point.note
         ]
-        self.alerts = self._bands()
+        self.alerts = self._bands(lambda point: bool(point.alerts))
+        self.not_judged = self._bands(lambda point: point.score is None)
 
     def score(self, floor: float) -> Trend:
         axis = Axis.upright(0, 1, 2)
@@ -141,15 +142,16 @@ class History:
         breaks = np.searchsorted(firsts, self._outages)
         return line(np.insert(across, breaks, np.nan), np.insert(down, breaks, np.nan))
 
-    def _bands(self) -> list[Band]:
+    def _bands(self, marked: Callable[[Point], bool]) -> list[Band]:
+        """Each run of marked points, up to the next point, and wide enough to see."""
         bands, last = [], 0
-        for firing, run in groupby(self._points, lambda point: bool(point.alerts)):
-            alerts = [point.alerts for point in run]
-            first, last = last, last + len(alerts)
-            if firing:
-                start = min(self._across[first], 99)
+        for is_marked, group in groupby(self._points, marked):
+            run = list(group)
+            first, last = last, last + len(run)
+            if is_marked:
+                start = min(self._across[first], 99.0)
                 end = self._across[min(last, len(self._across) - 1)]
-                names = dict.fromkeys(name for names in alerts for name in names)
+                names = dict.fromkeys(name for point in run for name in point.alerts)
                 bands.append(Band(start, round(max(end - start, 1), 1), ", ".join(names)))
         return bands
 

@@ -42,7 +42,10 @@ _ALERTS = {
     ),
     LOW: ("Label quality is low", _CHECK_CLASSES),
 }
+_WAIT = "Wait for one full window of records. A first start also compiles the learners."
 _NOT_JUDGED_ADVICE = {
+    "starting": _WAIT,
+    "window_filling": _WAIT,
     "no_records": "Check that records arrive, and that they carry the label field.",
     "too_few_records": "Give it more records: a longer window, or a larger file.",
     "one_class": "This is normal while there is one kind of traffic. "
