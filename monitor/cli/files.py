@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -122,4 +123,6 @@ def _print_json(assessment: "Assessment") -> None:
 def _write_report(path: Path, study: Study, statuses: "list[WindowStatus]") -> None:
     from monitor.export.report import render_report
 
-    path.write_text(render_report(study.title, statuses), encoding="utf-8")
+    floor = study.settings.alerts.score_floor
+    cards = [replace(status, score_floor=floor) for status in statuses]
+    path.write_text(render_report(study.title, cards), encoding="utf-8")

@@ -1,0 +1,44 @@
+import pandas as pd
+import pytest
+
+import monitor
+from tests.flows import generated
+
+
+@pytest.fixture(scope="module")
+def frame():
+    return pd.DataFrame(generated(800)).rename(columns={"label": "verdict"}).add_prefix("f", axis=0)
+
+
+def test_assess_names_suspects_by_the_frames_index(frame):
+    spoilt = frame.copy()
+    flipped = spoilt.index[spoilt["verdict"] == "portscan"][:3]
+    spoilt.loc[flipped, "verdict"] = "benign"
+    result = monitor.assess(spoilt, label="verdict", learners=["knn", "rf"], levels=[0.1])
+    assert set(result.suspects.index[:5]) >= set(flipped)
+    assert result.p_values.loc["pool"].to_dict() == pytest.approx({1: 1 / 101, 0.1: 1 / 101})
+    assert result.classes["records"].to_dict() == spoilt["verdict"].value_counts().to_dict()
+    assert 0.9 < result.score < 1
+    assert all(tag in result._repr_html_() for tag in ("<table", "<svg"))
+
+
+def test_a_frame_that_is_not_judged_says_why(frame):
+    result = monitor.assess(frame.head(20), label="verdict")
+    assert result.score is None
+    assert result.p_values.empty
+    assert result.suspects.empty
+    assert "too few" in repr(result)
+
+
+def test_compare_gives_tables(frame):
+    result = monitor.compare(frame, label="verdict", learners=["dt", "gnb"], folds=3)
+    assert set(result.table.index) == {"dt", "gnb"}
+    assert set(result.auc.columns) == set(frame["verdict"])
+    assert result.auc.mean(axis=1).to_dict() == pytest.approx(result.table["mean_auc"].to_dict())
+    assert "&lt;svg" in result._repr_html_()
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "verdict", "resampels": 3}])
+def test_bad_input_is_a_value_error(frame, options):
+    with pytest.raises(ValueError, match=r"verdict|resampels"):
+        monitor.assess(frame, **options)
