@@ -41,8 +41,8 @@ class LabelSettings(_Abbreviated):
     field: str | None = None
     """The label's field, or its dotted path. Unset: the field named `label`, in any case."""
     pattern: str | None = None
-    """A regular expression that finds the class in the label: its first group, or all it matches."""
-    aliases: dict[Word, Word] = {}
+    """A regular expression. The class is its first group, or else all that it matches."""
+    aliases: dict[Word, Word] = Field(default_factory=dict)
     """Other names of a class, as `other name: class`."""
     unlabelled: Words = ()
     """Labels that mean "no label", besides `No Label`, `-`, `null` and empty text."""
@@ -101,8 +101,8 @@ class SlotSettings(_Abbreviated):
 
     length: Duration
     """Records are aggregated into one row per slot of this length."""
-    background: Words = ("benign", "normal", "normal traffic", "background", "0", "false")
-    """Classes that name a slot only when no other class is present in it."""
+    background: Words = ()
+    """Classes that name a slot only when it holds no other. Empty: `benign`, `normal` and such."""
     target: Word | None = None
     """Label each slot only by whether this class is present in it."""
 
@@ -118,7 +118,7 @@ class RecordSettings(Section):
     label: LabelSettings = LabelSettings()
     features: FeatureSettings = FeatureSettings()
     time: TimeSettings = TimeSettings()
-    keep: dict[str, Words] = {}
+    keep: dict[str, Words] = Field(default_factory=dict)
     """Only records in which each of these fields has one of the given values are read."""
     id: IdSettings = IdSettings()
     slots: SlotSettings | None = None

@@ -24,8 +24,11 @@ log = logging.getLogger(__name__)
 
 EMPTY = "empty"
 CONSTANT = "constant"
+SPARSE = "sparse"
 LEAK = "names the label"
 
+FEW = 10
+"""A field needs this many values, or one in half of the records, to be a feature."""
 LASTING = 5
 """Panes in a row that must agree before a field changes its kind."""
 GONE_PANES, GONE_RECORDS = 20, 2000
@@ -43,6 +46,7 @@ class _Field:
     only: float | None = None
     """The first encoded value."""
     varies: bool = False
+    values: int = 0
     first_pane: int = 0
     last_pane: int = 0
     last_record: int = 0
@@ -92,8 +96,8 @@ class Catalog:
             self._note_variation(candidates, values)
             self._find_leaks(features, labels)
             self._publish(announce=self._panes > 1)
-            if self._panes == 1:
-                self._warn_of_unknown_names(table.names)
+            if self._panes == 1 and not self._settings.slots:
+                warn_of_unknown_names(self._settings, table.names)
         return features.aligned(tuple(self._candidates()))
 
     def state(self) -> Tree:
@@ -135,6 +139,7 @@ class Catalog:
             return
         if field.kind == EMPTY or self._is_gone(field):
             field.first_pane = self._panes
+        field.values += count
         field.last_pane, field.last_record = self._panes, self._records
         if field.kind != LEAK and not self._exclusion(name):
             kind = kind_of(column, self._role(name))
@@ -158,10 +163,18 @@ class Catalog:
             self._fields = dict(ranked[-MAX_FIELDS:])
             self._excluded.clear()
 
+    def _objection(self, name: str) -> str | None:
+        """Why a field is no feature, even if it varies."""
+        field = self._fields[name]
+        if excluded := self._exclusion(name):
+            return excluded
+        if field.kind not in (NUMBER, CATEGORY):
+            return field.kind
+        return SPARSE if field.values < min(FEW, self._records / 2) and not field.varies else None
+
     def _candidates(self) -> Iterable[Feature]:
         for name, field in sorted(self._fields.items(), key=lambda item: (fold(item[0]), item[0])):
-            usable = field.kind in (NUMBER, CATEGORY) and not self._is_gone(field)
-            if usable and not self._exclusion(name):
+            if not self._is_gone(field) and not self._objection(name):
                 yield Feature(name, field.kind == CATEGORY)
 
     def _note_variation(self, candidates: tuple[Feature, ...], values: Floats32) -> None:
@@ -192,15 +205,10 @@ class Catalog:
         self.columns = columns
         used = {column.name for column in columns}
         self.ignored = {
-            name: self._exclusion(name)
-            or (CONSTANT if field.kind in (NUMBER, CATEGORY) else field.kind)
+            name: self._objection(name) or CONSTANT
             for name, field in sorted(self._fields.items())
             if name not in used and not self._is_gone(field)
         }
-
-    def _warn_of_unknown_names(self, names: tuple[str, ...]) -> None:
-        if not self._settings.slots:
-            warn_of_unknown_names(self._settings, names)
 
 
 def exclusion(name: str, settings: RecordSettings) -> str | None:

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
-from monitor.arrays import Tree
+import numpy as np
+
+from monitor.arrays import Ints, Tree
 from monitor.config.records import LabelSettings
 from monitor.records.labelled import UNLABELLED
-from monitor.records.values import MAX_TEXT, key, spell
+from monitor.records.values import MAX_TEXT, key, spell, value_key
 from monitor.sources.cells import Value
 
 MAX_CLASSES = 512
@@ -19,6 +22,9 @@ LABEL_IS_OBJECT = "label_is_object"
 LABEL_TOO_LONG = "label_too_long"
 LABEL_NOT_MATCHED = "label_not_matched"
 TOO_MANY_CLASSES = "too_many_classes"
+
+BENIGN = re.compile(r"\b(benign|normal|background|legitimate)\b|^(0|false|no)$", re.IGNORECASE)
+"""Finds the names that data sets give to harmless traffic."""
 
 _UNLABELLED = ("", "No Label", "NeedManualLabel")
 """CICFlowMeter writes the last two."""
@@ -52,29 +58,33 @@ class Classes:
 
     def __init__(self, settings: LabelSettings) -> None:
         self._pattern = re.compile(settings.pattern) if settings.pattern else None
-        self._unlabelled = set(map(_key, (*_UNLABELLED, *settings.unlabelled)))
-        self._aliases = {_key(name): spell(name) or name for name in settings.aliases.values()}
-        self._aliases |= {_key(old): spell(new) or new for old, new in settings.aliases.items()}
+        self._unlabelled = set(map(value_key, (*_UNLABELLED, *settings.unlabelled)))
+        self._aliases = {value_key(name): spell(name) or name for name in settings.aliases.values()}
+        self._aliases |= {
+            value_key(old): spell(new) or new for old, new in settings.aliases.items()
+        }
         self._known: dict[str, _Class] = {}
         self._waiting = Counter[str]()
         self._seen = 0
 
-    def admit(self, meaning: Meaning, records: int) -> str | None:
-        """Count a class's records and give its name. None if there is no room for it."""
-        self._seen += records
-        if meaning.key not in self._known:
-            if len(self._known) >= MAX_CLASSES and not self._make_room(meaning.key, records):
-                return None
-            self._known[meaning.key] = _Class(meaning.spelling, self._waiting.pop(meaning.key, 0))
-        known = self._known[meaning.key]
-        known.records += records
-        known.last_seen = self._seen
-        return known.name
+    def admit(self, meanings: Sequence[Meaning], counts: Ints) -> tuple[tuple[str, ...], Ints]:
+        """Count so many records of each meaning. Gives the classes that they make, and each
+        meaning's position among those: -1 where it has no records, or there is no room for it."""
+        classes: dict[str, int] = {}
+        codes = np.full(len(meanings), -1)
+        for index in np.flatnonzero(counts).tolist():
+            if name := self._admit(meanings[index], int(counts[index])):
+                codes[index] = classes.setdefault(name, len(classes))
+        return tuple(classes), codes
 
     def name(self, text: str) -> str:
         """The class that a user means. If it is yet to come, it will come in this spelling."""
-        spelling = self._aliases.get(_key(text), spell(text) or text)
-        return self.admit(Meaning(key(spelling), spelling), 0) or spelling
+        meaning = self._meant(text)
+        return self._admit(meaning, 0) or meaning.spelling
+
+    def has_records(self, text: str) -> bool:
+        known = self._known.get(self._meant(text).key)
+        return known is not None and known.records > 0
 
     def state(self) -> Tree:
         return {"known": [list(astuple(one)) for one in self._known.values()], "seen": self._seen}
@@ -86,7 +96,7 @@ class Classes:
     def meaning(self, label: Value) -> Meaning:
         if isinstance(label, bytes):
             return Meaning(reason=LABEL_IS_OBJECT)
-        if _key(label) in self._unlabelled:
+        if value_key(label) in self._unlabelled:
             return Meaning(reason=UNLABELLED)
         text = label.strip() if isinstance(label, str) else spell(label) or ""
         if len(text) > MAX_LABEL:
@@ -98,10 +108,24 @@ class Classes:
             text = next(filter(None, match.groups()), match[0]).strip()
         if len(text) > MAX_TEXT:
             return Meaning(reason=LABEL_TOO_LONG)
-        spelling = self._aliases.get(_key(text), spell(text) or "")
-        if {_key(text), key(spelling)} & self._unlabelled:
-            return Meaning(reason=UNLABELLED)
+        meaning = self._meant(text)
+        unlabelled = {value_key(text), value_key(meaning.spelling)} & self._unlabelled
+        return Meaning(reason=UNLABELLED) if unlabelled else meaning
+
+    def _meant(self, text: str) -> Meaning:
+        spelling = self._aliases.get(value_key(text), spell(text) or text)
         return Meaning(key(spelling), spelling)
+
+    def _admit(self, meaning: Meaning, records: int) -> str | None:
+        self._seen += records
+        if meaning.key not in self._known:
+            if len(self._known) >= MAX_CLASSES and not self._make_room(meaning.key, records):
+                return None
+            self._known[meaning.key] = _Class(meaning.spelling, self._waiting.pop(meaning.key, 0))
+        known = self._known[meaning.key]
+        known.records += records
+        known.last_seen = self._seen
+        return known.name
 
     def _make_room(self, newcomer: str, records: int) -> bool:
         if len(self._waiting) > 8 * MAX_CLASSES:
@@ -117,7 +141,3 @@ class Classes:
             return False
         del self._known[weakest]
         return True
-
-
-def _key(label: Value) -> str:
-    return key(spell(label) or "")

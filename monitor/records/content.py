@@ -68,9 +68,10 @@ def _kind_of_numbers(numbers: Floats) -> str:
             return Role.TIME.value
     if len(numbers) >= ENOUGH and (numbers == np.floor(numbers)).all():
         steps = np.diff(numbers)
-        counts_rows = max((steps > 0).mean(), (steps < 0).mean()) > 0.95
+        distinct = len(np.unique(numbers)) / len(numbers)
+        counts_rows = distinct > 0.8 and max((steps > 0).mean(), (steps < 0).mean()) > 0.95
         # Measurements this close together would collide often; shuffled row numbers never do.
         crowded = len(numbers) ** 2 > 40 * (high - low)
-        if counts_rows or (crowded and len(np.unique(numbers)) == len(numbers)):
+        if counts_rows or (crowded and distinct == 1):
             return Role.IDENTIFIER.value
     return NUMBER

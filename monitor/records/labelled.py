@@ -12,6 +12,8 @@ FILTERED = "filtered"
 """Every other reason for skipping a record counts as a rejection."""
 BAD_TIME = "bad_time"
 DUPLICATE = "duplicate"
+LATE = "late"
+STRAY = "stray_time"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from monitor.arrays import Floats32, Ints, Texts, Tree
+from monitor.arrays import Bools, Floats32, Ints, Texts, Tree
 from monitor.records.features import Feature, Features
+from monitor.records.thinning import lowest_per_group, scattered
 from monitor.sources.cells import code
 
 WELL_FILLED = 20
@@ -34,16 +35,14 @@ class Evidence:
         )
 
     def thinned(self) -> Self:
-        """Each class keeps its newest panes' records, evenly spaced within a pane."""
+        """Each class keeps its newest panes' records."""
         classes = code(self.labels.tolist()).codes
-        spread = np.arange(len(classes)) * 0.6180339887 % 1
-        order = np.lexsort((spread, -self.panes, classes))
-        rank = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-        rows = np.sort(order[rank < _KEPT_PER_CLASS])[-_KEPT:]
+        ranks = scattered(np.arange(len(classes))) - self.panes
+        rows = lowest_per_group(classes, ranks, _KEPT_PER_CLASS)[-_KEPT:]
         return type(self)(self.features.take(rows), self.labels[rows], self.panes[rows])
 
     def leaks(self, since: Mapping[str, int]) -> list[str]:
-        """Each field is judged from the pane in which it appeared: a gap before that says nothing."""
+        """Each field is judged from the pane in which it appeared. Earlier gaps say nothing."""
         classes = code(self.labels.tolist()).codes
         found = []
         for feature, values in zip(self.features.columns, self.features.values.T, strict=True):
@@ -68,13 +67,21 @@ def names_label(feature: Feature, values: Floats32, classes: Ints) -> bool:
     rows = filled[classes]
     values, classes = values[rows], (np.cumsum(filled) - 1)[classes[rows]]
     gaps = np.isnan(values)
-    if gaps.any() and _agree(_crossed(gaps.astype(np.int64), classes)):
+    presence = _crossed(gaps.astype(np.int64), classes)
+    if _gives_class(presence) or _follows_class(presence):
         return True
     distinct = np.unique(values)
     if len(distinct) > len(values) / 2:
         return False
     counts = _crossed(np.searchsorted(distinct, values), classes)
-    return (feature.categorical or _are_codes(distinct, counts)) and _agree(counts)
+    if feature.categorical:
+        return _gives_class(counts) or _follows_class(counts)
+    # A number that marks one small class out of many is more likely the mark of that attack.
+    coarser = _follows_class(counts) and (
+        counts.sum(axis=1).max() < 0.9 * len(values)
+        or np.bincount(counts.argmax(axis=0))[counts.sum(axis=1).argmax()] == 1
+    )
+    return bool(coarser) or (_gives_class(counts) and _are_codes(distinct, counts))
 
 
 def _crossed(values: Ints, classes: Ints) -> Ints:
@@ -83,16 +90,24 @@ def _crossed(values: Ints, classes: Ints) -> Ints:
     return np.bincount(values * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def _agree(counts: Ints) -> bool:
-    """Whether the value gives the class, or the class gives the value, nearly without fail."""
+def _gives_class(counts: Ints) -> bool:
+    """Whether the value tells the class nearly always, and far better than a guess."""
     sizes = counts.sum(axis=0)
     best = counts.max(axis=1)
     # A value seen once agrees with any label.
     wrong = sizes.sum() - best[best > 1].sum()
-    if wrong <= min(DISAGREEMENT * sizes.sum(), 0.3 * (sizes.sum() - sizes.max())):
-        return True
-    steady = counts.max(axis=0) >= (1 - DISAGREEMENT) * sizes
-    return bool(steady.all()) and len(set(counts.argmax(axis=0))) > 1
+    return bool(wrong <= min(DISAGREEMENT * sizes.sum(), 0.3 * (sizes.sum() - sizes.max())))
+
+
+def _follows_class(counts: Ints) -> bool:
+    """Whether each class has one value, and not all the same one."""
+    return bool(_steady(counts).all()) and len(set(counts.argmax(axis=0))) > 1
+
+
+def _steady(counts: Ints) -> Bools:
+    """Whether each class nearly always has the same value."""
+    steady: Bools = counts.max(axis=0) >= (1 - DISAGREEMENT) * counts.sum(axis=0)
+    return steady
 
 
 def _are_codes(distinct: Floats32, counts: Ints) -> bool:
@@ -109,6 +124,5 @@ def _are_codes(distinct: Floats32, counts: Ints) -> bool:
     if (numbers != np.floor(numbers)).any():
         return False
     turns = np.count_nonzero(np.diff(counts[common].argmax(axis=1)))
-    single = (counts.max(axis=0) >= (1 - DISAGREEMENT) * counts.sum(axis=0)).any()
     like_a_count = len(numbers) > 16 and np.median(numbers) < 1000
-    return bool(turns > 2 * classes or (single and not like_a_count))
+    return bool(turns > 2 * classes or (_steady(counts).any() and not like_a_count))

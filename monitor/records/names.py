@@ -57,39 +57,37 @@ _MOMENT_PARTS = """
     relative rel
 """
 
-_RULES = [
-    (Role.IDENTIFIER, _both(_any("mpls flow"), _any("labels?")) + "(?<!^flow label)"),
-    (
-        Role.SECOND_LABEL,
-        r"label|groundtruth|ground truth|"
-        + _any(
-            r"""attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity
-            malicious malware benign anomal\w+ intrusion difficulty predict\w+ classification
-            sub(?:category|class) mitre risk"""
-        ),
-    ),
+_NAMED = "(?: (?:id|identifier|name|num|number|type))?$"
+_LABELS = r"""
+    attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity malicious
+    malware benign anomal\w+ intrusion difficulty predict\w+ classification sub(?:category|class)
+    mitre risk
+"""
+_ADDRESSES = """
+    ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
+    city exporter sampler sensor
+"""
+
+_RULES = [  # The first that fits decides.
+    (Role.IDENTIFIER, _both(_any("mpls ipv"), _any("labels?"))),
+    (Role.SECOND_LABEL, f"label|ground ?truth|{_any(_LABELS)}"),
     (Role.SECOND_LABEL, r"^(?:class|category|cat|target|tags?)(?: (?:\d+|name|id))?$"),
     (Role.TIME, _any("timestamps? stamp date datetime epoch")),
-    (Role.IDENTIFIER, _any("unnamed pcap") + "|" + _only(r"index idx row level null dask no \d+ num")),
+    (Role.IDENTIFIER, _any("unnamed pcap")),
+    (Role.IDENTIFIER, r"^(?:null dask )?(?:index|idx|row|no)(?: (?:level|num|number|\d+))*$"),
     (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
-    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) |^flag$|class of service|time to live"),
-    (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)"
-        r"(?: (?:id|identifier|name|num|number|type))?$"),
+    (Role.VOCABULARY, _any(_MEASURES)),
+    (Role.VOCABULARY, r"^(?:num|n) |^flag$|class of service|time to live|\bfragments?$"),
+    (Role.UNKNOWN, r"^(?:is|has) "),
+    (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)" + _NAMED),
     (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port")) + r"|\borig p$|^spt?$"),
     (Role.PORT, _any("port") + r"|\bresp p$|^dpt?$"),
     (Role.VOCABULARY, _any(_FLOW_WORDS)),
-    (
-        Role.ADDRESS,
-        _any(
-            """ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo
-            geoip country city exporter sampler sensor"""
-        )
-        + "|"
-        + _both(_any(f"{_SOURCE} {_DESTINATION} peer bgp"), _any("h as net network mask"))
-        + r"|^(?:sa|da|src|dst|source|dest|destination|as path)$",
-    ),
+    (Role.ADDRESS, _any(_ADDRESSES)),
+    (Role.ADDRESS, _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask"))),
+    (Role.ADDRESS, r"^(?:sa|da|src|dst|source|dest|destination|as path)$"),
     (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq sequence hash rownum")),
-]  # fmt: skip
+]
 _COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
 _GLUED = re.compile(
     rf"\b({'|'.join(f'{_SOURCE} {_DESTINATION} flow start end'.split())})"
@@ -114,8 +112,6 @@ def role_of(name: str) -> Role:
     ['address', 'flow vocabulary', 'time', 'unknown']
     """
     words = words_of(name)
-    if name.isdecimal():
-        return Role.UNKNOWN
     leaf = words_of(re.split(r"[.:]", name)[-1])
     if re.search(_any(_MOMENTS), leaf) and re.match(_only(f"{_MOMENTS} {_MOMENT_PARTS}"), leaf):
         return Role.TIME

@@ -32,7 +32,7 @@ def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) ->
         found = ", ".join(f"{name} is {_example(examples, name)!r}" for name in settings.keep)
         return f"`keep` lets no record through. In one of them, {found}"
     counts = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common() if count)
-    return f"no record could be read: {counts}" if counts else "there are no records"
+    return f"no record could be read: {counts}"
 
 
 def _explain_time(examples: Table, settings: RecordSettings) -> str:
@@ -65,7 +65,8 @@ def _ask_for_label(examples: Table, label: str) -> str:
             named.append(name)
         elif role_of(name) is Role.UNKNOWN and 0 < distinct <= 32:
             plain.append((column.words is None, distinct == 1, distinct, name))
-    close = [name for name in get_close_matches(label, examples.names) if name != label]
+    others = [n for n in examples.names if n != label and role_of(n) is not Role.IDENTIFIER]
+    close = get_close_matches(label, others)
     likely = list(dict.fromkeys([*close, *named, *(entry[-1] for entry in sorted(plain))]))
     return f"Name the label field with --label or the `label` setting. {_listing(likely, examples)}"
 

@@ -11,10 +11,11 @@ from monitor.records.classes import TOO_MANY_CLASSES, Classes
 from monitor.records.labelled import BAD_TIME, DUPLICATE, FILTERED, Records
 from monitor.records.problems import explain
 from monitor.records.repeats import Repeats
+from monitor.records.slots import Slots
 from monitor.records.table import Table
 from monitor.records.times import read_times
-from monitor.records.values import key, spell
-from monitor.sources.cells import Coded, Value, coded, fold
+from monitor.records.values import value_key
+from monitor.sources.cells import Coded, coded, fold
 from monitor.sources.chunk import Chunk, Rows
 
 _EXAMPLES = 500
@@ -43,16 +44,20 @@ class _Sieve:
 class Reader:
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
-        self._keep = {name: set(map(_key, values)) for name, values in settings.keep.items()}
+        self._keep = {name: set(map(value_key, values)) for name, values in settings.keep.items()}
         self._classes = Classes(settings.label)
         self._repeats = Repeats(settings.id)
+        self._slots = settings.slots and Slots(settings, settings.slots, self._classes)
         self._skipped = Counter[str]()
         self._examples: Rows | None = None
         self.label_field: str | None = None
         """As the records spell it. None until one of them has given a class."""
 
     def read(self, chunk: Chunk) -> Records:
-        """Never raises on a record: one that cannot be used is skipped, with a reason."""
+        """Never raises on a record: one that cannot be used is skipped, with a reason.
+
+        With slots, the result is the slots that closed.
+        """
         rows, sieve = chunk.rows, _Sieve(chunk)
         if self._keep:
             sieve.skip(~self._wanted(rows), FILTERED)
@@ -65,12 +70,7 @@ class Reader:
         if self._settings.id.fields:
             sieve.skip(self._repeats.repeated(rows, sieve.kept), DUPLICATE)
 
-        classes: dict[str, int] = {}
-        codes = np.full(len(meanings), -1)
-        counts = np.bincount(labels.codes[sieve.kept])
-        for label in np.flatnonzero(counts).tolist():
-            if name := self._classes.admit(meanings[label], int(counts[label])):
-                codes[label] = classes.setdefault(name, len(classes))
+        classes, codes = self._classes.admit(meanings, np.bincount(labels.codes[sieve.kept]))
         codes = codes[labels.codes]
         sieve.skip(codes < 0, TOO_MANY_CLASSES)
 
@@ -78,18 +78,18 @@ class Reader:
         if not sieve.kept.all():
             kept = np.flatnonzero(sieve.kept)
             rows, codes, times, offsets = rows.take(kept), codes[kept], times[kept], offsets[kept]
-        records = Records(rows, tuple(classes), codes, times, chunk.place, offsets, sieve.skipped)
+        records = Records(rows, classes, codes, times, chunk.place, offsets, sieve.skipped)
         if self.label_field is None:
             self._note_start(chunk, records)
-        return records
+        return self._slots.add(records, live=chunk.times is not None) if self._slots else records
 
     def flush(self) -> Iterator[Records]:
         """At the end of the input: the slots that are still open."""
-        yield from ()
+        return self._slots.flush() if self._slots else iter(())
 
     def problem(self) -> str | None:
-        """Why nothing usable has come so far. None once something has."""
-        if self.label_field is not None:
+        """Why nothing usable has come so far. None once something has, or if nothing came."""
+        if self.label_field is not None or not self._skipped:
             return None
         examples = Table.of(self._examples) if self._examples else Table.of()
         return explain(self._skipped, examples, self._settings)
@@ -98,18 +98,30 @@ class Reader:
         """The class that a user means by this spelling."""
         return self._classes.name(text)
 
+    def knows(self, text: str) -> bool:
+        """Whether any record has carried this class."""
+        return self._classes.has_records(text)
+
     def state(self) -> Tree:
-        return {"classes": self._classes.state(), "repeats": self._repeats.state()}
+        return {
+            "classes": self._classes.state(),
+            "repeats": self._repeats.state(),
+            "slots": self._slots and self._slots.state(),
+        }
 
     def restore(self, state: Tree) -> None:
         self._classes.restore(state["classes"])
         self._repeats.restore(state["repeats"])
+        if self._slots and state["slots"]:
+            self._slots.restore(state["slots"])
 
     def _wanted(self, rows: Rows) -> Bools:
         wanted = np.ones(len(rows), dtype=bool)
         for name, values in self._keep.items():
             cells = coded(rows.field(name))
-            wanted &= np.array([_key(one) in values for one in cells.distinct], bool)[cells.codes]
+            wanted &= np.array([value_key(one) in values for one in cells.distinct], bool)[
+                cells.codes
+            ]
         return wanted
 
     def _times(self, chunk: Chunk) -> Floats:
@@ -137,7 +149,3 @@ class Reader:
 
 def _first(count: int, rows: Rows) -> Ints:
     return np.arange(min(count, len(rows)))
-
-
-def _key(value: Value) -> str:
-    return key(spell(value) or "")

@@ -75,6 +75,14 @@ class Table:
             start = span.stop
         return cls(names, numbers[:-1], words)
 
+    def without_empty(self) -> Self:
+        """Without the fields that have no value."""
+        kept = {name: column.present.any() for name, column in self.columns().items()}
+        if all(kept.values()):
+            return self
+        words = {name: values for name, values in self.words.items() if kept[name]}
+        return type(self)(tuple(filter(kept.get, kept)), self.numbers[list(kept.values())], words)
+
     def columns(self) -> dict[str, Column]:
         pairs = zip(self.names, self.numbers, strict=True)
         return {name: Column(numbers, self.words.get(name)) for name, numbers in pairs}

@@ -12,8 +12,8 @@ from monitor.sources.cells import Cells, Coded, Value, coded
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?)(:.*?))?(?: ?UTC| ?GMT)?")
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
-_LATEST = 253_402_214_400
-"""Shortly before the year 10000, which no date can be written in."""
+_LATEST = 1.6e10
+"""About the year 2477. Digits such as 20200109192300 come out later than that."""
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -21,7 +21,7 @@ def read_times(cells: Cells, pattern: str | None) -> Floats:
     """NaN where there is no time that can be read."""
     if isinstance(cells, Coded) or pattern:
         cells = coded(cells).map(lambda value: _time(value, pattern), np.float64)
-    # The units are 1,000 times apart, so every date from 1973 to 5138 has one reading.
+    # The units are 1,000 times apart, so every date from 1973 on has one reading.
     seconds = cells / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], cells, side="right")
     return np.where((seconds >= 0) & (seconds < _LATEST), seconds, np.nan)
 
@@ -57,5 +57,4 @@ def _time(value: Value, pattern: str | None) -> float:
 
 def _seconds(moment: datetime) -> float:
     epoch = _EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH
-    seconds = (moment - epoch).total_seconds()
-    return seconds if seconds < 1e11 else math.nan
+    return min((moment - epoch).total_seconds(), _LATEST)

@@ -27,7 +27,8 @@ class Column(NamedTuple):
     def is_word(self) -> Bools:
         if self.words is None:
             return np.zeros(len(self.numbers), dtype=bool)
-        return np.isnan(self.numbers) & self.words.astype(bool)
+        is_word: Bools = np.isnan(self.numbers) & self.words.astype(bool)
+        return is_word
 
     @property
     def present(self) -> Bools:
@@ -89,6 +90,11 @@ def key(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
     return " ".join(text.replace("\0", " ").casefold().split())
+
+
+def value_key(value: Value) -> str:
+    """The key of a raw value. Empty for a gap."""
+    return key(spell(value) or "")
 
 
 _LOOKALIKES = dict.fromkeys([0x96, 0x97, *range(0x2010, 0x2016), 0x2212, 0xFFFD], "-") | (

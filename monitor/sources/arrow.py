@@ -13,7 +13,7 @@ from pyarrow import types
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.errors import InputError
-from monitor.sources.cells import Cells, Coded, cells_of, fold, is_exact
+from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, fold, is_exact
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME
 
 
@@ -59,9 +59,7 @@ class ArrowRows:
         return dict(zip(self.batch.schema.names, map(_cells, self.batch.columns), strict=True))
 
     def dicts(self) -> list[dict[str, Any]]:
-        fields = self.fields()
-        columns = [_json_values(cells) for cells in fields.values()]
-        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+        return dicts_of(self.fields())
 
 
 def field_names(header: Iterable[str], place: str) -> list[str]:
@@ -121,13 +119,3 @@ def _cells(array: pa.Array) -> Cells:
 def _coded(texts: pa.Array) -> Coded:
     encoded = texts.dictionary_encode(null_encoding="encode")
     return Coded(encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64))
-
-
-def _json_values(cells: Cells) -> list[Any]:
-    if isinstance(cells, Coded):
-        return list(cells.map(lambda value: None if isinstance(value, bytes) else value))
-    values = cells.astype(object)
-    whole = cells == np.floor(cells)
-    values[whole] = cells[whole].astype(np.int64)
-    values[np.isnan(cells)] = None
-    return list(values)

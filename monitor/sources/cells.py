@@ -1,6 +1,6 @@
 """The values of one field, in a form that is the same for JSON and for tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -65,9 +65,25 @@ def coded(cells: Cells) -> Coded:
     return Coded(distinct.tolist(), codes)
 
 
+def dicts_of(fields: Mapping[str, Cells]) -> list[dict[str, Any]]:
+    """Columns as records that are ready to be written as JSON."""
+    columns = map(_json_values, fields.values())
+    return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def fold(name: str) -> str:
     """Field names match whatever their padding and letter case."""
     return name.strip().casefold()
+
+
+def _json_values(cells: Cells) -> list[Any]:
+    if isinstance(cells, Coded):
+        return list(cells.map(lambda value: None if isinstance(value, bytes) else value))
+    values = cells.astype(object)
+    whole = cells == np.floor(cells)
+    values[whole] = cells[whole].astype(np.int64)
+    values[np.isnan(cells)] = None
+    return list(values)
 
 
 def _plain(value: object) -> Value:

@@ -1,0 +1,223 @@
+"""Aggregate records into time slots, each of which goes on as one record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.config.records import RecordSettings, SlotSettings
+from monitor.records.catalog import Catalog
+from monitor.records.classes import BENIGN, TOO_MANY_CLASSES, Classes, Meaning
+from monitor.records.clock import Clock
+from monitor.records.labelled import LATE, STRAY, Records
+from monitor.records.names import Role
+from monitor.records.summaries import Summaries, summarise
+from monitor.records.table import Table
+from monitor.records.thinning import lowest_per_group, scattered
+from monitor.records.values import key
+from monitor.sources.cells import code
+from monitor.sources.chunk import Rows
+
+PLACE = "slots"
+SLOT_SAMPLE = 10_000
+"""A fuller slot is described by an even sample of this size. Its volume and label stay exact."""
+HELD_CELLS = 8_000_000
+"""Values that the open slots may hold. Beyond that, the oldest slots close."""
+
+_HORIZON = 3600
+_RAW_ROWS = 20_000
+_LEARNING_SAMPLE = 5000
+
+
+class _Held:
+    """The records of the open slots, in the order of arrival."""
+
+    def __init__(self) -> None:
+        self._table = Table.of()
+        self._raw: list[Rows] = []
+        self._tags = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, object))]
+        self._arrived = self._seen = self._unconverted = 0
+
+    def add(self, rows: Rows, slots: Ints, labels: Texts) -> None:
+        self._raw.append(rows)
+        self._tags.append((slots, np.arange(len(rows)) + self._arrived, labels))
+        self._arrived += len(rows)
+        self._unconverted += len(rows)
+        if self._unconverted > _RAW_ROWS:
+            self._convert()
+
+    @property
+    def cells(self) -> int:
+        return self._table.numbers.size
+
+    def end_of_oldest(self, cells: int) -> int:
+        """Where the oldest slots that hold about so many values end. There is at least one."""
+        slots = np.sort(self._convert()[0])
+        return int(slots[min(cells // max(len(self._table.names), 1), len(slots) - 1)]) + 1
+
+    def unseen(self) -> tuple[Table, Texts]:
+        """A sample of the records that have arrived since the last call."""
+        _, arrivals, labels = self._convert()
+        rows = np.flatnonzero(arrivals >= self._seen)
+        classes = code(labels[rows].tolist()).codes
+        rows = rows[lowest_per_group(classes, scattered(arrivals[rows]), _LEARNING_SAMPLE)]
+        self._seen = self._arrived
+        return self._table.take(rows), labels[rows]
+
+    def pop(self, end: int) -> tuple[Table, Ints]:
+        """Remove the records of the slots before `end`."""
+        slots = self._convert()[0]
+        rows = np.flatnonzero(slots < end)
+        table = self._table.take(rows)
+        self._keep(np.flatnonzero(slots >= end))
+        return table, slots[rows]
+
+    def state(self) -> Tree:
+        tags = list(self._convert())
+        counters = [self._arrived, self._seen]
+        return {"table": self._table.state(), "tags": tags, "counters": counters}
+
+    def restore(self, state: Tree) -> None:
+        self._table, self._tags = Table.restore(state["table"]), [tuple(state["tags"])]
+        self._arrived, self._seen = state["counters"]
+
+    def _convert(self) -> tuple[Ints, Ints, Texts]:
+        if self._raw:
+            older = [self._table] if len(self._table) else []
+            self._table = Table.concat([*older, Table.of(*self._raw)])
+            slots, arrivals, labels = map(np.concatenate, zip(*self._tags, strict=True))
+            self._raw, self._tags, self._unconverted = [], [(slots, arrivals, labels)], 0
+            if np.unique_counts(slots).counts.max() > SLOT_SAMPLE:
+                self._keep(lowest_per_group(slots, scattered(arrivals), SLOT_SAMPLE))
+        return self._tags[0]
+
+    def _keep(self, rows: Ints) -> None:
+        slots, arrivals, labels = self._tags[0]
+        self._table = self._table.take(rows).without_empty()
+        self._tags = [(slots[rows], arrivals[rows], labels[rows])]
+
+
+class Slots:
+    """On a live stream, a slot closes when the stream's time is past it by the lateness. A file
+    has no hurry: its slots stay open for as long as they fit in memory, so its order hardly
+    matters. A record whose slot has closed is counted as late.
+    """
+
+    def __init__(self, settings: RecordSettings, slots: SlotSettings, classes: Classes) -> None:
+        self._microseconds = round(slots.length.total_seconds() * 1e6)
+        self._lateness = settings.time.lateness.total_seconds()
+        self._classes = classes
+        self._target = slots.target and classes.name(slots.target)
+        self._background = set(map(classes.name, slots.background))
+        self._catalog = Catalog(settings.model_copy(update={"slots": None}))
+        self._clock = Clock(_HORIZON)
+        self._held = _Held()
+        self._counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._heard: dict[str, int] = {}
+        self._chunks = self._closed = 0
+        self._next = 0
+        """Every earlier slot is closed."""
+
+    def add(self, records: Records, live: bool) -> Records:
+        """Take records, and give the slots that close."""
+        stray, end = np.zeros(len(records), dtype=bool), 0
+        if live and len(records):
+            stray = self._clock.observe(records.place, records.times)
+            end = self._follow(records.place)
+        slots = self._slot_at(records.times)
+        late = (slots < self._next) & ~stray
+        skipped = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
+        if len(rows := np.flatnonzero(~stray & ~late)):
+            labels = np.array(records.classes, dtype=object)[records.codes[rows]]
+            self._held.add(records.rows.take(rows), slots[rows], labels)
+            for (slot, label), count in Counter(
+                zip(slots[rows].tolist(), labels, strict=True)
+            ).items():
+                self._counts[slot][label] += count
+        if (excess := self._held.cells - HELD_CELLS) > 0:
+            end = max(end, self._held.end_of_oldest(excess + HELD_CELLS // 8))
+        closed = self._close(end)
+        skipped = {reason: offsets for reason, offsets in skipped.items() if len(offsets)}
+        return replace(closed, skipped={**records.skipped, **skipped, **closed.skipped})
+
+    def flush(self) -> Iterator[Records]:
+        while self._counts:
+            yield self._close(self._held.end_of_oldest(HELD_CELLS // 8))
+
+    def state(self) -> Tree:
+        return {
+            "microseconds": self._microseconds,
+            "held": self._held.state(),
+            "counts": [[slot, dict(counts)] for slot, counts in self._counts.items()],
+            "catalog": self._catalog.state(),
+            "clock": self._clock.state(),
+            "next": self._next,
+            "closed": self._closed,
+        }
+
+    def restore(self, state: Tree) -> None:
+        if state["microseconds"] == self._microseconds:
+            self._held.restore(state["held"])
+            self._counts.update({slot: Counter(counts) for slot, counts in state["counts"]})
+            self._catalog.restore(state["catalog"])
+            self._clock.restore(state["clock"])
+            self._next, self._closed = state["next"], state["closed"]
+
+    def _slot_at(self, times: Floats | float) -> Ints:
+        """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""
+        return np.rint(np.multiply(times, 1e6)).astype(np.int64) // self._microseconds
+
+    def _follow(self, place: str) -> int:
+        """The end of the slots that every partition has passed, but for those that are silent."""
+        self._chunks += 1
+        self._heard[place] = self._chunks
+        recent = self._chunks - 16 * len(self._heard)
+        reached = [self._clock.progress([one]) for one, at in self._heard.items() if at > recent]
+        times = [time for time in reached if time is not None]
+        if not times:
+            return 0
+        if self._slot_at(max(times) + self._lateness + _HORIZON) < self._next:
+            # The whole stream's time has gone back, so the open slots would never close.
+            self._held, self._next = _Held(), 0
+            self._counts.clear()
+        return int(self._slot_at(min(times) - self._lateness))
+
+    def _close(self, end: int) -> Records:
+        closing = sorted(slot for slot in self._counts if slot < end) if end > self._next else []
+        self._next = max(self._next, end)
+        counts = [self._counts.pop(slot) for slot in closing]
+        rows = self._summarise(end, closing, counts) if closing else Summaries({}, 0)
+        labels = list(map(self._label, counts))
+        meanings = [Meaning(key(label), label) for label in labels]
+        classes, codes = self._classes.admit(meanings, np.ones(len(labels), np.int64))
+        times = np.array(closing, np.int64) * self._microseconds / 1e6
+        offsets = np.arange(len(closing)) + self._closed + 1
+        self._closed += len(closing)
+        records = Records(rows, classes, codes, times, PLACE, offsets, {})
+        if (codes >= 0).all():
+            return records
+        skipped = {TOO_MANY_CLASSES: offsets[codes < 0]}
+        return replace(records.take(np.flatnonzero(codes >= 0)), skipped=skipped)
+
+    def _summarise(self, end: int, closing: list[int], counts: list[Counter[str]]) -> Summaries:
+        """Fields are chosen among the records, as without slots, so no leak is summarised."""
+        features = self._catalog.features(*self._held.unseen(), None).columns
+        table, slots = self._held.pop(end)
+        identities = [
+            name
+            for name, reason in self._catalog.ignored.items()
+            if reason in (Role.ADDRESS, Role.SOURCE_PORT)
+        ]
+        volumes = np.array([present.total() for present in counts])
+        return summarise(table, np.searchsorted(closing, slots), volumes, features, identities)
+
+    def _label(self, present: Counter[str]) -> str:
+        if self._target:
+            return self._target if self._target in present else f"not {self._target}"
+        notable = [name for name in present if not self._is_background(name)]
+        return " + ".join(sorted(notable or present, key=key))
+
+    def _is_background(self, name: str) -> bool:
+        return name in self._background if self._background else bool(BENIGN.search(name))
