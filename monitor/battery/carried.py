@@ -109,7 +109,7 @@ def _advance(
 ) -> tuple[bytes, LearnerResult]:
     model = pickle.loads(stored) if stored else None
     if model is None or not model.suits(question):
-        model = _Model(learner, lessons, question, settings, mature=len(lessons) >= 2 * panes)
+        model = _Model(learner, lessons, question, settings)
     model.follow(lessons, question.classes, first=lessons[-1].number - panes + 1)
     return pickle.dumps(model), model.result(question, settings)
 
@@ -132,14 +132,12 @@ class _Model:
         lessons: Sequence[_Lesson],
         question: Question,
         settings: BatterySettings,
-        mature: bool,
     ) -> None:
         seen = Features.concat([lesson.features for lesson in lessons], question.columns)
         self._preparer = Preparer.fit(seen)
         self._model = new_model(learner.path, learner.params, settings.seed)
         # Scales that were taken from few records are soon taken again from more.
-        settled = mature and len(seen) >= settings.sample
-        self._records_left = LIFETIME if settled else 2 * len(seen)
+        self._records_left = LIFETIME if 2 * len(seen) > settings.sample else 2 * len(seen)
         self._classes: dict[str, int] = {}
         self._guesses: list[_Guess] = []
         self._next_pane = 0

@@ -20,7 +20,8 @@ BLOCK = {"default": 640, "paper": 128, "crowd": 128}
 """Labellings per task. Light learners get many, so that they repeat little shared work."""
 ADDED_BLOCK = 32
 """The same for learners that the user adds, which are mostly refitted one by one."""
-_SLOWEST_FIRST = ("svm", "mlp", "rf", "bagging", "dt", "adaboost")
+_SLOWEST_FIRST = ("river_tree", "svm", "mlp", "rf", "bagging", "adaboost", "dt", "river_logistic")
+"""The order that leaves workers least idle at the end. The first River learner has to import it."""
 
 
 class BatteryFailed(RuntimeError):  # noqa: N818
@@ -107,7 +108,10 @@ def _train(
     parts, added_parts = trial.parts(BLOCK[settings.pool]), trial.parts(ADDED_BLOCK)
     built_in: dict[str, list[Task]] = {}
     added: dict[str, list[Task]] = {}
-    for name in dict.fromkeys([*filter(learners.get, _SLOWEST_FIRST), *learners]):
+    order = list(dict.fromkeys([*filter(learners.get, _SLOWEST_FIRST), *learners]))
+    if dispatcher.deadline is not None:
+        order.reverse()  # If time runs out, the quick learners have reported.
+    for name in order:
         learner = learners[name]
         if learner.carried:
             tasks = [carried.task(name, learner, question)]

@@ -67,7 +67,8 @@ class Fold:
         new_model(learner.path, learner.params, self.seed)  # Imports are no part of the cost.
 
         started = time.thread_time()
-        accuracy, chosen = None, {}
+        accuracy = None
+        chosen: dict[str, Any] = {}
         if self.options.grid and name in GRIDS:
             accuracy, chosen = self._search(learner, GRIDS[name], train, labels)
         model = new_model(learner.path, {**learner.params, **chosen}, self.seed)

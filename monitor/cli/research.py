@@ -1,0 +1,121 @@
+"""The commands that follow the two papers: `compare` and `toys`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from monitor.cli.files import Report
+from monitor.cli.options import Study, progress_bar, require_writable, with_file_options
+
+if TYPE_CHECKING:
+    from monitor.comparison.result import Comparison
+
+
+@with_file_options
+def compare(
+    study: Study,
+    grid: Annotated[
+        bool, Option("--grid", help="Search each learner's parameters in each training fold.")
+    ] = False,
+    balance: Annotated[
+        bool, Option("--balance", help="Balance the classes of each training fold by bootstrap.")
+    ] = False,
+    report: Report = None,
+) -> None:
+    """Put learners side by side: ROC AUC per class, accuracy, precision, recall and cost."""
+    from monitor.comparison.result import Options
+    from monitor.pipeline import offline
+
+    require_writable(report, *study.paths)
+    with progress_bar() as bar:
+        comparison = offline.compare(
+            study.chunks(bar),
+            study.settings,
+            Options(grid, balance),
+            lambda done, total: bar("Comparing", done / total),
+        )
+    if report:
+        from monitor.export.report import render_comparison
+
+        report.write_text(render_comparison(study.title, comparison), encoding="utf-8")
+    if study.json:
+        print(json.dumps(comparison.to_json(), allow_nan=False))
+    else:
+        _print_comparison(comparison)
+
+
+def toys(
+    report: Report = None,
+    seed: Annotated[int, Option(metavar="N", help="Draw other toy sets, and other resamples.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Reproduce Camacho and Wasielewska's Table I and permutation charts on four toy sets."""
+    import pandas as pd
+
+    from monitor.config.overrides import study_settings
+    from monitor.config.settings import Settings
+    from monitor.export.snapshot import WindowStatus
+    from monitor.logs import configure_logging
+    from monitor.pipeline import offline
+    from monitor.sources.frames import read_frame
+    from monitor.sources.toys import TOYS, toy
+
+    configure_logging()
+    require_writable(report)
+    settings = study_settings(Settings(), pool="paper", metric="f1", seed=seed)
+    assessments = {}
+    with progress_bar() as bar:
+        for name in TOYS:
+            bar(f"Judging the {name} set", len(assessments) / len(TOYS))
+            chunks = read_frame(pd.DataFrame(toy(name, seed)), name)
+            assessments[name] = replace(offline.assess(chunks, settings), stream=name)
+    if report:
+        from monitor.export.report import render_report
+
+        statuses = [WindowStatus(assessment) for assessment in assessments.values()]
+        report.write_text(render_report("Four toy data sets", statuses), encoding="utf-8")
+    if as_json:
+        print(json.dumps({name: one.to_json() for name, one in assessments.items()}))
+        return
+    from monitor.cli.terminal import console, print_assessment
+
+    for name, assessment in assessments.items():
+        console().rule(f"The {name} set", align="left")
+        print_assessment(assessment, settings.alerts.score_floor)
+
+
+def _print_comparison(comparison: "Comparison") -> None:
+    from monitor.cli.terminal import console, plain, table
+
+    out = console()
+    out.print(
+        f"{sum(comparison.classes.values()):,} records, {len(comparison.features)} features, "
+        f"{comparison.folds} folds"
+    )
+    for name, reason in comparison.set_aside.items():
+        out.print(f"Set aside ({reason}): {plain(name)}")
+    learners = comparison.learners
+    overall = table("learner", "mean AUC", "accuracy", "kappa", "CPU seconds")
+    for name, one in learners.items():
+        figures = f"{one.mean_auc:.4f}", f"{one.accuracy:.3f}", f"{one.kappa:.3f}"
+        overall.add_row(name, *figures, f"{one.cpu_seconds:.2f}")
+    out.print(overall)
+
+    def print_per_class(title: str, figures: Mapping[str, Mapping[str, float]]) -> None:
+        grid = table("class", *figures, title=title)
+        grid.collapse_padding, grid.padding = True, (0, 0)  # Ten learners in eighty columns.
+        for name in comparison.classes:
+            grid.add_row(plain(name), *(f"{column[name]:.3f}" for column in figures.values()))
+        out.print(grid)
+
+    print_per_class("ROC AUC", {name: one.auc for name, one in learners.items()})
+    print_per_class("Precision", {name: one.precision for name, one in learners.items()})
+    print_per_class("Recall", {name: one.recall for name, one in learners.items()})
+    for name, one in learners.items():
+        if one.params:
+            out.print(f"{name} mostly chose {json.dumps(one.params)}")
+    for name, cause in comparison.failures.items():
+        out.print(f"{name} failed: {plain(cause)}", style="yellow")
