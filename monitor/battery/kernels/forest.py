@@ -58,10 +58,10 @@ class Forest:
                 return features
             case str(rule):
                 return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[rule](features)))
-            case int():
-                return min(self.max_features, features)
-            case share:
+            case float(share):
                 return max(1, int(share * features))
+            case count:
+                return min(count, features)
 
     def _votes(self, layout: "_Layout", labellings: Bytes, classes: int, seed: int) -> Floats32:
         """The class shares of all trees added up (L, classes, m), in the layout's test order."""

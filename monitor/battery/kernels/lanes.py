@@ -80,6 +80,8 @@ class _Call:
     def address(self, vector: _VectorType) -> Any:
         """Where ``array[*index]`` starts, for the arguments ``(_, array, *index)``."""
         kind = self.types[1]
+        if kind.layout != "C":
+            raise TypeError(f"a vector needs a C-contiguous array, not {kind}")
         array = self.context.make_array(kind)(self.context, self.builder, self.values[1])
         index = [
             self.context.cast(self.builder, value, integer, types.intp)

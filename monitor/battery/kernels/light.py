@@ -6,9 +6,10 @@ LIGHT: dict[str, dict[str, Any]] = {
     "knn": {},
     "gnb": {},
     "adaboost": {"n_estimators": 20},
-    "dt": {"max_depth": 8, "min_impurity_decrease": 0.0005},
+    # Pruned hard, the tree stays right under heavy label noise. Fine detail is the forest's job.
+    "dt": {"min_impurity_decrease": 0.004, "min_samples_leaf": 5},
     # So few trees do better on all rows than on bootstraps. Their features and cuts still differ.
-    "rf": {"n_estimators": 6, "bootstrap": False, "max_depth": 16, "min_samples_split": 8},
+    "rf": {"n_estimators": 7, "bootstrap": False, "max_depth": 15, "min_samples_split": 4},
     "mlp": {
         "hidden_layer_sizes": [16],
         "max_iter": 6,

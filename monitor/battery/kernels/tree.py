@@ -80,12 +80,15 @@ class _Space(NamedTuple):
     sizes: Ints  # the node's rows up to each of those places
     blocks: Words  # all blocks, those drawn for the node first
     scores: Floats32  # (blocks, BLOCK), in the order of ``blocks``
+    shares: Floats32  # (classes, test rows) of this tree's leaves
     random: Ints
 
 
 def add_votes(sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32) -> None:
-    """Grow a tree for each of the ``labellings`` (L, n) and add its leaves' class shares to
-    ``votes`` (L, classes, test rows filled up to whole words)."""
+    """Grow a tree for each of the ``labellings`` (L, n), and add its leaves' class shares.
+
+    ``votes`` is (L, classes, test rows filled up to whole words).
+    """
     blocks, words, _ = sample.left_by_block.shape
     most = sample.left_by_cut.shape[1] * WORD + 2
     space = _Space(
@@ -97,6 +100,7 @@ def add_votes(sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32
         sizes=np.zeros(votes.shape[1] + 1, np.int64),
         blocks=np.empty(blocks, np.uint32),
         scores=aligned((blocks + _SWEEP, BLOCK)),
+        shares=aligned(votes.shape[1:]),
         random=np.empty(1, np.int64),
     )
     _grow_all(sample, limits, labellings, votes, space)
@@ -107,14 +111,24 @@ def _grow_all(
     sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32, space: _Space
 ) -> None:
     for column in range(len(labellings)):
-        _grow(sample, limits, labellings[column], votes[column], space)
+        _grow(sample, limits, labellings[column], space)
+        _bank(space.shares, votes[column])
 
 
 @inline
-def _grow(sample: Sample, limits: Limits, labels: Bytes, votes: Floats32, space: _Space) -> None:
+def _bank(shares: Floats32, votes: Floats32) -> None:
+    """Move a tree's shares to the votes in one pass. Leaf by leaf, each would miss the cache."""
+    for label in range(len(votes)):
+        for row in range(0, votes.shape[1], WORD):
+            store(load(WORD, votes, label, row) + load(WORD, shares, label, row), votes, label, row)
+            store(full(WORD, np.float32(0)), shares, label, row)
+
+
+@inline
+def _grow(sample: Sample, limits: Limits, labels: Bytes, space: _Space) -> None:
     """Depth first. The node in hand is the last of the waiting ones, and ends at ``stop``."""
     waiting = space.waiting
-    stop = _plant(sample, labels, votes, space)
+    stop = _plant(sample, labels, space)
     waiting[0, 0] = waiting[0, 1] = node = 0
     while node >= 0:
         start, depth = waiting[node, 0], waiting[node, 1]
@@ -129,7 +143,7 @@ def _grow(sample: Sample, limits: Limits, labels: Bytes, votes: Floats32, space:
                 waiting[node, 1] = waiting[node + 1, 1] = depth + 1
                 node += 1
                 continue
-            _vote(len(sample.unrepeated), classes, stop, votes, space)
+            _vote(len(sample.unrepeated), classes, stop, space)
         stop = start
         node -= 1
 
@@ -145,7 +159,7 @@ def _word_of(entry: int) -> int:
 
 
 @inline
-def _plant(sample: Sample, labels: Bytes, votes: Floats32, space: _Space) -> int:
+def _plant(sample: Sample, labels: Bytes, space: _Space) -> int:
     """Forget the last labelling, write the root's entries and return their number."""
     space.random[0] = sample.seed
     for block in range(len(space.blocks)):
@@ -153,7 +167,7 @@ def _plant(sample: Sample, labels: Bytes, votes: Floats32, space: _Space) -> int
     for place in range(len(sample.rows)):
         space.labels[place] = labels[sample.rows[place]]
     count = 0
-    for label in range(len(votes)):
+    for label in range(len(space.shares)):
         for word in range(len(sample.unrepeated)):
             rows = pack(load(WORD, space.labels, word * WORD) == label)
             space.entries[count] = label << _CLASS_SHIFT | word << _WORD_SHIFT | rows
@@ -287,7 +301,7 @@ def _split(left_by_cut: Words, cut: int, start: int, stop: int, space: _Space) -
 
 
 @inline
-def _vote(first_word: int, classes: int, stop: int, votes: Floats32, space: _Space) -> None:
+def _vote(first_word: int, classes: int, stop: int, space: _Space) -> None:
     """Give each test row of a leaf the share that each class has of its training rows."""
     for run in range(classes):
         label = _class_of(space.entries[space.ends[run]])
@@ -296,4 +310,4 @@ def _vote(first_word: int, classes: int, stop: int, votes: Floats32, space: _Spa
             entry = space.entries[place]
             row = (_word_of(entry) - first_word) * WORD
             earned = where(unpack(WORD, entry), share, 0)
-            store(load(WORD, votes, label, row) + earned, votes, label, row)
+            store(load(WORD, space.shares, label, row) + earned, space.shares, label, row)
