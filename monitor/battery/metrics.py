@@ -3,7 +3,6 @@
 Where a metric would divide by zero, it is 0.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -13,11 +12,10 @@ from numpy.typing import NDArray
 from monitor.arrays import Bytes, Floats, Ints
 from monitor.config.battery import BatterySettings
 from monitor.jit import jit
+from monitor.records.classes import BENIGN
 
 Counts: TypeAlias = NDArray[Any]
 """Whole or weighted counts."""
-
-_BENIGN = re.compile(r"\b(benign|normal|background|legitimate)\b|^(0|false|no)$", re.IGNORECASE)
 
 
 def confusions(given: Bytes, predicted: Bytes, classes: int) -> Ints:
@@ -105,7 +103,7 @@ def positive_class(classes: Sequence[str], labels: Bytes, settings: BatterySetti
         return None
     counts = np.bincount(labels)
     return min(
-        (1, 0), key=lambda at: (bool(_BENIGN.search(names[at])), names[at] != "1", counts[at])
+        (1, 0), key=lambda at: (bool(BENIGN.search(names[at])), names[at] != "1", counts[at])
     )
 
 

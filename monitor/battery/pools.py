@@ -24,7 +24,14 @@ _BATCH = {
 _RIVER: dict[str, tuple[str, dict[str, Any]]] = {
     "river_tree": (
         "river.tree.HoeffdingTreeClassifier",
-        {"grace_period": 100, "delta": 0.01, "tau": 0.15, "max_depth": 12},
+        # River's defaults wait for thousands of records before each split.
+        {
+            "split_criterion": "gini",
+            "grace_period": 100,
+            "delta": 0.01,
+            "tau": 0.15,
+            "max_depth": 10,
+        },
     ),
     "river_logistic": ("river.linear_model.LogisticRegression", {}),
 }

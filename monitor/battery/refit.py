@@ -1,5 +1,6 @@
 """The plain way to predict: one fresh fit for each labelling. The kernels are held to it."""
 
+import functools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,9 +42,17 @@ class Incremental:
 def new_model(path: str, params: Mapping[str, Any], seed: int) -> Any:
     """An unfitted classifier of either library, with `fit` and `predict`."""
     model = build(path, params, seed)
-    # Nothing converges on shuffled labels, and scikit-learn would say so for each of them.
-    warnings.filterwarnings("ignore", message="(?s).*converge", module="sklearn")
+    _hush_convergence()
     return Incremental(model) if is_incremental(type(model)) else model
+
+
+@functools.cache
+def _hush_convergence() -> None:
+    """Little converges on shuffled labels, and scikit-learn would say so for each labelling.
+
+    The filter stays: one that came and went would race between threads.
+    """
+    warnings.filterwarnings("ignore", message="(?s).*converge", module="sklearn")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import numpy as np
+
 from monitor.arrays import Floats, Ints
 
 
@@ -12,7 +14,6 @@ def p_values(performances: Floats, levels: Sequence[float]) -> dict[float, float
 
     `performances` has the true labelling's first, then each level's resamples.
 
-    >>> import numpy as np
     >>> p_values(np.array([0.9, 0.0, 0.1, 0.2, 0.8, 0.9, 1.0]), [1.0, 0.01])
     {1.0: 0.25, 0.01: 0.75}
     """
@@ -46,6 +47,14 @@ class LearnerResult:
             correlations[1:].reshape(len(levels), -1),
             p_values(performances, levels),
         )
+
+    @property
+    def slope(self) -> float | None:
+        """Of performance over correlation, through the true labelling and each level's mean."""
+        correlations = np.append(self.correlations.mean(axis=1), 1)
+        performances = np.append(self.resampled.mean(axis=1), self.performance)
+        offsets = correlations - correlations.mean()
+        return float(offsets @ performances / (offsets @ offsets)) if offsets.any() else None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.battery.metrics import Counts, against_rest, kappa
-from monitor.battery.result import BatteryResult, LearnerResult
+from monitor.battery.result import BatteryResult
 from monitor.quality.figures import Estimate, Score
 
 DRAWS = 1000
@@ -20,7 +20,7 @@ def score(battery: BatteryResult) -> Score:
     """
     counts = np.array(list(battery.confusions.values()))
     per_class = against_rest(counts)
-    slopes = [_slope(battery.learners[name]) for name in battery.confusions]
+    slopes = [battery.learners[name].slope for name in battery.confusions]
     return Score(
         _estimate(counts),
         {name: _estimate(per_class[:, :, index]) for index, name in enumerate(battery.classes)},
@@ -50,11 +50,3 @@ def _plausible_kappas(counts: Counts) -> Floats:
     prior = np.where(np.eye(classes), 1 / classes, 1 / (classes * (classes - 1)))
     draws = np.random.default_rng(0).standard_gamma(counts + prior, (DRAWS, classes, classes))
     return kappa(draws)
-
-
-def _slope(learner: LearnerResult) -> float | None:
-    """Of the line through the true labelling and each level's mean."""
-    correlations = np.append(learner.correlations.mean(axis=1), 1)
-    performances = np.append(learner.resampled.mean(axis=1), learner.performance)
-    offsets = correlations - correlations.mean()
-    return float(offsets @ performances / (offsets @ offsets)) if offsets.any() else None

@@ -13,11 +13,11 @@ from monitor.arrays import Floats, Ints
 Shape: TypeAlias = Callable[[Ints, np.random.Generator], Floats]
 
 
-def _clouds(distance: float) -> Shape:
-    """Two round clouds, whose centres are this many standard deviations apart."""
+def _squares(shift: float) -> Shape:
+    """Two evenly filled unit squares, the second moved this far up and to the right."""
 
     def points(labels: Ints, rng: np.random.Generator) -> Floats:
-        return rng.normal(labels[:, None] * distance / np.sqrt(2), size=(len(labels), 2))
+        return rng.uniform(size=(len(labels), 2)) + shift * labels[:, None]
 
     return points
 
@@ -31,9 +31,9 @@ def _crescents(labels: Ints, rng: np.random.Generator) -> Floats:
 
 
 TOYS: dict[str, Shape] = {
-    "good": _clouds(8),
-    "mid": _clouds(1.6),
-    "bad": _clouds(0),
+    "good": _squares(1.2),
+    "mid": _squares(0.37),  # Two fifths of each class lie in the overlap.
+    "bad": _squares(0),
     "non-linear": _crescents,
 }
 
@@ -45,6 +45,6 @@ def toy(name: str, seed: int = 0, records: int = 200) -> dict[str, Floats | Ints
     [100, 100]
     """
     rng = np.random.default_rng(seed)
-    labels = rng.permutation(records) % 2
+    labels = np.arange(records) % 2
     x, y = TOYS[name](labels, rng).T
     return {"x": x, "y": y, "label": labels}
