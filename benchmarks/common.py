@@ -2,10 +2,8 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -87,18 +85,23 @@ class Run:
         return json.loads(self.output)
 
 
+# A child inherits its parent's peak memory, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+wall, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"\\0{usage.ru_utime + usage.ru_stime} {wall} {usage.ru_maxrss / 1024}")
+"""
+
+
 def run(*command: object) -> Run:
     """Run a process to its end, and measure all of it."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
-        output.seek(0)
-        return Run(output.read(), usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", _MEASURE, *map(str, command)], text=True
+    )
+    output, _, figures = printed.rpartition("\0")
+    return Run(output, *map(float, figures.split()))
 
 
 def labelmon(*arguments: object) -> Run:

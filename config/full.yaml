@@ -9,6 +9,7 @@ http:
   bearer_token_file: null  # or a file that holds it
 
 state_dir: state           # what a restart keeps; each instance needs its own
+save_every: 10s            # how often it is saved; after a crash the rest is read again
 history: 7d                # how long past assessments are kept
 workers: null              # processes for the battery; unset: sized from the CPU limit
 dask_scheduler: null       # e.g. tcp://scheduler:8786, to run the battery on that cluster

@@ -1,0 +1,198 @@
+"""Every interface, on small and large inputs, beside its baseline in the same run.
+
+CPU time is that of the whole process, with kernels compiled. Run nothing else meanwhile.
+"""
+
+import functools
+import os
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+from sklearn.model_selection import cross_val_predict
+from threadpoolctl import threadpool_limits
+
+import monitor
+from benchmarks.baseline import PAPER, estimator, loop_seconds
+from benchmarks.common import DATASETS, Run, cpu_seconds, labelmon, parser, run
+from monitor.battery.prepare import Preparer
+from monitor.battery.run import run_battery
+from monitor.config.battery import BatterySettings
+from monitor.config.stream import StreamSettings
+from monitor.pipeline.offline import read_window, threads
+from monitor.sources.files import read_files
+from monitor.windows.sample import Sample
+
+ROWS = 5000
+SMALL = 500
+TABLES = (
+    "unsw_nb15",
+    "cicids2017_stream",
+    "cicddos2019_dns",
+    "ctu13_s11",
+    "iot23",
+    "cicids2017_7class",
+    "nsl_kdd",
+    "iscx_vpn_14class",
+)
+ONE_WORKER = ("--workers", 1, "--json")
+Row = tuple[str, float, float, str]
+"""What was timed, its figure, the baseline's, and a remark."""
+
+
+class Inputs:
+    """Uniform samples of the tables, as CSV files without their leaking fields."""
+
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self.scratch = folder, scratch
+        self.baseline = functools.cache(self._baseline)
+
+    def file(self, table: str, rows: int = ROWS) -> Path:
+        path = self.scratch / f"{table}-{rows}.csv"
+        if not path.exists():
+            dataset = DATASETS[table]
+            frame = dataset.frame(self.folder).drop(columns=list(dataset.leaks))
+            frame = frame.sample(rows, replace=rows > len(frame), random_state=0)
+            frame.rename(columns={dataset.label: "label"}).to_csv(path, index=False)
+        return path
+
+    def sample(self, table: str, rows: int = ROWS) -> Sample:
+        chunks = read_files([self.file(table, rows)])
+        return read_window(chunks, StreamSettings(name=table), BatterySettings()).sample
+
+    def _baseline(self, table: str, rows: int = ROWS, learners: Sequence[str] = PAPER) -> float:
+        sample = self.sample(table, rows)
+        prepared = Preparer.fit(sample.features).transform(sample.features)
+        return loop_seconds(prepared, sample.labels, learners)
+
+
+def best(*arguments: object, runs: int = 3) -> Run:
+    return min((labelmon(*arguments) for _ in range(runs)), key=lambda one: one.cpu)
+
+
+def shape(done: Run) -> str:
+    found = done.json()
+    judged = sum(one["set_aside"] is None for one in found["classes"].values())
+    return f"{len(found['features'])} features, {judged} classes, {done.megabytes:.0f} MB"
+
+
+def default_pool(inputs: Inputs) -> Iterator[Row]:
+    """CPU seconds, beside the plain loop."""
+    for table, rows in [*((table, ROWS) for table in TABLES), ("unsw_nb15", SMALL)]:
+        done = best("assess", inputs.file(table, rows), *ONE_WORKER)
+        yield f"assess {table}, {rows} rows", done.cpu, inputs.baseline(table, rows), shape(done)
+
+
+def paper_pool(inputs: Inputs) -> Iterator[Row]:
+    """CPU seconds, beside the plain loop with the same learners."""
+    for table in ("unsw_nb15", "ctu13_s11", "cicids2017_7class"):
+        done = labelmon("assess", inputs.file(table), "--pool", "paper", *ONE_WORKER)
+        yield f"assess {table}", done.cpu, inputs.baseline(table, ROWS), shape(done)
+    three, path = ("knn", "rf", "adaboost"), inputs.folder / DATASETS["insdn_bfa"].file
+    done = best("assess", path, "--pool", "paper", "--learners", ",".join(three), *ONE_WORKER)
+    baseline = inputs.baseline("insdn_bfa", done.json()["records"], three)
+    yield f"assess insdn_bfa, {', '.join(three)}", done.cpu, baseline, shape(done)
+
+
+def workers(inputs: Inputs) -> Iterator[Row]:
+    """Wall seconds of the battery with two workers, beside one."""
+
+    def wall(sample: Sample, count: int) -> float:
+        with threads(count) as executor:
+            started = time.perf_counter()
+            run_battery(sample.features, sample.labels, BatterySettings(), executor)
+            return time.perf_counter() - started
+
+    for table in ("unsw_nb15", "iscx_vpn_14class"):
+        sample = inputs.sample(table)
+        two, one = (min(wall(sample, count) for _ in range(4)) for count in (2, 1))
+        yield f"battery on {table}", two, one, ""
+
+
+def growth(inputs: Inputs) -> Iterator[Row]:
+    """unsw_nb15 at its usual size, beside ten times as much."""
+    many = inputs.file("unsw_nb15", 10 * ROWS)
+    usual = best("assess", inputs.file("unsw_nb15"), *ONE_WORKER)
+    sampled = labelmon("assess", many, "--sample", 10 * ROWS, *ONE_WORKER)
+    yield "ten times the sample, CPU seconds", usual.cpu, sampled.cpu, ""
+    yield "ten times the sample, MB", usual.megabytes, sampled.megabytes, ""
+    for rows in (10 * ROWS, 100 * ROWS):
+        done = best("assess", inputs.file("unsw_nb15", rows), *ONE_WORKER)
+        yield f"{rows} records, CPU seconds", usual.cpu, done.cpu, "reading included"
+
+
+def interfaces(inputs: Inputs) -> Iterator[Row]:
+    """CPU seconds, beside the plain loop, or for `compare` beside `cross_val_predict`."""
+    for table, rows in (("unsw_nb15", SMALL), ("unsw_nb15", ROWS), ("iscx_vpn_14class", ROWS)):
+        path, baseline = inputs.file(table, rows), inputs.baseline(table, rows)
+        case = f"{table}, {rows} rows"
+        done = best("assess", path, "--report", inputs.scratch / "report.html", *ONE_WORKER)
+        yield f"assess --report, {case}", done.cpu, baseline, ""
+
+        call = functools.partial(monitor.assess, pd.read_csv(path), workers=1)
+        yield f"Python API, {case}", min(cpu_seconds(call) for _ in range(3)), baseline, "warm"
+
+        window = ("--size", rows, "--step", rows // 2)
+        done = labelmon("replay", inputs.file(table, 6 * rows), *window, *ONE_WORKER)
+        steps = len(done.output.splitlines())
+        yield (
+            f"replay, a step, {case}",
+            done.cpu / steps,
+            baseline,
+            f"{60 * steps / done.cpu:.0f}/min",
+        )
+
+        done = labelmon("compare", path, "--pool", "paper", *ONE_WORKER)
+        yield f"compare, {case}", done.cpu, direct_comparison(inputs.sample(table, rows)), ""
+
+
+def direct_comparison(sample: Sample) -> float:
+    prepared = Preparer.fit(sample.features).transform(sample.features)
+    predict = functools.partial(cross_val_predict, cv=10, method="predict_proba")
+    codes = pd.factorize(sample.labels)[0]
+    with warnings.catch_warnings(action="ignore"):
+        return cpu_seconds(lambda: [predict(estimator(one, {}), prepared, codes) for one in PAPER])
+
+
+def start_up(inputs: Inputs) -> Iterator[Row]:
+    """Wall seconds, beside importing scikit-learn."""
+    peer = min(run(sys.executable, "-c", "import sklearn.ensemble").wall for _ in range(3))
+    yield "--help", best("--help").wall, peer, ""
+    yield (
+        "check",
+        best("check", "-c", Path(__file__).parents[1] / "config/full.yaml").wall,
+        peer,
+        "",
+    )
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(inputs.scratch / "compiled")):
+        first = labelmon("assess", inputs.file("unsw_nb15", SMALL), *ONE_WORKER)
+    yield "a first assess, which compiles", first.wall, peer, ""
+
+
+PARTS = {
+    part.__name__: part
+    for part in (default_pool, paper_pool, workers, growth, interfaces, start_up)
+}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    chosen = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        inputs = Inputs(chosen.folder, Path(scratch))
+        for name in chosen.only:
+            print(f"\n{name}: {PARTS[name].__doc__}")
+            for case, ours, peer, remark in PARTS[name](inputs):
+                print(
+                    f"  {case:52} {ours:9.2f} {peer:9.2f} {peer / ours:8.2f}x  {remark}", flush=True
+                )
+
+
+if __name__ == "__main__":
+    main()
