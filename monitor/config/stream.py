@@ -96,3 +96,9 @@ class StreamSettings(RecordSettings):
     def _unique_windows(cls, windows: tuple[WindowSettings, ...]) -> tuple[WindowSettings, ...]:
         require_unique((window.name for window in windows), "windows")
         return windows
+
+    @model_validator(mode="after")
+    def _slots_or_groups(self) -> Self:
+        if self.slots and self.group_by:
+            raise ValueError("slots and group_by cannot be combined: use a stream for each group")
+        return self

@@ -11,16 +11,14 @@ from monitor.arrays import Bools, Tree
 from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings
 from monitor.pipeline.track import Key, Track
-from monitor.records.labelled import Records
+from monitor.records.clock import Clock
+from monitor.records.labelled import LATE, STRAY, Records
 from monitor.records.reader import Reader
 from monitor.records.table import texts
 from monitor.sources.chunk import Chunk
-from monitor.windows.clock import Clock
 from monitor.windows.pane import Pane
 from monitor.windows.sampling import class_rows
-from monitor.windows.sliding import LATE
 
-STRAY = "stray_time"
 TOO_MANY_GROUPS = "too_many_groups"
 NO_GROUP = "(none)"
 MAX_GROUP_LENGTH = 128
@@ -73,7 +71,11 @@ class Intake:
         return min(starts, default=now - self.span - max(strides, default=0))
 
     def advance(self, time: float) -> None:
-        """Close the time panes that end at or before this time."""
+        """Close the time panes that end at or before this time. Slots keep their own time."""
+        if self.stream.slots is None:
+            self._advance(time)
+
+    def _advance(self, time: float) -> None:
         if self._complete_from is not None:
             self._complete_from = max(self._complete_from, time)
         for track in list(self.tracks.values()):
@@ -105,9 +107,11 @@ class Intake:
             ]
             self.skipped[LATE] += min(late)
         self.skipped = +self.skipped
+        if self.stream.slots and len(records):
+            self._advance(float(records.times[-1]))
 
     def _strays(self, records: Records) -> Bools:
-        if not self.span:
+        if not self.span or self.stream.slots:
             return np.zeros(len(records), dtype=bool)
         stray = self.clock.observe(records.place, records.times)
         return stray if self.stream.time.field else ~np.isfinite(records.times)

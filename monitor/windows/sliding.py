@@ -10,7 +10,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints, Texts, Tree
 from monitor.config.stream import WindowSettings
 from monitor.records.catalog import Catalog
-from monitor.records.labelled import Records
+from monitor.records.labelled import LATE, Records
 from monitor.records.table import Table
 from monitor.windows.closed import ClosedPanes
 from monitor.windows.filling import OpenPane
@@ -19,7 +19,6 @@ from monitor.windows.sample import Sample
 from monitor.windows.sampling import Sampler, random_keys
 from monitor.windows.screen import Screen
 
-LATE = "late"
 OnClose: TypeAlias = Callable[[Pane], None]
 
 
