@@ -79,7 +79,7 @@ def line(across: Floats, down: Floats) -> str:
     commands, drawing = [], False
     for x, y in zip(across.tolist(), down.tolist(), strict=True):
         if not math.isnan(y):
-            commands.append(f"L{x:g} {y:g}" if drawing else f"M{x:g} {y:g}h0")
+            commands.append(f"L{x:zg} {y:zg}" if drawing else f"M{x:zg} {y:zg}h0")
         drawing = not math.isnan(y)
     return "".join(commands)
 
@@ -111,11 +111,10 @@ class History:
         axis = Axis(values.min(), values.max(), (values.min(), values.max()))
         self._across = axis.place(values)
         self._outages = np.flatnonzero(np.diff(times) > 3 * (step or math.inf)) + 1
-        if by_time:
-            layout = "%H:%M:%S" if axis.end - axis.start < 12 * 3600 else "%b %d %H:%M"
-            self.across = axis.marks(lambda time: moment(time, layout))
-        else:
-            self.across = axis.marks("record {:,.0f}".format)
+        layout = "%H:%M:%S" if axis.end - axis.start < 12 * 3600 else "%b %d %H:%M"
+        self._name = lambda value: moment(value, layout) if by_time else f"record {value:,.0f}"
+        self._values = values
+        self.across = axis.marks(self._name)
         self.notes = [
             Mark(at, point.note)
             for at, point in zip(self._across, points, strict=True)
@@ -144,15 +143,17 @@ class History:
 
     def _bands(self, marked: Callable[[Point], bool]) -> list[Band]:
         """Each run of marked points, up to the next point, and wide enough to see."""
-        bands, last = [], 0
+        bands, after = [], 0
         for is_marked, group in groupby(self._points, marked):
             run = list(group)
-            first, last = last, last + len(run)
+            first, after = after, after + len(run)
             if is_marked:
+                last = min(after, len(self._points) - 1)
                 start = min(self._across[first], 99.0)
-                end = self._across[min(last, len(self._across) - 1)]
-                names = dict.fromkeys(name for point in run for name in point.alerts)
-                bands.append(Band(start, round(max(end - start, 1), 1), ", ".join(names)))
+                period = f"{self._name(self._values[first])} to {self._name(self._values[last])}"
+                names = ", ".join(dict.fromkeys(name for point in run for name in point.alerts))
+                width = round(max(self._across[last] - start, 1), 1)
+                bands.append(Band(start, width, f"{period}: {names or 'not judged'}"))
         return bands
 
 
@@ -186,7 +187,7 @@ class PermutationChart:
 
     def _slope(self, pool: Sequence[LearnerResult], slope: float) -> str:
         """The slope's line, through the middle of the learner that shuffling hurts most."""
-        steepest = max(pool, key=lambda one: one.resampled[-1].mean() - one.resampled[0].mean())
+        steepest = max(pool, key=lambda one: one.performance - one.resampled[0].mean())
         ends = np.array([0.0, 1.0])
         heights = steepest.resampled.mean() + slope * (ends - steepest.correlations.mean())
         return line(self._across.place(ends), self._down.place(heights))

@@ -10,7 +10,13 @@ from monitor.export.snapshot import WindowStatus
 
 
 def render_report(title: str, statuses: Sequence[WindowStatus]) -> str:
-    return render("report.html", title=title, cards=[Card.of(status) for status in statuses])
+    """Each window is named by what sets it apart from the others."""
+    parts = [
+        part
+        for part in ("stream", "window", "group")
+        if len({getattr(status.assessment, part) for status in statuses}) > 1
+    ]
+    return render("report.html", title=title, cards=list(map(Card.of, statuses)), parts=parts)
 
 
 def render_comparison(title: str, comparison: Comparison) -> str:
