@@ -47,6 +47,10 @@ class LabelSettings(_Abbreviated):
     unlabelled: Words = ()
     """Labels that mean "no label", besides `No Label`, `-`, `null` and empty text."""
 
+    @property
+    def name(self) -> str:
+        return self.field or "label"
+
     @field_validator("pattern")
     @classmethod
     def _compiles(cls, pattern: str | None) -> str | None:
@@ -127,7 +131,7 @@ class RecordSettings(Section):
 
     @model_validator(mode="after")
     def _label_is_no_feature(self) -> Self:
-        label = (self.label.field or "label").strip().casefold()
+        label = self.label.name.strip().casefold()
         if label in (name.strip().casefold() for name in self.features.use):
             raise ValueError("the label cannot be one of the features")
         return self

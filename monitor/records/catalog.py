@@ -1,10 +1,8 @@
 """Which fields are features, and why the others are not. The choice is steady from pane to pane."""
 
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
@@ -12,9 +10,10 @@ from monitor.arrays import Floats32, Texts, Tree
 from monitor.config.records import RecordSettings
 from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
 from monitor.records.encoding import encoded
+from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
 from monitor.records.leaks import Evidence
-from monitor.records.names import NEVER_FEATURES, Role, role_of
+from monitor.records.names import Role, role_of
 from monitor.records.table import Table
 from monitor.records.values import Column, column_of
 from monitor.sources.cells import fold
@@ -28,7 +27,7 @@ SPARSE = "sparse"
 LEAK = "names the label"
 
 FEW = 10
-"""A field needs this many values, or one in half of the records, to be a feature."""
+"""An unknown field needs this many values, or one in half of the records, to be a feature."""
 LASTING = 5
 """Panes in a row that must agree before a field changes its kind."""
 GONE_PANES, GONE_RECORDS = 20, 2000
@@ -48,13 +47,16 @@ class _Field:
     varies: bool = False
     values: int = 0
     first_pane: int = 0
+    """From this pane on it has been there, and of this kind."""
     last_pane: int = 0
     last_record: int = 0
 
-    def learn(self, kind: str, enough: bool) -> None:
+    def learn(self, kind: str, enough: bool, pane: int) -> None:
         if self.settled and enough:
             self.doubts = 0 if kind == self.kind else self.doubts + 1
         if self.kind == EMPTY or self.doubts >= LASTING or (enough and not self.settled):
+            if kind != self.kind:
+                self.first_pane = pane
             self.kind, self.settled, self.doubts = kind, enough, 0
 
 
@@ -102,6 +104,7 @@ class Catalog:
 
     def state(self) -> Tree:
         return {
+            "basis": self._basis(),
             "fields": [[name, asdict(field)] for name, field in self._fields.items()],
             "evidence": self._evidence.state(),
             "panes": self._panes,
@@ -109,13 +112,19 @@ class Catalog:
         }
 
     def restore(self, state: Tree) -> None:
+        """What was learned under another label or another feature list is dropped."""
+        if state["basis"] != self._basis():
+            return
         self._fields = {name: _Field(**field) for name, field in state["fields"]}
         self._evidence = Evidence.restore(state["evidence"])
         self._panes, self._records = state["panes"], state["records"]
         self._publish(announce=False)
 
+    def _basis(self) -> list[str]:
+        return [self._settings.label.name, *self._settings.features.use]
+
     def _is_label(self, name: str) -> bool:
-        return fold(name) == fold(self._label_field or self._settings.label.field or "label")
+        return fold(name) == fold(self._label_field or self._settings.label.name)
 
     def _role(self, name: str) -> Role:
         """Slot summaries and listed features are taken on trust, as flow vocabulary is."""
@@ -137,7 +146,7 @@ class Catalog:
         count = int(column.present.sum())
         if not count:
             return
-        if field.kind == EMPTY or self._is_gone(field):
+        if self._is_gone(field):
             field.first_pane = self._panes
         field.values += count
         field.last_pane, field.last_record = self._panes, self._records
@@ -145,7 +154,7 @@ class Catalog:
             kind = kind_of(column, self._role(name))
             if self._settings.features.use and kind != NUMBER:
                 kind = CATEGORY
-            field.learn(kind, count >= ENOUGH)
+            field.learn(kind, count >= ENOUGH, self._panes)
 
     def _is_gone(self, field: _Field) -> bool:
         return (
@@ -170,7 +179,8 @@ class Catalog:
             return excluded
         if field.kind not in (NUMBER, CATEGORY):
             return field.kind
-        return SPARSE if field.values < min(FEW, self._records / 2) and not field.varies else None
+        few = field.values < min(FEW, self._records / 2) and not field.varies
+        return SPARSE if few and self._role(name) is Role.UNKNOWN else None
 
     def _candidates(self) -> Iterable[Feature]:
         for name, field in sorted(self._fields.items(), key=lambda item: (fold(item[0]), item[0])):
@@ -209,44 +219,6 @@ class Catalog:
             for name, field in sorted(self._fields.items())
             if name not in used and not self._is_gone(field)
         }
-
-
-def exclusion(name: str, settings: RecordSettings) -> str | None:
-    """Why the settings or its name rule a field out."""
-    if any(covers(pattern, name) for pattern in settings.features.ignore):
-        return "configured"
-    if settings.slots:
-        return None
-    if settings.features.use:
-        listed = any(covers(pattern, name) for pattern in settings.features.use)
-        return None if listed else "not listed"
-    if fold(name) == fold(settings.time.field or ""):
-        return Role.TIME.value
-    role = role_of(name)
-    if role in NEVER_FEATURES:
-        return role.value
-    is_id = role is Role.UNKNOWN and fold(name) in map(fold, settings.id.fields)
-    return Role.IDENTIFIER.value if is_id else None
-
-
-def covers(pattern: str, name: str) -> bool:
-    """
-    >>> covers("QoF_*", "qof_audio"), covers("alert", "alert.action"), covers("id", "idle")
-    (True, True, False)
-    """
-    expression = ".*".join(map(re.escape, fold(pattern).split("*")))
-    return re.fullmatch(rf"{expression}(\..*)?", fold(name), re.DOTALL) is not None
-
-
-def warn_of_unknown_names(settings: RecordSettings, names: Iterable[str]) -> None:
-    """A misspelt name in `ignore` lets a leak through."""
-    names = list(names)
-    for setting, patterns in (("ignore", settings.features.ignore), ("use", settings.features.use)):
-        for pattern in patterns:
-            if not any(covers(pattern, name) for name in names):
-                close = get_close_matches(pattern, names)
-                hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
-                log.warning("there is no field %r to %s.%s", pattern, setting, hint)
 
 
 def encode(rows: Rows, feature: Feature) -> Floats32:

@@ -46,26 +46,32 @@ _MEASURES = """
     delay jitter loss ttl tos dscp ecn win window mss limit bps pps bpp throughput payload
     retrans\\w* idle active version
 """
-_FLOW_WORDS = """
-    proto protocol service state history flags flgs? fin syn rst psh ack urg ece cwr synack ackdat
-    icmp etype ethertype dir direction
+_FLOW_WORDS = "proto protocol fin syn rst psh ack urg ece cwr synack ackdat icmp etype ethertype"
+_PLAIN_WORDS = "service state history flags? flgs? dir direction fragments?"
+"""Flow vocabulary only beside a qualifier: `conn_state` is, and `review_state` is not."""
+_QUALIFIERS = f"""
+    {_SOURCE} {_DESTINATION} conn connection flow tcp udp ip network iana zeek fwd bwd app name id
+    type wrong ts tc
 """
-_MOMENTS = "ts te time [sl]time start end first last begin stop received created updated inserted"
+_MOMENTS = """
+    ts te time [sl]time start end first last begin stop received created updated inserted hour day
+    weekday
+"""
 _MOMENT_PARTS = """
     flow event export record packet pkt capture collector frame log unix utc at seen switched sys up
     uptime init system t [mun]?s (?:milli|micro|nano|[mun])?sec(?:ond)?s? bidirectional src dst 2
-    relative rel
+    relative rel of week
 """
 
 _NAMED = "(?: (?:id|identifier|name|num|number|type))?$"
 _LABELS = r"""
     attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity malicious
     malware benign anomal\w+ intrusion difficulty predict\w+ classification sub(?:category|class)
-    mitre risk
+    mitre risk reputation blacklist\w* blocklist\w* suspicious botnet
 """
 _ADDRESSES = """
     ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
-    city exporter sampler sensor
+    city exporter sampler sensor sni fqdn domain
 """
 
 _RULES = [  # The first that fits decides.
@@ -76,12 +82,14 @@ _RULES = [  # The first that fits decides.
     (Role.IDENTIFIER, _any("unnamed pcap")),
     (Role.IDENTIFIER, r"^(?:null dask )?(?:index|idx|row|no)(?: (?:level|num|number|\d+))*$"),
     (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
-    (Role.VOCABULARY, _any(_MEASURES)),
-    (Role.VOCABULARY, r"^(?:num|n) |^flag$|class of service|time to live|\bfragments?$"),
-    (Role.UNKNOWN, r"^(?:is|has) "),
     (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)" + _NAMED),
+    (Role.VOCABULARY, f"(?=.*{_any(_PLAIN_WORDS)}){_only(f'{_PLAIN_WORDS} {_QUALIFIERS}')}"),
+    (Role.IDENTIFIER, r"\b(?:u?id|uuid|guid|hash)$"),
+    (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$") + r"|\bserver name$"),
+    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) |class of service|time to live"),
+    (Role.UNKNOWN, r"^(?:is|has) "),
     (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port")) + r"|\borig p$|^spt?$"),
-    (Role.PORT, _any("port") + r"|\bresp p$|^dpt?$"),
+    (Role.PORT, _any("port") + r"|\bresp p$|^(?:dpt?|dsport)$"),
     (Role.VOCABULARY, _any(_FLOW_WORDS)),
     (Role.ADDRESS, _any(_ADDRESSES)),
     (Role.ADDRESS, _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask"))),

@@ -9,12 +9,12 @@ from monitor.records.labelled import BAD_TIME, FILTERED, UNLABELLED
 from monitor.records.names import Role, role_of
 from monitor.records.table import Table
 from monitor.records.times import is_ambiguous
-from monitor.sources.cells import fold
+from monitor.sources.cells import match_name
 
 
 def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) -> str:
     """`examples` are some of the skipped records."""
-    label = settings.label.field or "label"
+    label = settings.label.name
     if skipped[BAD_TIME]:
         return _explain_time(examples, settings)
     if skipped[LABEL_IS_OBJECT]:
@@ -25,8 +25,8 @@ def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) ->
     if skipped[LABEL_NOT_MATCHED]:
         return f"label.pattern matches no label. One is {_example(examples, label)!r}"
     if skipped[UNLABELLED]:
-        if fold(label) in map(fold, examples.names):
-            return f"every record is unlabelled in {label!r}. {_ask_for_label(examples, label)}"
+        if name := match_name(label, examples.names):
+            return f"every record is unlabelled in {name!r}. {_ask_for_label(examples, name)}"
         return f"no record has a field named {label!r}. {_ask_for_label(examples, label)}"
     if skipped[FILTERED]:
         found = ", ".join(f"{name} is {_example(examples, name)!r}" for name in settings.keep)

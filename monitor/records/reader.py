@@ -15,7 +15,7 @@ from monitor.records.slots import Slots
 from monitor.records.table import Table
 from monitor.records.times import read_times
 from monitor.records.values import value_key
-from monitor.sources.cells import Coded, coded, fold
+from monitor.sources.cells import Coded, coded, fold, match_name
 from monitor.sources.chunk import Chunk, Rows
 
 _EXAMPLES = 500
@@ -44,6 +44,7 @@ class _Sieve:
 class Reader:
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
+        self._wanted_label = settings.label.name
         self._keep = {name: set(map(value_key, values)) for name, values in settings.keep.items()}
         self._classes = Classes(settings.label)
         self._repeats = Repeats(settings.id)
@@ -60,10 +61,11 @@ class Reader:
         """
         rows, sieve = chunk.rows, _Sieve(chunk)
         if self._keep:
-            sieve.skip(~self._wanted(rows), FILTERED)
-        labels = coded(rows.field(self.label_field or self._settings.label.field or "label"))
+            sieve.skip(~self._to_keep(rows), FILTERED)
+        labels = coded(rows.field(self.label_field or self._wanted_label))
         meanings = list(map(self._classes.meaning, labels.distinct))
         sieve.skip_values(labels, [meaning.reason for meaning in meanings])
+        sieve.skip(self._headers(rows, labels), "repeated_header")
         times = self._times(chunk)
         if self._settings.time.field or self._settings.slots:
             sieve.skip(np.isnan(times), BAD_TIME)
@@ -115,14 +117,23 @@ class Reader:
         if self._slots and state["slots"]:
             self._slots.restore(state["slots"])
 
-    def _wanted(self, rows: Rows) -> Bools:
+    def _to_keep(self, rows: Rows) -> Bools:
         wanted = np.ones(len(rows), dtype=bool)
         for name, values in self._keep.items():
             cells = coded(rows.field(name))
-            wanted &= np.array([value_key(one) in values for one in cells.distinct], bool)[
-                cells.codes
-            ]
+            listed = [value_key(value) in values for value in cells.distinct]
+            wanted &= np.array(listed, dtype=bool)[cells.codes]
         return wanted
+
+    def _headers(self, rows: Rows, labels: Coded) -> Bools:
+        """Rows that were a repeated CSV header before a table became Parquet, JSON or a frame."""
+        name = fold(self._wanted_label)
+        alike = labels.map(lambda label: isinstance(label, str) and fold(label) == name, bool)
+        if alike.any():
+            (first,) = rows.take(np.flatnonzero(alike)[:1]).dicts()
+            if sum(fold(str(value)) == fold(field) for field, value in first.items()) > 1:
+                return alike
+        return np.zeros(len(rows), dtype=bool)
 
     def _times(self, chunk: Chunk) -> Floats:
         time = self._settings.time
@@ -133,13 +144,8 @@ class Reader:
     def _note_start(self, chunk: Chunk, records: Records) -> None:
         """Until a record is usable, keep what it takes to say why none is."""
         if len(records):
-            wanted = self._settings.label.field or "label"
             names = records.rows.take(_first(1, records.rows)).fields()
-            self.label_field = min(
-                (name for name in names if fold(name) == fold(wanted)),
-                key=lambda name: name != wanted,
-                default=wanted,
-            )
+            self.label_field = match_name(self._wanted_label, names) or self._wanted_label
             self._examples = None
             return
         self._skipped.update({reason: len(rows) for reason, rows in records.skipped.items()})

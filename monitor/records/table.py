@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints, Texts, Tree
 from monitor.records.values import Column, column_of, spell
-from monitor.sources.cells import coded, fold
+from monitor.sources.cells import coded, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
 
 
@@ -89,11 +89,9 @@ class Table:
 
     def column(self, name: str) -> Column:
         """A field by its name in any letter case. All gaps if there is none."""
-        if name not in self.names:
-            name = next((other for other in self.names if fold(other) == fold(name)), name)
-        if name not in self.names:
-            return Column(np.full(len(self), np.nan), None)
-        return Column(self.numbers[self.names.index(name)], self.words.get(name))
+        if found := match_name(name, self.names):
+            return Column(self.numbers[self.names.index(found)], self.words.get(found))
+        return Column(np.full(len(self), np.nan), None)
 
     def texts(self, name: str) -> Texts:
         return self.column(name).texts()

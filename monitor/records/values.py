@@ -55,7 +55,7 @@ def interpret(value: Value) -> tuple[float, str | None]:
     [(18.0, None), (771.0, None), (nan, 'tcp'), (nan, None)]
     """
     if isinstance(value, str):
-        text = value.strip()[:MAX_TEXT]
+        text = unicodedata.normalize("NFC", value.strip().strip("\0")[:MAX_TEXT])
         if text.lower() in _GAPS:
             return math.nan, None
         value = _number(text)
@@ -89,7 +89,7 @@ def key(text: str) -> str:
     """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
-    return " ".join(text.replace("\0", " ").casefold().split())
+    return " ".join(text.casefold().split())
 
 
 def value_key(value: Value) -> str:

@@ -13,7 +13,7 @@ from pyarrow import types
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.errors import InputError
-from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, fold, is_exact
+from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, fold, is_exact, match_name
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME
 
 
@@ -47,10 +47,8 @@ class ArrowRows:
 
     def field(self, name: str) -> Cells:
         names = self.batch.schema.names
-        if name not in names:
-            name = next((other for other in names if fold(other) == fold(name)), name)
-        if name in names:
-            return _cells(self.batch.column(name))
+        if found := match_name(name, names):
+            return _cells(self.batch.column(found))
         if any(fold(other).startswith(f"{fold(name)}.") for other in names):
             return cells_of([{}] * len(self))
         return np.full(len(self), np.nan)
@@ -100,6 +98,8 @@ def _floats(array: pa.DoubleArray) -> Floats:
 def _cells(array: pa.Array) -> Cells:
     if types.is_dictionary(array.type):
         array = array.dictionary_decode()
+    if types.is_string_view(array.type):
+        array = array.cast(pa.string())
     kind = array.type
     if types.is_duration(kind):
         array = array.cast(pa.int64())

@@ -1,6 +1,6 @@
 """The values of one field, in a form that is the same for JSON and for tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -74,6 +74,11 @@ def dicts_of(fields: Mapping[str, Cells]) -> list[dict[str, Any]]:
 def fold(name: str) -> str:
     """Field names match whatever their padding and letter case."""
     return name.strip().casefold()
+
+
+def match_name(name: str, names: Collection[str]) -> str | None:
+    """The one of `names` that is meant: the same spelling, or else the first that folds alike."""
+    return name if name in names else next((one for one in names if fold(one) == fold(name)), None)
 
 
 def _json_values(cells: Cells) -> list[Any]:

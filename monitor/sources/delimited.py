@@ -16,47 +16,44 @@ from monitor.errors import InputError
 from monitor.sources.arrow import ArrowRows, field_names, flags_of
 from monitor.sources.cells import fold
 from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk
-from monitor.sources.layout import Layout, Numbers, find_layout
+from monitor.sources.layout import GAPS, Layout, Numbers, find_layout
 from monitor.sources.text import Text
 
-_GAPS = ["", "-", "(empty)"]
+_JOINT = "   "
 
 
 def read_csv(text: Text, label: str) -> Iterator[Chunk]:
     layout = find_layout(text.head, label, text.place)
     separator = re.escape(layout.separator)
     blank = re.compile(rf'\n(?:[ \t{separator}]|"")*(?=\n)')
-    parser = _Parser(layout, text.place, quoted=True)
+    parser = _Parser(layout, text.place)
     for index, block in enumerate(text.blocks()):
         if index == 0:
             block = "".join(block.split("\n", layout.lines)[layout.lines :])
         if block.count('"') % 2:
             block += _rest_of_quote(text)
         if layout.spaced:
-            block = block.replace(f"{layout.separator} ", layout.separator, _unquoted(block))
             block = block.replace(f'{layout.separator} "', f'{layout.separator}"')
         yield from parser.parse(blank.sub("", f"\n{block}")[1:])
 
 
 def read_zeek(text: Text) -> Iterator[Chunk]:
     """Each `#fields` line holds until the next, as in logs that were joined."""
+    declared = re.match(r"#separator (?:\\x([0-7][0-9a-f])|([!-~])\n)", text.head)
+    separator = (declared[2] or chr(int(declared[1], 16))) if declared else "\t"
+    gaps = re.findall(r"^#(?:empty|unset)_field.(.*)", text.head[:4096], re.MULTILINE)
     parser, joined = None, False
     for block in text.blocks():
-        for index, part in enumerate(re.split(r"\n#fields\s(.*)", f"\n{block}")):
+        for index, part in enumerate(re.split(r"\n#fields.(.*)", f"\n{block}")):
             if index % 2:
                 # IoT-23 appends its labels with spaces, in the header as in the rows.
-                joined = "   " in part
-                layout = Layout("\t", re.split(r"\t| {3}", part.strip()), 0)
-                parser = _Parser(
-                    layout, text.place, quoted=False, done=parser.done if parser else 0
-                )
+                joined = _JOINT in part
+                header = part.strip().replace(_JOINT, separator).split(separator)
+                layout = Layout(separator, header, quoted=False, gaps=(*GAPS, *gaps))
+                parser = _Parser(layout, text.place, parser.done if parser else 0)
             elif parser:
                 rows = re.sub(r"\n(?:#.*|[ \t]*(?=\n))", "", part)[1:]
-                yield from parser.parse(rows.replace("   ", "\t") if joined else rows)
-
-
-def _unquoted(block: str) -> int:
-    return 0 if '"' in block else -1
+                yield from parser.parse(rows.replace(_JOINT, separator) if joined else rows)
 
 
 def _rest_of_quote(text: Text) -> str:
@@ -73,11 +70,11 @@ def _rest_of_quote(text: Text) -> str:
 class _Parser:
     """Turns blocks of rows into chunks, and numbers the records."""
 
-    def __init__(self, layout: Layout, place: str, *, quoted: bool, done: int = 0) -> None:
+    def __init__(self, layout: Layout, place: str, done: int = 0) -> None:
         self.done = done
-        self._layout, self._place, self._quoted = layout, place, quoted
+        self._layout, self._place = layout, place
         self._names = field_names(layout.header, place)
-        self._numbers = Numbers(layout.separator)
+        self._numbers = Numbers(layout.separator, place)
 
     def parse(self, block: str) -> Iterator[Chunk]:
         if not block.strip():
@@ -85,7 +82,7 @@ class _Parser:
         table, whole = self._table(block)
         if len(whole) < block.count("\n") and not self._quotes_close(block):
             table, whole = self._table(self._without_open_quotes(block))
-        if self._quoted:
+        if self._layout.quoted:
             table = self._numbers.plain(table, block)
         rows = ArrowRows(pa.RecordBatch.from_struct_array(table.to_struct_array().combine_chunks()))
         if extras := self._headers_and_totals(rows.batch):
@@ -114,13 +111,13 @@ class _Parser:
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=self._layout.separator,
-                quote_char='"' if self._quoted else False,
+                quote_char='"' if self._layout.quoted else False,
                 newlines_in_values=True,
                 invalid_row_handler=note,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self._names, pa.string()),
-                null_values=_GAPS,
+                null_values=self._layout.gaps,
                 strings_can_be_null=True,
                 check_utf8=False,
             ),

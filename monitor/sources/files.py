@@ -37,7 +37,7 @@ _FOREIGN = {
         "a packet capture. Turn it into flow records first"
     ),
 }
-_CONTROL = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 _PARQUET_CELLS = 1 << 20
 
 
@@ -97,9 +97,9 @@ def _read_text(text: Text, label: str) -> Iterator[Chunk]:
     opening = text.head[:4096]
     if not text.head.strip():
         raise InputError(f"{text.place}: the file is empty")
-    if len(_CONTROL.findall(opening)) > len(opening) / 10:
+    if len(_CONTROL.findall(opening)) > len(opening) / 20:
         raise InputError(f"{text.place}: binary data. Expected CSV, JSON, Parquet or a Zeek log")
-    if re.search(r"^#fields\s", opening, re.MULTILINE):
+    if re.search(r"^#fields\W", opening, re.MULTILINE):
         return read_zeek(text)
     if is_document(text.head):
         return read_document(text)
@@ -116,6 +116,7 @@ def _read_parquet(file: object, place: str) -> Iterator[tuple[Chunk, float]]:
         if len(batch):
             offsets = np.arange(len(batch)) + done + 1
             done += len(batch)
+            batch.validate(full=True)
             table = pa.Table.from_batches([batch])
             yield (
                 Chunk(ArrowRows.of(table, place), place, offsets),

@@ -1,6 +1,7 @@
 """How a CSV file is laid out: its separator, its header and its way of writing numbers."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -13,6 +14,10 @@ from monitor.errors import InputError
 from monitor.sources.arrow import flags_of
 from monitor.sources.cells import fold
 
+log = logging.getLogger(__name__)
+
+GAPS = ("", "-", "(empty)")
+
 _SEPARATORS = ",;\t|"
 _LOOKED_AT = 100
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
@@ -24,10 +29,13 @@ class Layout:
     separator: str
     header: list[str]
     """One name for each cell of a row, as written."""
-    lines: int
+    lines: int = 0
     """The lines up to the end of the header."""
     spaced: bool = False
     """Whether a space follows each separator."""
+    quoted: bool = True
+    """Whether quotes enclose cells, or are characters like any other."""
+    gaps: tuple[str, ...] = GAPS
 
 
 def find_layout(head: str, label: str, place: str) -> Layout:
@@ -88,20 +96,27 @@ def _is_header(cells: list[str]) -> bool:
 class Numbers:
     """Rewrites `1.234,5`, `1 234,5` and `1,234.5` as `1234.5`. One convention holds for a file."""
 
-    def __init__(self, separator: str) -> None:
-        self._separator = separator
+    def __init__(self, separator: str, place: str) -> None:
+        self._place = place
+        self._comma_in_number = re.compile(r'" *[-+]?[\d.]+,\d' if separator == "," else r",\d")
+        self._usual_mark = "," if separator == ";" else "."
         self._mark: str | None = None
 
     def plain(self, table: pa.Table, block: str) -> pa.Table:
         """`block` is the text that the table was parsed from."""
-        comma = '"' if self._separator == "," else ","
-        if self._mark != "," and comma not in block:
+        if self._mark != "," and not self._comma_in_number.search(block):
             return table
         columns = [column.combine_chunks() for column in table.columns]
-        if self._mark is None:
-            self._mark = self._decimal_mark(columns)
-        mark = self._mark or ("," if self._separator == ";" else ".")
-        return pa.table([_rewrite(column, mark) for column in columns], names=table.column_names)
+        self._mark = self._mark or self._decimal_mark(columns)
+        mark = self._mark or self._usual_mark
+        plain = pa.table([_rewrite(column, mark) for column in columns], names=table.column_names)
+        if self._mark is None and not plain.equals(table):
+            self._mark = mark
+            meaning = "a decimal mark" if mark == "," else "a thousands mark"
+            log.warning(
+                "%s: the comma in numbers such as 1,234 is read as %s", self._place, meaning
+            )
+        return plain
 
     @staticmethod
     def _decimal_mark(columns: list[pa.Array]) -> str | None:

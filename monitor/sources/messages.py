@@ -16,6 +16,7 @@ from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk
 
 Record = dict[str, Any]
 
+_FEW_KEYS = 128
 _SMALL = 4 * MAX_FIELDS
 """A message of fewer bytes cannot be past the limits on size or on fields."""
 
@@ -98,7 +99,7 @@ def _decode(message: bytes | None) -> Record | str:
 
 
 def _count(value: object) -> int:
-    return sum(map(_count, value.values())) if isinstance(value, dict) else 1
+    return sum(map(_count, value.values())) if value and isinstance(value, dict) else 1
 
 
 def _get(records: list[Record], key: str) -> list[Any]:
@@ -131,16 +132,23 @@ def _find(records: list[Record], name: str) -> list[Any]:
     return values
 
 
+def _keys(records: list[Record], room: int) -> list[str]:
+    """The commonest keys that there is room for. A few records with a great many keys of their own
+    would cost a column each, so in such a case the rare keys are left out."""
+    keys = set[str]().union(*records)
+    sparse = len(keys) > _FEW_KEYS and len(keys) * len(records) > 20 * sum(map(len, records))
+    if len(keys) > room or sparse:
+        commonest = Counter(chain.from_iterable(records)).most_common(room)
+        keys = {key for key, count in commonest if count > max(len(records) / 500, sparse)}
+    return sorted(keys)
+
+
 def _flatten(
     records: list[Record], prefix: str, found: dict[str, tuple[list[Any], set[type]]]
 ) -> None:
-    """Add each field's values and their types. Past the limit, the commonest fields are kept."""
-    keys = sorted(set[str]().union(*records))
-    if len(keys) > MAX_FIELDS - len(found):
-        commonest = Counter(chain.from_iterable(records)).most_common(MAX_FIELDS - len(found))
-        keys = [key for key, _ in commonest]
+    """Add each field's values and their types."""
     nested = []
-    for key in keys:
+    for key in _keys(records, MAX_FIELDS - len(found)):
         name = prefix + key.strip()
         if len(name) > MAX_NAME:
             continue

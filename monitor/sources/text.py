@@ -1,6 +1,7 @@
 """A text file, read in pieces of bounded size."""
 
 import io
+import math
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -11,19 +12,19 @@ from monitor.errors import InputError
 BLOCK = 1 << 21
 MAX_LINE = 1 << 24
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+"""In the order of preference."""
 _NOT_ASCII = bytes(range(128, 256))
 
 
 class Text:
     """Every kind of line end reads as a line feed."""
 
-    def __init__(
-        self, stream: "io.BufferedReader[io.RawIOBase] | BinaryIO", start: bytes, place: str
-    ) -> None:
-        # The start of a file may end inside a character.
-        match = from_bytes(start.rstrip(_NOT_ASCII), cp_isolation=_ENCODINGS, threshold=1.0).best()
-        self._stream = io.TextIOWrapper(stream, match.encoding if match else "utf_8", "replace")
+    def __init__(self, stream: BinaryIO, start: bytes, place: str) -> None:
+        """`start` is a copy of the stream's first bytes, which may end inside a character."""
+        matches = from_bytes(start.rstrip(_NOT_ASCII), cp_isolation=_ENCODINGS, threshold=math.inf)
+        encoding = min((one.encoding for one in matches), key=_ENCODINGS.index, default="utf_8")
+        self._stream = io.TextIOWrapper(stream, encoding, "replace")
         self.place = place
         self.head = self._stream.read(BLOCK).lstrip("\ufeff")
         """What has been read ahead: at first, the start of the file."""
