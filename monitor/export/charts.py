@@ -56,7 +56,7 @@ class Axis:
         return cls(ticks[-1], low, ticks)
 
     def place(self, values: ArrayLike) -> Floats:
-        shares = (np.asarray(values, float) - self.start) / (self.end - self.start or 1)
+        shares: Floats = (np.asarray(values, float) - self.start) / (self.end - self.start or 1)
         return np.round(100 * shares, 1)
 
     def at(self, value: float) -> float:
@@ -111,9 +111,7 @@ class History:
         axis = Axis(values.min(), values.max(), (values.min(), values.max()))
         self._across = axis.place(values)
         self._outages = np.flatnonzero(np.diff(times) > 3 * (step or math.inf)) + 1
-        layout = "%H:%M:%S" if axis.end - axis.start < 12 * 3600 else "%b %d %H:%M"
-        self._name = lambda value: moment(value, layout) if by_time else f"record {value:,.0f}"
-        self._values = values
+        self._values, self._by_time = values, by_time
         self.across = axis.marks(self._name)
         self.notes = [
             Mark(at, point.note)
@@ -132,6 +130,12 @@ class History:
         values = np.array([getattr(point, name) for point in self._points], float)
         axis = Axis.upright(0, np.fmax.reduce(values, initial=0.04), 2)
         return Trend(self._path(axis.place(values), np.fmin), axis.marks(percent))
+
+    def _name(self, value: float) -> str:
+        if not self._by_time:
+            return f"record {value:,.0f}"
+        brief = self._values[-1] - self._values[0] < 12 * 3600
+        return moment(value, "%H:%M:%S" if brief else "%b %d %H:%M")
 
     def _path(self, down: Floats, worst: np.ufunc) -> str:
         """Each column shows its worst point, so that thinning hides no fault."""
