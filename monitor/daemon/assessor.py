@@ -65,7 +65,7 @@ class Assessor:
             self.track.sliding.screen = self.judge.screen
         self.saved = saved
         status, _ = self.latest
-        findings = Findings(alerts=self.judge.watch.findings.alerts)
+        findings = Findings(alerts=self.judge.findings.alerts)
         assessment = replace(status.assessment, findings=findings)
         self.latest = replace(status, assessment=assessment, history=tuple(history)), None
 
@@ -104,7 +104,7 @@ class Assessor:
     def accept(self, old: str | None, new: str | None) -> Point:
         self.judge.accept(old, new)
         status, ended = self.latest
-        findings = replace(status.assessment.findings, alerts=self.judge.watch.findings.alerts)
+        findings = replace(status.assessment.findings, alerts=self.judge.findings.alerts)
         assessment = replace(status.assessment, findings=findings)
         note = f"accepted that {old} is now {new}" if old else "accepted the present labelling"
         point = replace(Point.of(assessment), note=note)

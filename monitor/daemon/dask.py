@@ -1,6 +1,8 @@
 """A Dask cluster in place of the local workers."""
 
 import logging
+import math
+import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -8,6 +10,9 @@ from typing import Any
 
 from monitor.config.secrets import hide_secrets
 from monitor.daemon.workers import Workers
+
+RETRY_AFTER = 60
+"""Seconds. An attempt to connect holds up the assessment that makes it."""
 
 _log = logging.getLogger(__name__)
 
@@ -19,12 +24,15 @@ class DaskCluster:
         self._address = address
         self._local = local
         self._client: Any = None
+        self._next_attempt = -math.inf
 
     @contextmanager
     def lease(self) -> Iterator[Executor]:
-        if problem := self._connect():
+        if time.monotonic() >= self._next_attempt and (problem := self._connect()):
+            self._next_attempt = time.monotonic() + RETRY_AFTER
             facts = {"scheduler": hide_secrets(self._address), "problem": hide_secrets(problem)}
             _log.warning("The Dask cluster cannot be used: assessing locally", extra=facts)
+        if time.monotonic() < self._next_attempt:
             with self._local.lease() as executor:
                 yield executor
         else:

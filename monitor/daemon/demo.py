@@ -1,6 +1,7 @@
 """The demo's source: it tells the story at the pace at which the daemon assesses it."""
 
 import json
+import logging
 import time
 from collections.abc import Callable
 
@@ -73,10 +74,12 @@ def _line(assessment: Assessment) -> str:
 
 def run_demo(listen: str, signals: Signals, say: Callable[[str], None]) -> None:
     """The whole daemon on generated flows, with its state in memory."""
+    logging.getLogger("monitor.daemon").setLevel(logging.WARNING)  # the narration says the rest
     window = WindowSettings(size=WINDOW_PANES * PANE_RECORDS, step=PANE_RECORDS)
     settings = Settings(listen=listen, streams=(StreamSettings(name="demo", windows=(window,)),))
     source = StorySource(lambda: daemon.snapshot().streams[0].windows[0].assessment, say)
-    daemon: Daemon = Daemon(settings, Store(None), lambda *resume: source)
-    say(f"Status page: {daemon.url}\nMetrics:     {daemon.url}metrics\nCtrl-C stops the demo.")
-    with daemon:
-        daemon.serve(signals)
+    with Store(None) as store:
+        daemon: Daemon = Daemon(settings, store, lambda *resume: source)
+        say(f"Status page: {daemon.url}\nMetrics:     {daemon.url}metrics\nCtrl-C stops the demo.")
+        with daemon:
+            daemon.serve(signals)

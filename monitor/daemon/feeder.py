@@ -14,8 +14,10 @@ _log = logging.getLogger(__name__)
 
 class Feeder:
     def __init__(self, intake: Intake) -> None:
-        self.time: float | None = None
-        """How far the input has come, on Kafka's clock."""
+        self.event_timed = bool(intake.stream.time.field or intake.stream.slots)
+        """Whether the records move the windows' clock themselves, in place of Kafka's."""
+        self.arrived: float | None = None
+        """When Kafka got what is being fed."""
         self._intake = intake
         self._facts = {"stream": intake.stream.name}
         self._active: dict[str, float] = {}
@@ -25,7 +27,7 @@ class Feeder:
     def feed(self, delivery: Delivery) -> None:
         for chunk in delivery.chunks:
             if chunk.times is not None and len(chunk.times):
-                self.time = self._active[chunk.place] = float(chunk.times[-1])
+                self.arrived = self._active[chunk.place] = float(chunk.times[-1])
             self._feed(chunk)
         if delivery.chunks and (problem := self._intake.reader.problem()) != self._problem:
             self._problem = problem
@@ -33,8 +35,7 @@ class Feeder:
                 _log.warning("No record is usable so far: %s", problem, extra=self._facts)
         if delivery.reached is None:
             return
-        self.time = max(self.time or 0, delivery.reached)
-        if self._intake.stream.time.field:
+        if self.event_timed:
             self._advance_event_time(delivery, delivery.reached)
         else:
             self._intake.advance(delivery.reached)
@@ -43,10 +44,12 @@ class Feeder:
         """A partition that is silent for the lateness is not waited for. When all are, the last
         panes close, so that a burst is judged."""
         lateness = self._intake.stream.time.lateness.total_seconds()
+        latest = max(self._active.values(), default=None)
         self._active = {place: at for place, at in self._active.items() if at >= reached - lateness}
         if places := {*self._active, *delivery.behind}:
             self._intake.advance_by_records(places)
         else:
+            self.arrived = self.arrived if latest is None else latest + lateness
             self._intake.finish()
 
     def _feed(self, chunk: Chunk) -> None:

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC
+from functools import partial
 from typing import Self
 
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -48,7 +49,7 @@ class Daemon:
     ) -> None:
         self.ready = False
         self._settings, self._store = settings, store
-        self._open_source = open_source or self._open_kafka
+        self._open_source = open_source or partial(open_kafka, store.instance)
         self._worker_restarts = 0
         self._reload_failed = False
         self._streams = self._restore(settings)
@@ -64,9 +65,7 @@ class Daemon:
         self._scheduler.add_job(self._prune, "interval", seconds=PRUNE_INTERVAL)
 
     def __enter__(self) -> Self:
-        # Records are short-lived and hold no cycles: collecting them as they come is wasted work.
-        gc.freeze()
-        gc.set_threshold(200_000)
+        collect_garbage_rarely()
         for stream in self._streams:
             stream.start()
         self._scheduler.start()
@@ -177,9 +176,15 @@ class Daemon:
     def _count_restart(self) -> None:
         self._worker_restarts += 1
 
-    def _open_kafka(self, stream: StreamSettings, positions: Tree, since: float) -> LiveSource:
-        assert stream.kafka is not None
-        # Twice the window, because not every message is a labelled record.
-        records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
-        read_back = ReadBack(since, records)
-        return KafkaSource(stream.name, stream.kafka, self._store.instance, positions, read_back)
+
+def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: float) -> LiveSource:
+    assert stream.kafka is not None
+    # Twice the window, because not every message is a labelled record.
+    records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
+    return KafkaSource(stream.name, stream.kafka, instance, positions, ReadBack(since, records))
+
+
+def collect_garbage_rarely() -> None:
+    """Records are short-lived and hold no cycles: searching them for cycles is wasted work."""
+    gc.freeze()
+    gc.set_threshold(200_000)

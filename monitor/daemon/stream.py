@@ -15,7 +15,6 @@ from monitor.config.stream import StreamSettings
 from monitor.daemon.assessor import SHOWN_HISTORY, Assessor, Pool
 from monitor.daemon.checkpoint import Saved, capture
 from monitor.daemon.feeder import Feeder
-from monitor.errors import InputError
 from monitor.export.snapshot import Point, StreamStatus, WindowStatus
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
@@ -49,7 +48,7 @@ class Stream:
         self._feeder = Feeder(self._intake)
         self._assessors: dict[Key, Assessor] = {}
         self._positions: Tree = {}
-        self._arrived: dict[Key, float | None] = {}
+        self._arrived: dict[Key, float] = {}
         """With event time: when Kafka got the end of each track's newest pane."""
         self._points: list[tuple[str, dict[str, Any]]] = []
         self._answers: dict[int, str | None] = {}
@@ -62,7 +61,7 @@ class Stream:
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
         now = time.time()
         since = now - self._intake.span
-        if not self._positions and not stream.time.field:
+        if not self._positions and not self._feeder.event_timed:
             since = self._intake.begin(now)
         self._source = open_source(stream, self._positions, since)
         self._counts = self._count()
@@ -145,8 +144,8 @@ class Stream:
         self._source.close()
 
     def _pane_closed(self, track: Track) -> None:
-        if self._intake.stream.time.field:
-            self._arrived[track.key] = self._feeder.time
+        if self._feeder.event_timed and self._feeder.arrived:
+            self._arrived[track.key] = self._feeder.arrived
 
     def _follow_tracks(self) -> None:
         """Groups come and go."""
@@ -215,19 +214,16 @@ class Stream:
     def _accept(self, request: Request) -> str | None:
         """Carry out a request, or say why not."""
         facts = {"stream": self.name, "from": request.old, "to": request.new}
-        try:
-            old, new = (name and self._known_class(name) for name in (request.old, request.new))
-        except InputError as error:
-            _log.warning("A change is not accepted: %s", error, extra=facts)
-            return str(error)
+        reader = self._intake.reader
+        if request.old and not reader.knows(request.old):
+            _log.warning("A change is not accepted: its former class is unknown", extra=facts)
+            return f"stream {self.name} has had no class {request.old}: check --from"
+        old, new = (name and reader.class_name(name) for name in (request.old, request.new))
         for assessor in self._assessors.values():
             self._record(assessor, assessor.accept(old, new))
             assessor.track.sliding.screen = assessor.judge.screen
         _log.info("A change of the labelling is accepted", extra=facts)
         return None
-
-    def _known_class(self, text: str) -> str:
-        return self._intake.reader.class_name(text)
 
     def _record(self, assessor: Assessor, point: Point | None) -> None:
         self._changed = True

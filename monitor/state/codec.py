@@ -1,10 +1,10 @@
-"""A state tree as bytes: NumPy's `.npz`, with the tree's outline as JSON in its first array.
+"""A state tree as bytes, with no pickle: a line of JSON, then the arrays' contents, compressed.
 
-The archive has a checksum per array, and is read with pickles refused.
+zlib's checksum also reveals damage.
 """
 
-import io
 import json
+import zlib
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from monitor.arrays import Tree
 
 
 def encode(tree: Tree) -> bytes:
-    arrays: list[Any] = []
+    contents = bytearray()
 
     def outline(node: Any) -> Any:
         # Every mapping is wrapped, so that no class or field name can pass for a marker.
@@ -21,24 +21,23 @@ def encode(tree: Tree) -> bytes:
             return {"tree": {key: outline(value) for key, value in node.items()}}
         if isinstance(node, list | tuple):
             return [outline(item) for item in node]
-        if isinstance(node, np.ndarray):
-            if node.dtype != object:
-                arrays.append(node)
-                return {"array": len(arrays)}
+        if not isinstance(node, np.ndarray):
+            return node.item() if isinstance(node, np.generic) else node
+        if node.dtype == object:
             texts: dict[str | None, int] = {}
             codes = [texts.setdefault(text, len(texts)) for text in node.ravel().tolist()]
-            arrays.append(np.array(codes, np.min_scalar_type(len(texts))).reshape(node.shape))
-            return {"array": len(arrays), "texts": list(texts)}
-        return node.item() if isinstance(node, np.generic) else node
+            numbered = np.array(codes, np.min_scalar_type(len(texts))).reshape(node.shape)
+            return {"texts": list(texts), **outline(numbered)}
+        start = len(contents)
+        contents.extend(node.tobytes())
+        return {"type": node.dtype.str, "shape": node.shape, "bytes": [start, len(contents)]}
 
-    head = np.frombuffer(json.dumps(outline(tree)).encode(), np.uint8)
-    buffer = io.BytesIO()
-    np.savez(buffer, head, *arrays, allow_pickle=False)
-    return buffer.getvalue()
+    line = json.dumps(outline(tree)).encode()
+    return zlib.compress(line + b"\n" + contents, level=1)
 
 
 def decode(data: bytes) -> Tree:
-    archive = np.load(io.BytesIO(data), allow_pickle=False)
+    line, _, contents = zlib.decompress(data).partition(b"\n")
 
     def build(node: Any) -> Any:
         if isinstance(node, list):
@@ -47,8 +46,8 @@ def decode(data: bytes) -> Tree:
             return node
         if "tree" in node:
             return {key: build(value) for key, value in node["tree"].items()}
-        array = archive[f"arr_{node['array']}"]
-        return np.array(node["texts"], dtype=object)[array] if "texts" in node else array
+        array = np.frombuffer(contents[slice(*node["bytes"])], node["type"]).reshape(node["shape"])
+        return np.array(node["texts"], dtype=object)[array] if "texts" in node else array.copy()
 
-    tree: Tree = build(json.loads(archive["arr_0"].tobytes()))
+    tree: Tree = build(json.loads(line))
     return tree

@@ -15,7 +15,7 @@ from tests.services.process import Process, fetch, free_port
 
 LABELMON = [sys.executable, "-m", "monitor"]
 QUICK_BATTERY = {"learners": ["knn", "gnb"], "resamples": 20, "levels": [1, 0.5], "sample": 500}
-_ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
 
 
 def labelmon(*arguments, cwd=None):
@@ -36,7 +36,7 @@ class Served(Process):
 
     def __init__(self, folder, address, *arguments):
         self.address = address
-        super().__init__(folder, [*LABELMON, *arguments], _ENVIRONMENT)
+        super().__init__(folder, [*LABELMON, *arguments], ENVIRONMENT)
 
     def get(self, path):
         return fetch(f"http://{self.address}{path}")

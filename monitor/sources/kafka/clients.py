@@ -15,6 +15,7 @@ from monitor.sources.kafka.options import client_options
 _DEFAULTS = {
     "client_id": "labelmon",
     "bootstrap_timeout_ms": 5000,
+    "reconnect_backoff_ms": 250,
     "reconnect_backoff_max_ms": 2000,
     "metrics_enabled": False,
 }
@@ -52,7 +53,7 @@ class _Complaints(logging.Handler):
     """Keeps the latest error, other than a timeout, that one client's thread has logged."""
 
     def __init__(self, client_id: str) -> None:
-        super().__init__(logging.ERROR)
+        super().__init__(logging.WARNING)
         self._client_id = client_id
         self.latest: Exception | None = None
 

@@ -70,7 +70,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
 
     def fetch(self) -> list[Chunk]:
         try:
-            fetched = self._consumer.poll(timeout_ms=300 if self.partitions else 1000)
+            fetched = self._consumer.poll(timeout_ms=300)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
             self._suspend(self._consumer.assignment())
             return []
