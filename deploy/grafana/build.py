@@ -19,7 +19,7 @@ WINDOW = f'{STREAM}, window=~"$window", group=~"$group"'
 EACH = "stream, window, group"
 NAME = "{{stream}} {{window}} {{group}}"
 SCORE_COLOURS = {None: "red", 0.5: "yellow", 0.8: "green"}
-RATIO_COLOURS = {None: "green", 0.02: "yellow", 0.05: "red"}
+RATIO_COLOURS = {None: "green", 0.02: "yellow", 0.08: "red"}
 STATES = {0: ("Not judged", "gray"), 1: ("No alert", "green"), 2: ("Alerting", "red")}
 
 

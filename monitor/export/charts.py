@@ -164,7 +164,7 @@ class History:
 class PermutationChart:
     """Performance over the correlation with the true labels, after Camacho and Wasielewska."""
 
-    def __init__(self, battery: BatteryResult, slope: float | None) -> None:
+    def __init__(self, battery: BatteryResult) -> None:
         learners = battery.learners.values()
         values = np.concatenate([np.append(one.resampled, one.performance) for one in learners])
         lowest, highest = np.nanmin(values), np.nanmax(values)
@@ -180,7 +180,7 @@ class PermutationChart:
         ]
         pool = [battery.learners[name] for name in battery.confusions]
         self.minimum = self._down.at(min(learner.performance for learner in pool))
-        self.slope = None if slope is None else self._slope(pool, slope)
+        self.slope = self._slope(max(pool, key=lambda learner: learner.slope or -math.inf))
 
     def _dots(self, learner: LearnerResult) -> str:
         """Strokes of no length, which round caps turn into circles. Those that coincide merge."""
@@ -189,9 +189,13 @@ class PermutationChart:
         dots = np.unique(np.round(places[np.isfinite(places)] / grain)) * grain
         return "".join(f"M{dot.real:.1f} {dot.imag:.1f}h0" for dot in dots.tolist())
 
-    def _slope(self, pool: Sequence[LearnerResult], slope: float) -> str:
-        """The slope's line, through the middle of the learner that shuffling hurts most."""
-        steepest = max(pool, key=lambda one: one.performance - one.resampled[0].mean())
-        ends = np.array([0.0, 1.0])
-        heights = steepest.resampled.mean() + slope * (ends - steepest.correlations.mean())
+    def _slope(self, learner: LearnerResult) -> str | None:
+        """The line through the middle of the points that gave the slope, cut off at the plot."""
+        if not learner.slope:
+            return None
+        across = np.append(learner.correlations.mean(axis=1), 1).mean()
+        down = np.append(learner.resampled.mean(axis=1), learner.performance).mean()
+        heights = down + learner.slope * (np.array([0, 1]) - across)
+        heights = heights.clip(self._down.end, self._down.start)
+        ends = across + (heights - down) / learner.slope
         return line(self._across.place(ends), self._down.place(heights))

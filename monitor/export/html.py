@@ -32,13 +32,12 @@ class Card:
     @classmethod
     def of(cls, status: WindowStatus) -> Self:
         assessment, settings = status.assessment, status.settings
-        battery, score = assessment.battery, assessment.score
         step = settings.stride if settings and settings.timed else None
         return cls(
             status,
             verdict(assessment, status.score_floor),
             History(status.history, step) if len(status.history) > 1 else None,
-            PermutationChart(battery, score.slope) if battery and score else None,
+            PermutationChart(assessment.battery) if assessment.battery else None,
         )
 
 

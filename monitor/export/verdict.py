@@ -16,11 +16,14 @@ Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
 
 GOOD_SCORE = 0.8
 GOOD_MISLABEL_RATIO = 0.02
-POOR_MISLABEL_RATIO = 0.05
+POOR_MISLABEL_RATIO = 0.08
 POOR_CLASS_MISLABEL_RATIO = 0.1
 GOOD_CONTRADICTION_RATIO = 0.05
 
-_CHECK_SUSPECTS = "Check a few of the suspects against the labeller's rules."
+_CHECK_SUSPECTS = (
+    "Check a few of the suspects against the labeller's rules. "
+    "If they are wrong, mend the labeller before you train on these records."
+)
 _CHECK_JOIN = "Check that each label is joined to its own flow, and that the right field is read."
 _CHECK_CLASSES = (
     "Check the suspects. If their labels are right, the fields cannot tell the classes apart: "
@@ -30,15 +33,15 @@ _CHECK_CLASSES = (
 # Headline and advice. The alert that says most about the cause comes first.
 _ALERTS = {
     UNRELATED: ("Labels are unrelated to the traffic", _CHECK_JOIN),
-    CONTRADICTED: (
-        "Familiar traffic now carries other labels",
-        "Find what changed in the labeller at the onset, and check the suspects. "
-        "If the change was meant, run labelmon accept.",
-    ),
     DROPPED: (
         "Label quality has dropped",
         "Find what changed in the labeller at the onset, and check the suspects. "
         "Keep records since then out of training sets.",
+    ),
+    CONTRADICTED: (
+        "Familiar traffic now carries other labels",
+        "Find what changed in the labeller at the onset, and check the suspects. "
+        "If the change was meant, run labelmon accept.",
     ),
     LOW: ("Label quality is low", _CHECK_CLASSES),
 }
@@ -93,7 +96,7 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
         if tone == "not_judged":
             details[0] = f"{headline}. An alert keeps firing until there is evidence against it."
         tone, (headline, advice) = "alerting", _ALERTS[alerts[0].name]
-        details = [*map(_describe, alerts), *details]
+        details = [*_describe(*alerts), *details]
     return Verdict(tone, headline, tuple(details), advice)
 
 
@@ -134,9 +137,16 @@ def _grade(
     return "good", "Labels are good", None
 
 
-def _describe(alert: Alert) -> str:
-    classes = f", mostly in {_names(alert.classes)}" if alert.classes else ""
-    return f"{alert.name} since {onset(alert)}{classes}. {alert.summary}"
+def _describe(first: Alert, *others: Alert) -> Iterator[str]:
+    classes = f", mostly in {_names(first.classes)}" if first.classes else ""
+    yield f"{first.name} since {onset(first)}{classes}."
+    yield first.summary
+    if others:
+        also = [
+            one.name if onset(one) == onset(first) else f"{one.name} since {onset(one)}"
+            for one in others
+        ]
+        yield f"Also firing: {listing(also)}."
 
 
 def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str]:
@@ -145,7 +155,8 @@ def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str
         ratio = mislabels.overall.value
         sentence = f"About {percent(ratio)} of the labels look wrong"
         if ratio > GOOD_MISLABEL_RATIO and mislabels.confusions:
-            pair = mislabels.confusions[0]
+            counts = assessment.counts
+            pair = max(mislabels.confusions, key=lambda one: one.share * counts[one.given])
             sentence += f": {percent(pair.share)} of {quoted(pair.given)} looks like "
             sentence += quoted(pair.likely)
         yield f"{sentence}." if ratio >= 0.001 else "Hardly any label looks wrong."
@@ -166,14 +177,14 @@ def _significance(battery: BatteryResult, tone: Tone) -> Iterator[str]:
         )
         if tone == "good" and (short := _falling_short(battery, level)):
             yield (
-                f"Not all of them do ({listing(short, 4)} cannot), "
+                f"Only some of them do (not {listing(short, 4)}), "
                 "which makes the data complex to model but its labels no worse."
             )
 
 
 def _remarks(assessment: Assessment) -> Iterator[str]:
     findings = assessment.findings
-    if (findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
+    if not findings.alerts and (findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
         ratio = percent(findings.contradiction_ratio)
         yield f"Of the records that match past traffic, {ratio} now carry another label."
     if findings.changed_fields:

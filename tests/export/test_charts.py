@@ -58,7 +58,7 @@ def test_an_axis_holds_its_values(low, length):
 
 def test_the_permutation_chart_can_be_read_back_from_its_axes():
     result = battery(0.9)
-    chart = PermutationChart(result, 0.9)
+    chart = PermutationChart(result)
 
     def reader(marks):
         line = np.polyfit([mark.at for mark in marks], [float(mark.text) for mark in marks], 1)

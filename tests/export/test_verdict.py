@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.assessment import REASONS
-from monitor.drift.findings import ALERTS, Findings
+from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW, Findings
 from monitor.export.verdict import smallest_level, verdict
-from tests.export.examples import LEVELS, alerting, battery, estimate, judged, not_judged
+from tests.export.examples import LEVELS, NOW, alerting, battery, estimate, judged, not_judged
 
 NOWHERE = 2
 
@@ -79,8 +79,16 @@ def test_not_judged_says_why_and_what_to_do(reason):
 def test_an_alert_comes_first_with_its_onset_and_class(name, assessment):
     found = verdict(alerting(assessment, name), 0.5)
     assert found.tone == "alerting"
-    assert found.details[0].startswith(f'{name} since 2027-01-15 07:55:00 UTC, mostly in "dos".')
+    assert found.details[0] == f'{name} since 2027-01-15 07:55:00 UTC, mostly in "dos".'
     assert ("Not judged" in " ".join(found.details)) == (not assessment.judged)
+
+
+def test_further_alerts_are_named_with_their_onset_if_it_differs():
+    onsets = {LOW: NOW - 60, CONTRADICTED: NOW - 300, DROPPED: NOW - 300}
+    alerts = [alerting(judged(), name, since=at).findings.alerts[0] for name, at in onsets.items()]
+    said = words(replace(judged(), findings=Findings(tuple(alerts))))
+    assert said.startswith("Label quality has dropped")
+    assert f"Also firing: {CONTRADICTED} and {LOW} since 2027-01-15 07:59:00 UTC." in said
 
 
 def test_an_onset_without_a_time_is_a_record():
