@@ -10,10 +10,14 @@ LIGHT: dict[str, dict[str, Any]] = {
     "dt": {"min_impurity_decrease": 0.004, "min_samples_leaf": 5},
     # So few trees do better on all rows than on bootstraps. Their features and cuts still differ.
     "rf": {"n_estimators": 7, "bootstrap": False, "max_depth": 15, "min_samples_split": 4},
+    # The early stop spends epochs only where there is something left to learn.
     "mlp": {
-        "hidden_layer_sizes": [16],
-        "max_iter": 6,
-        "learning_rate_init": 0.02,
-        "batch_size": 100,
+        "hidden_layer_sizes": [32],
+        "alpha": 0.3,
+        "batch_size": 80,
+        "learning_rate_init": 0.01,
+        "max_iter": 30,
+        "tol": 0.01,
+        "n_iter_no_change": 1,
     },
 }

@@ -20,7 +20,7 @@ from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups, p
 from monitor.battery.kernels.lanes import aligned
 from monitor.battery.kernels.similarity import by_similarity
 
-_PIECE = 50  # rows whose hidden tile fits the first-level cache
+_PIECE = 40  # rows whose hidden tile fits the first-level cache
 
 
 @dataclass(frozen=True)
