@@ -42,7 +42,7 @@ services:
 
   traffic:
     <<: *labelmon
-    entrypoint: [python, /traffic.py, "kafka:19092"]
+    entrypoint: [python, /traffic.py, "kafka:19092", flows]
     volumes: [./traffic.py:/traffic.py:ro]
     init: true
     healthcheck: {disable: true}

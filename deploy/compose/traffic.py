@@ -1,4 +1,4 @@
-"""Send the demo's flows, faults included, to the topic `flows`: `python traffic.py HOST:PORT`."""
+"""Send the demo's flows, faults included, to Kafka: `python traffic.py HOST:PORT TOPIC`."""
 
 import json
 import sys
@@ -11,13 +11,14 @@ from monitor.sources.story import Story
 SECONDS_PER_PANE = 10
 
 if __name__ == "__main__":
-    producer, story, told = KafkaProducer(bootstrap_servers=sys.argv[1]), Story(), None
+    _, broker, topic = sys.argv
+    producer, story, told = KafkaProducer(bootstrap_servers=broker), Story(), None
     while True:
         phase, flows = story.next_pane(time.time())
         if phase is not told:
             told = phase
             print(phase.narration, flush=True)
         for flow in flows:
-            producer.send("flows", json.dumps(flow).encode())
+            producer.send(topic, json.dumps(flow).encode())
         producer.flush()
         time.sleep(SECONDS_PER_PANE)
