@@ -5,7 +5,6 @@ The folder holds the public tables, with the collectors' samples in `formats` be
 
 import gzip
 import json
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import DATASETS, Dataset, Run, labelmon, parser, run
+from benchmarks.common import DATASETS, Dataset, Run, labelmon, parser
 
 QUICK = ("--json", "--learners", "gnb", "--levels", "1", "--resamples", "1")
 
@@ -110,16 +109,10 @@ def limits(folder: Path, scratch: Path) -> None:
         "classes": [json.dumps({"label": f"c{n}"}) for n in range(50_000)],
         "categories": [json.dumps({"label": 1, "note": f"c{n}"}) for n in range(50_000)],
     }
-    script = (
-        "import sys, pathlib; from monitor.pipeline.offline import read_window;"
-        "from monitor.config.settings import Settings; from monitor.sources.files import read_files;"
-        "s = Settings(); files = read_files([pathlib.Path(sys.argv[1])]);"
-        "print(dict(read_window(files, s.streams[0], s.battery).skipped))"
-    )
     for name, lines in beyond.items():
         (scratch / "beyond").write_text(good + "\n".join(lines))
-        result = run(sys.executable, "-c", script, scratch / "beyond")
-        print(f"{name:16}{_cost(result)}  {result.output.strip()}")
+        result = labelmon("assess", scratch / "beyond", *QUICK)
+        print(f"{name:16}{_cost(result)}  {result.json()['rejected_by_reason']}")
 
 
 def large(folder: Path, scratch: Path) -> None:

@@ -12,7 +12,7 @@ from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
 from monitor.records.encoding import encoded
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
-from monitor.records.leaks import Evidence
+from monitor.records.leaks import Evidence, Finding, is_mixed
 from monitor.records.names import Role, role_of
 from monitor.records.table import Table
 from monitor.records.values import Column, column_of
@@ -50,6 +50,20 @@ class _Field:
     """From this pane on it has been there, and of this kind."""
     last_pane: int = 0
     last_record: int = 0
+    partial_panes: int = 0
+    """Panes in which only some records had it."""
+    credit: int = 0
+    """Further findings against it that it would take to call it a leak."""
+
+    def weigh(self, finding: Finding, mixed: bool) -> None:
+        """In a burst of one attack, many a measurement tells the class for a while. So a field that
+        has once been innocent must look like a leak in a lasting way, in panes of mixed classes."""
+        if finding is Finding.INNOCENT:
+            self.credit = LASTING
+        elif finding is Finding.LEAK:
+            self.credit = max(self.credit - mixed, 0)
+            if not self.credit:
+                self.kind = LEAK
 
     def learn(self, kind: str, enough: bool, pane: int) -> None:
         if self.settled and enough:
@@ -149,6 +163,7 @@ class Catalog:
         if self._is_gone(field):
             field.first_pane = self._panes
         field.values += count
+        field.partial_panes += count < len(column.numbers)
         field.last_pane, field.last_record = self._panes, self._records
         if field.kind != LEAK and not self._exclusion(name):
             kind = kind_of(column, self._role(name))
@@ -157,8 +172,9 @@ class Catalog:
             field.learn(kind, count >= ENOUGH, self._panes)
 
     def _is_gone(self, field: _Field) -> bool:
+        """One that often has gaps, such as Zeek's `service`, is waited for far longer."""
         return (
-            self._panes - field.last_pane >= GONE_PANES
+            self._panes - field.last_pane >= GONE_PANES * (50 if field.partial_panes > 2 else 1)
             and self._records - field.last_record >= GONE_RECORDS
         )
 
@@ -199,13 +215,15 @@ class Catalog:
         unknown = [column for column in features.columns if self._role(column.name) is Role.UNKNOWN]
         evidence = self._evidence.joined(features.aligned(unknown), labels, self._panes)
         since = {column.name: self._fields[column.name].first_pane for column in unknown}
-        for name in evidence.leaks(since):
-            self._fields[name].kind = LEAK
+        mixed = is_mixed(labels)
+        for name, finding in evidence.findings(since).items():
+            self._fields[name].weigh(finding, mixed)
         self._evidence = evidence.thinned()
 
     def _publish(self, announce: bool) -> None:
-        listed = bool(self._settings.features.use)
-        columns = tuple(c for c in self._candidates() if listed or self._fields[c.name].varies)
+        # A listed field stays even if it is constant, and so does any until a few records are in.
+        spared = bool(self._settings.features.use) or self._records < FEW
+        columns = tuple(c for c in self._candidates() if spared or self._fields[c.name].varies)
         if announce and columns != self.columns:
             log.info(
                 "the features changed: added %s, removed %s",

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Self
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats32, Ints, Texts, Tree
+from monitor.records.classes import BENIGN
 from monitor.records.features import Feature, Features
 from monitor.records.thinning import lowest_per_group, scattered
 from monitor.sources.cells import code
@@ -14,8 +16,15 @@ from monitor.sources.cells import code
 WELL_FILLED = 20
 DISAGREEMENT = 0.07
 
+_MANY = 16
 _KEPT_PER_CLASS = 100
 _KEPT = 2000
+
+
+class Finding(Enum):
+    LEAK = auto()
+    INNOCENT = auto()
+    UNSURE = auto()
 
 
 @dataclass(frozen=True)
@@ -41,14 +50,14 @@ class Evidence:
         rows = lowest_per_group(classes, ranks, _KEPT_PER_CLASS)[-_KEPT:]
         return type(self)(self.features.take(rows), self.labels[rows], self.panes[rows])
 
-    def leaks(self, since: Mapping[str, int]) -> list[str]:
+    def findings(self, since: Mapping[str, int]) -> dict[str, Finding]:
         """Each field is judged from the pane in which it appeared. Earlier gaps say nothing."""
-        classes = code(self.labels.tolist()).codes
-        found = []
+        names, classes = code(self.labels.tolist())
+        benign = np.array([bool(BENIGN.search(str(name))) for name in names])
+        found = {}
         for feature, values in zip(self.features.columns, self.features.values.T, strict=True):
             start = np.searchsorted(self.panes, since[feature.name])
-            if names_label(feature, values[start:], classes[start:]):
-                found.append(feature.name)
+            found[feature.name] = _judge(feature, values[start:], classes[start:], benign)
         return found
 
     def state(self) -> Tree:
@@ -59,29 +68,59 @@ class Evidence:
         return cls(Features.restore(state["features"]), state["labels"], state["panes"])
 
 
-def names_label(feature: Feature, values: Floats32, classes: Ints) -> bool:
-    """Whether the field's values, or its mere presence, say what the label says."""
-    filled = np.bincount(classes) >= WELL_FILLED
+def is_mixed(labels: Texts) -> bool:
+    """Whether there are two well-filled classes. With one, every field agrees with the label."""
+    return int((np.bincount(code(labels.tolist()).codes) >= WELL_FILLED).sum()) > 1
+
+
+def _judge(feature: Feature, values: Floats32, classes: Ints, benign: Bools) -> Finding:
+    """`benign` has an entry for each class."""
+    filled = np.bincount(classes, minlength=len(benign)) >= WELL_FILLED
     if filled.sum() < 2:
-        return False
+        return Finding.UNSURE
     rows = filled[classes]
-    values, classes = values[rows], (np.cumsum(filled) - 1)[classes[rows]]
+    values, classes, benign = values[rows], (np.cumsum(filled) - 1)[classes[rows]], benign[filled]
     gaps = np.isnan(values)
-    presence = _crossed(gaps.astype(np.int64), classes)
-    if _gives_class(presence) or _follows_class(presence):
-        return True
+    if gaps.any() and (
+        _presence_tells(gaps, classes, benign)
+        or _judge(feature, values[~gaps], classes[~gaps], benign) is Finding.LEAK
+    ):
+        return Finding.LEAK
     distinct = np.unique(values)
     if len(distinct) > len(values) / 2:
-        return False
+        return Finding.INNOCENT
     counts = _crossed(np.searchsorted(distinct, values), classes)
     if feature.categorical:
-        return _gives_class(counts) or _follows_class(counts)
-    # A number that marks one small class out of many is more likely the mark of that attack.
-    coarser = _follows_class(counts) and (
-        counts.sum(axis=1).max() < 0.9 * len(values)
-        or np.bincount(counts.argmax(axis=0))[counts.sum(axis=1).argmax()] == 1
-    )
-    return bool(coarser) or (_gives_class(counts) and _are_codes(distinct, counts))
+        leaks = _gives_class(counts) or _follows_class(counts)
+    else:
+        leaks = _codes_a_group(counts) or (
+            _gives_class(counts) and _are_codes(distinct, counts, benign)
+        )
+    if leaks:
+        return Finding.LEAK
+    # Far from both: the value does not give the class, and the class does not give the value.
+    loose = counts.max(axis=0) < (1 - 3 * DISAGREEMENT) * counts.sum(axis=0)
+    shared = counts.max(axis=1).sum() < (1 - 2 * DISAGREEMENT) * counts.sum()
+    measured = not feature.categorical and len(distinct) > _MANY and loose.all()
+    return Finding.INNOCENT if measured or (shared and loose.any()) else Finding.UNSURE
+
+
+def _presence_tells(gaps: Bools, classes: Ints, benign: Bools) -> bool:
+    counts = _crossed(gaps.astype(np.int64), classes)
+    shares = counts[0] / counts.sum(axis=0)
+    # A rule's output may be on only some records of an attack, but it is on no harmless ones.
+    on_attacks = benign.any() and shares[benign].max() <= 0.02 and shares.max() >= 0.3
+    return bool(on_attacks) or _gives_class(counts) or _follows_class(counts)
+
+
+def _codes_a_group(counts: Ints) -> bool:
+    """Whether a number is a coarser label. One that marks a single small class out of many is more
+    likely the mark of that attack."""
+    sizes = counts.sum(axis=1)
+    if not _follows_class(counts):
+        return False
+    alone = np.bincount(counts.argmax(axis=0), minlength=len(sizes))[sizes.argmax()] == 1
+    return bool(alone or sizes.max() < 0.9 * sizes.sum())
 
 
 def _crossed(values: Ints, classes: Ints) -> Ints:
@@ -110,11 +149,11 @@ def _steady(counts: Ints) -> Bools:
     return steady
 
 
-def _are_codes(distinct: Floats32, counts: Ints) -> bool:
+def _are_codes(distinct: Floats32, counts: Ints, benign: Bools) -> bool:
     """Tell numbers that stand for categories from a measurement that separates the classes.
 
-    Codes are few, or else whole. Then either one class has a single code ("no rule matched"), or
-    the classes take turns along the number line, which no threshold on a measurement would give.
+    Codes are few, or else whole. Then either the harmless class has a single code ("no rule
+    matched"), or the classes take turns along consecutive numbers, as no measurement would.
     """
     classes = counts.shape[1]
     common = counts.sum(axis=1) >= 0.002 * counts.sum()
@@ -123,6 +162,9 @@ def _are_codes(distinct: Floats32, counts: Ints) -> bool:
     numbers = distinct[~np.isnan(distinct)]
     if (numbers != np.floor(numbers)).any():
         return False
+    harmless = benign if benign.any() else ~(distinct[counts.argmax(axis=0)] > 0)
+    like_a_count = len(numbers) > _MANY and np.median(numbers) < 1000
+    if (_steady(counts) & harmless).any() and not like_a_count:
+        return True
     turns = np.count_nonzero(np.diff(counts[common].argmax(axis=1)))
-    like_a_count = len(numbers) > 16 and np.median(numbers) < 1000
-    return bool(turns > 2 * classes or (_steady(counts).any() and not like_a_count))
+    return bool(turns > classes and np.ptp(numbers) < 1.5 * len(numbers))

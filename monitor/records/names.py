@@ -67,7 +67,7 @@ _NAMED = "(?: (?:id|identifier|name|num|number|type))?$"
 _LABELS = r"""
     attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity malicious
     malware benign anomal\w+ intrusion difficulty predict\w+ classification sub(?:category|class)
-    mitre risk reputation blacklist\w* blocklist\w* suspicious botnet
+    mitre risk reputation blacklist\w* blocklist\w* suspicious botnet confidence proba probability
 """
 _ADDRESSES = """
     ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
@@ -88,18 +88,18 @@ _RULES = [  # The first that fits decides.
     (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$") + r"|\bserver name$"),
     (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) |class of service|time to live"),
     (Role.UNKNOWN, r"^(?:is|has) "),
-    (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port")) + r"|\borig p$|^spt?$"),
-    (Role.PORT, _any("port") + r"|\bresp p$|^(?:dpt?|dsport)$"),
+    (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port pt")) + r"|\borig p$|^(?:spt?|originp)$"),
+    (Role.PORT, _any("port pt") + r"|\bresp p$|^(?:dpt?|dsport|responp)$"),
     (Role.VOCABULARY, _any(_FLOW_WORDS)),
     (Role.ADDRESS, _any(_ADDRESSES)),
     (Role.ADDRESS, _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask"))),
-    (Role.ADDRESS, r"^(?:sa|da|src|dst|source|dest|destination|as path)$"),
+    (Role.ADDRESS, r"^(?:[sd]a|[sd]ip|originh|responh|src|dst|source|dest|destination|as path)$"),
     (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq sequence hash rownum")),
 ]
 _COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
 _GLUED = re.compile(
-    rf"\b({'|'.join(f'{_SOURCE} {_DESTINATION} flow start end'.split())})"
-    r"(ip|ipaddr|addr|address|port|mac|host|id|time)\b"
+    rf"\b({'|'.join(f'{_SOURCE} {_DESTINATION} flow start end ip tcp'.split())})"
+    r"(ip|addr|address|port|mac|host|id|time|flags|src|dst)(?:addr)?\b"
 )
 
 
@@ -110,7 +110,7 @@ def words_of(name: str) -> str:
     """
     name = name.replace("IPv", "Ipv")
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
-    return _GLUED.sub(r"\1 \2", words).replace("ipaddr", "ip").replace("tcpflags", "tcp flags")
+    return _GLUED.sub(r"\1 \2", words)
 
 
 @lru_cache(maxsize=8192)

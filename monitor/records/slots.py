@@ -1,7 +1,7 @@
 """Aggregate records into time slots, each of which goes on as one record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -125,26 +125,21 @@ class Slots:
         stray, end = np.zeros(len(records), dtype=bool), 0
         if live and len(records):
             stray = self._clock.observe(records.place, records.times)
-            end = self._follow(records.place)
-        slots = self._slot_at(records.times)
-        late = (slots < self._next) & ~stray
-        skipped = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
-        if len(rows := np.flatnonzero(~stray & ~late)):
-            labels = np.array(records.classes, dtype=object)[records.codes[rows]]
-            self._held.add(records.rows.take(rows), slots[rows], labels)
-            for (slot, label), count in Counter(
-                zip(slots[rows].tolist(), labels, strict=True)
-            ).items():
-                self._counts[slot][label] += count
+            if reached := self._follow(records.place):
+                if self._slot_at(max(reached) + self._lateness + _HORIZON) < self._next:
+                    return self._start_over(records)
+                end = int(self._slot_at(min(reached) - self._lateness))
+        late = (self._slot_at(records.times) < self._next) & ~stray
+        self._hold(records.take(np.flatnonzero(~stray & ~late)))
         if (excess := self._held.cells - HELD_CELLS) > 0:
             end = max(end, self._held.end_of_oldest(excess + HELD_CELLS // 8))
-        closed = self._close(end)
-        skipped = {reason: offsets for reason, offsets in skipped.items() if len(offsets)}
-        return replace(closed, skipped={**records.skipped, **skipped, **closed.skipped})
+        unused = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
+        unused = {reason: offsets for reason, offsets in unused.items() if len(offsets)}
+        return self._close(end, {**records.skipped, **unused})
 
     def flush(self) -> Iterator[Records]:
         while self._counts:
-            yield self._close(self._held.end_of_oldest(HELD_CELLS // 8))
+            yield self._close(self._held.end_of_oldest(HELD_CELLS // 8), {})
 
     def state(self) -> Tree:
         return {
@@ -169,22 +164,30 @@ class Slots:
         """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""
         return np.rint(np.multiply(times, 1e6)).astype(np.int64) // self._microseconds
 
-    def _follow(self, place: str) -> int:
-        """The end of the slots that every partition has passed, but for those that are silent."""
+    def _follow(self, place: str) -> list[float]:
+        """The time that each partition has reached, but for those that have fallen silent."""
         self._chunks += 1
         self._heard[place] = self._chunks
         recent = self._chunks - 16 * len(self._heard)
         reached = [self._clock.progress([one]) for one, at in self._heard.items() if at > recent]
-        times = [time for time in reached if time is not None]
-        if not times:
-            return 0
-        if self._slot_at(max(times) + self._lateness + _HORIZON) < self._next:
-            # The whole stream's time has gone back, so the open slots would never close.
-            self._held, self._next = _Held(), 0
-            self._counts.clear()
-        return int(self._slot_at(min(times) - self._lateness))
+        return [time for time in reached if time is not None]
 
-    def _close(self, end: int) -> Records:
+    def _start_over(self, records: Records) -> Records:
+        """The whole stream's time has gone back, so the open slots would never close."""
+        closed = self._close(max(self._counts, default=0) + 1, records.skipped)
+        self._next = 0
+        self._hold(records)
+        return closed
+
+    def _hold(self, records: Records) -> None:
+        if len(records):
+            slots = self._slot_at(records.times)
+            labels = np.array(records.classes, dtype=object)[records.codes]
+            self._held.add(records.rows, slots, labels)
+            for (slot, label), count in Counter(zip(slots.tolist(), labels, strict=True)).items():
+                self._counts[slot][label] += count
+
+    def _close(self, end: int, skipped: Mapping[str, Ints]) -> Records:
         closing = sorted(slot for slot in self._counts if slot < end) if end > self._next else []
         self._next = max(self._next, end)
         counts = [self._counts.pop(slot) for slot in closing]
@@ -195,10 +198,10 @@ class Slots:
         times = np.array(closing, np.int64) * self._microseconds / 1e6
         offsets = np.arange(len(closing)) + self._closed + 1
         self._closed += len(closing)
-        records = Records(rows, classes, codes, times, PLACE, offsets, {})
+        records = Records(rows, classes, codes, times, PLACE, offsets, skipped)
         if (codes >= 0).all():
             return records
-        skipped = {TOO_MANY_CLASSES: offsets[codes < 0]}
+        skipped = {**skipped, TOO_MANY_CLASSES: offsets[codes < 0]}
         return replace(records.take(np.flatnonzero(codes >= 0)), skipped=skipped)
 
     def _summarise(self, end: int, closing: list[int], counts: list[Counter[str]]) -> Summaries:

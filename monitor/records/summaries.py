@@ -28,7 +28,8 @@ class Summaries:
 
     @property
     def schema(self) -> object:
-        return id(self)
+        """Equal to no other, so these are converted part by part."""
+        return object()
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:

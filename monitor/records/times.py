@@ -2,7 +2,12 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import repeat
+from operator import sub
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +19,16 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?)(:.*?))
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 _LATEST = 1.6e10
 """About the year 2477. Digits such as 20200109192300 come out later than that."""
-_EPOCH = datetime(1970, 1, 1)
 
 
 def read_times(cells: Cells, pattern: str | None) -> Floats:
     """NaN where there is no time that can be read."""
     if isinstance(cells, Coded) or pattern:
-        cells = coded(cells).map(lambda value: _time(value, pattern), np.float64)
+        distinct, codes = coded(cells)
+        times = None if pattern else _all_alike(distinct)
+        if times is None:
+            times = np.array([_time(value, pattern) for value in distinct])
+        cells = times[codes]
     # The units are 1,000 times apart, so every date from 1973 on has one reading.
     seconds = cells / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], cells, side="right")
     return np.where((seconds >= 0) & (seconds < _LATEST), seconds, np.nan)
@@ -31,30 +39,41 @@ def is_ambiguous(text: str) -> bool:
     return _YEAR_LAST.match(text) is not None
 
 
+def _all_alike(values: Sequence[Any]) -> Floats | None:
+    """A quick way for the usual cases: all are numbers, or all are ISO 8601 in the same form."""
+    with suppress(ValueError, TypeError, OverflowError):
+        return np.array(values, dtype=np.float64)
+    with suppress(ValueError, TypeError):
+        dashed = map(str.replace, values, repeat("/"), repeat("-"))
+        moments = list(map(datetime.fromisoformat, dashed))
+        since = map(sub, moments, repeat(_epoch_like(moments[0])))
+        seconds = np.fromiter(map(timedelta.total_seconds, since), np.float64, len(moments))
+        # Epoch seconds as text could pass for a date without dashes.
+        if not any(map(str.isdecimal, values)):
+            return np.minimum(seconds, _LATEST)
+    return None
+
+
 def _time(value: Value, pattern: str | None) -> float:
     if pattern:
         try:
             return _seconds(datetime.strptime(spell(value) or "", pattern))
         except ValueError:
             pass
-    if isinstance(value, str) and not value.isdecimal():
-        try:
-            if value[4:5] == "-":
-                return _seconds(datetime.fromisoformat(value))
-        except ValueError:
-            pass
-        if match := _YEAR_FIRST.fullmatch(value.strip()):
-            year, month, day, hour, rest = match.groups()
-            try:
-                text = (
-                    f"{year}-{month:0>2}-{day:0>2}T{hour or 0:0>2}{(rest or '').replace(' ', '')}"
-                )
-                return _seconds(datetime.fromisoformat(text))
-            except ValueError:
-                return math.nan
-    return interpret(value)[0]
+    match = _YEAR_FIRST.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not match:
+        return interpret(value)[0]
+    year, month, day, hour, rest = match.groups("")
+    try:
+        text = f"{year}-{month:0>2}-{day:0>2}T{hour:0>2}{rest.replace(' ', '')}"
+        return _seconds(datetime.fromisoformat(text))
+    except ValueError:
+        return math.nan
 
 
 def _seconds(moment: datetime) -> float:
-    epoch = _EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH
-    return min((moment - epoch).total_seconds(), _LATEST)
+    return min((moment - _epoch_like(moment)).total_seconds(), _LATEST)
+
+
+def _epoch_like(moment: datetime) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=UTC if moment.tzinfo else None)

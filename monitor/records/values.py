@@ -14,6 +14,8 @@ MAX_TEXT = 256
 
 _LARGEST = float(np.finfo(np.float32).max)
 _GAPS = {"", "-", "(empty)", "null"}
+_SCALES = {" K": 1e3, " M": 1e6, " G": 1e9, " T": 1e12}
+"""As nfdump shortens large counts."""
 _NUMERIC_STARTS = set("+-.nNiI")
 
 
@@ -108,6 +110,8 @@ def _number(text: str) -> int | float | None:
     try:
         if text[:2] in ("0x", "0X"):
             return int(text, 16)
+        if scale := _SCALES.get(text[-2:]):
+            return float(text[:-2]) * scale
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jiter import from_json
@@ -52,31 +52,29 @@ def decode_messages(
     values: Sequence[bytes | None], place: str, offsets: Ints, times: Floats | None = None
 ) -> Chunk:
     """Never raises: a message that is no record is skipped, with a reason."""
-    messages: Sequence[Any] = values
-    try:
-        if max(map(len, messages), default=0) < _SMALL:
-            records = [from_json(message, cache_mode="keys") for message in messages]
-            if set(map(type, records)) <= {dict}:
-                return Chunk(JsonRows(records), place, np.asarray(offsets, np.int64), times)
-    except (TypeError, ValueError):
-        pass
-    return chunk_of(list(map(_decode, values)), place, offsets, times)
-
-
-def chunk_of(
-    outcomes: Sequence[Record | str], place: str, offsets: Ints, times: Floats | None = None
-) -> Chunk:
-    """Each outcome is a record, or the reason why there is none."""
+    outcomes: list[Any] = []
+    for message in values:
+        if message and len(message) < _SMALL:
+            try:
+                outcomes.append(from_json(message, cache_mode="keys"))
+                continue
+            except ValueError:
+                pass
+        outcomes.append(_decode_with_care(message))
     offsets = np.asarray(offsets, np.int64)
-    records, kept, skipped = [], [], defaultdict(list)
-    for index, outcome in enumerate(outcomes):
-        if isinstance(outcome, str):
-            skipped[outcome].append(index)
+    if set(map(type, outcomes)) <= {dict}:
+        return Chunk(JsonRows(outcomes), place, offsets, times)
+
+    kept, skipped = [], defaultdict(list)
+    for row, outcome in enumerate(outcomes):
+        if isinstance(outcome, dict):
+            kept.append(row)
         else:
-            records.append(outcome)
-            kept.append(index)
+            skipped[outcome.reason if isinstance(outcome, _Refusal) else "not_an_object"].append(
+                row
+            )
     return Chunk(
-        JsonRows(records),
+        JsonRows([outcomes[row] for row in kept]),
         place,
         offsets[kept],
         None if times is None else np.asarray(times)[kept],
@@ -84,18 +82,20 @@ def chunk_of(
     )
 
 
-def _decode(message: bytes | None) -> Record | str:
+class _Refusal(NamedTuple):
+    reason: str
+
+
+def _decode_with_care(message: bytes | None) -> object:
     if message is None:
-        return "tombstone"
+        return _Refusal("tombstone")
     if len(message) > MAX_RECORD_BYTES:
-        return "too_large"
+        return _Refusal("too_large")
     try:
         value = from_json(message.decode("utf-8-sig", "replace").encode(), cache_mode="keys")
     except ValueError as error:
-        return "too_deep" if "recursion limit" in str(error) else "invalid_json"
-    if not isinstance(value, dict):
-        return "not_an_object"
-    return "too_many_fields" if len(message) >= _SMALL and _count(value) > MAX_FIELDS else value
+        return _Refusal("too_deep" if "recursion limit" in str(error) else "invalid_json")
+    return _Refusal("too_many_fields") if _count(value) > MAX_FIELDS else value
 
 
 def _count(value: object) -> int:

@@ -22,8 +22,9 @@ SMALL = RANDOM.integers(0, 5, N)
 
 NAMES = {
     Role.ADDRESS: """SrcAddr,id.orig_h,Dst IP,iana:sourceIPv4Address,IPV4_SRC_ADDR,srcip,daddr,sa,
-        source.ip,dst_mac,src_oui,next_hop,src_as,net_src,src_ip_int,src_ip_octet1,host""",
-    Role.SOURCE_PORT: "Sport,id.orig_p,Source Port,L4_SRC_PORT,port_src,iana:sourceTransportPort",
+        source.ip,dst_mac,src_oui,next_hop,src_as,net_src,src_ip_int,src_ip_octet1,host,
+        srcipaddr,ipdst""",
+    Role.SOURCE_PORT: "Sport,id.orig_p,Src Pt,L4_SRC_PORT,port_src,iana:sourceTransportPort",
     Role.IDENTIFIER: "id,uid,Flow ID,Unnamed: 0,pkSeqID,sequence_num,packet_id,community_id,No.",
     Role.TIME: """ts,StartTime,Stime,Timestamp,time_flow_start_ns,flow.start,FIRST_SWITCHED,
         iana:flowEndMilliseconds,bidirectional_first_seen_ms,stamp_inserted""",
@@ -76,9 +77,23 @@ def test_values_give_a_field_away_whatever_its_name(values, reason):
         np.where(ATTACK, SMALL + 1, 0),
         np.where(ATTACK, 2_000_000 + RANDOM.integers(0, 30, N), 0),
         np.where(ATTACK, NOISE, None),
+        np.where(ATTACK & (SMALL < 2), NOISE, None),
+        np.where(np.arange(N) < N / 2, None, LABEL),
         SMALL * 2 + ATTACK,
     ],
-    ids=["copy", "bool", "two", "noisy", "finer", "coded", "rule", "present", "interleaved"],
+    ids=[
+        "copy",
+        "bool",
+        "two",
+        "noisy",
+        "finer",
+        "coded",
+        "rule",
+        "present",
+        "some",
+        "late",
+        "interleaved",
+    ],
 )
 def test_a_field_that_names_the_label_is_ignored(values):
     assert catalog_of(label=LABEL, col=values).ignored == {"col": "names the label"}
@@ -101,6 +116,7 @@ def test_a_coarser_label_is_ignored_but_the_mark_of_one_small_class_is_not():
         ("f0", np.sort(NOISE)),
         ("f0", np.arange(N) % 100),
         ("colour", np.where(ATTACK ^ (NOISE < 0.15), "red", "blue")),
+        ("http.status", np.where(~ATTACK & (SMALL < 2), 200 + SMALL, None)),
         ("ttl", np.where(ATTACK, 254, 64)),
         ("proto", np.where(ATTACK, "udp", "tcp")),
         ("dst_port", np.where(ATTACK, 23, 443)),
@@ -123,6 +139,17 @@ def test_a_leak_is_found_across_panes_of_one_class_and_stays_found():
         assert not show(restored, label=LABEL, note=np.array(["p", "r"])[SMALL % 2]).columns
 
 
+def test_a_measurement_that_tells_the_class_only_in_a_burst_stays():
+    catalog = catalog_of(label=LABEL, f0=SMALL)
+    for _ in range(2 * LASTING):
+        show(catalog, label=["benign"] * N, f0=[0] * N)
+        show(catalog, label=["attack"] * N, f0=[4] * N)
+    for _ in range(LASTING):
+        assert names(catalog) == ["f0"]
+        show(catalog, label=LABEL, f0=ATTACK * 4)
+    assert catalog.ignored == {"f0": "names the label"}
+
+
 def test_a_field_that_appears_is_judged_from_then_on(caplog):
     caplog.set_level(logging.INFO)
     catalog = catalog_of(label=["benign"] * N, f0=NOISE)
@@ -140,6 +167,15 @@ def test_a_field_that_vanishes_is_dropped_only_when_that_lasts(caplog):
         show(catalog, label=LABEL, bytes=SMALL)
     assert names(catalog) == ["bytes"]
     assert "removed ttl" in caplog.text
+
+
+def test_a_field_with_frequent_gaps_outlasts_a_long_burst_without_it():
+    catalog = Catalog(RecordSettings())
+    for _ in range(3):
+        show(catalog, label=LABEL, service=np.where(SMALL, "dns", None))
+    for _ in range(2 * GONE_PANES):
+        show(catalog, label=LABEL)
+    assert names(catalog) == ["service"]
 
 
 def test_a_field_changes_its_kind_only_when_that_lasts():

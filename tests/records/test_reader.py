@@ -30,7 +30,15 @@ def test_what_is_no_usable_number_is_a_gap_and_the_record_stays(value):
 
 @pytest.mark.parametrize(
     ("value", "number"),
-    [(-1, -1), ("-3.5", -3.5), ("18", 18), (" 18 ", 18), ("1E3", 1000), ("0x0303", 771)],
+    [
+        (-1, -1),
+        ("-3.5", -3.5),
+        ("18", 18),
+        (" 18 ", 18),
+        ("1E3", 1000),
+        ("0x0303", 771),
+        ("2.5 M", 2_500_000),
+    ],
 )
 def test_numbers_as_they_are_written(value, number):
     result = read(records_of(label=["a", "a"], port=[value, 7]))
@@ -133,8 +141,9 @@ def test_an_id_may_span_fields_and_only_the_latest_are_remembered():
     ],
 )
 def test_times_are_read_unaided(written):
-    result = read([{"label": "a", "ts": written}], time="ts")
-    assert result.times == pytest.approx([1313681975.5], abs=1e-6, rel=0)
+    alone = read([{"label": "a", "ts": written}], time="ts")
+    among_others = read(records_of(label=["a", "a"], ts=[written, "soon"]), time="ts")
+    assert alone.times == among_others.times == pytest.approx([1313681975.5], abs=1e-6, rel=0)
 
 
 def test_a_day_first_time_needs_its_format_and_the_message_says_so():

@@ -139,7 +139,7 @@ def test_slots_wait_for_a_partition_that_lags_but_not_for_one_that_is_silent():
 def test_slots_go_on_after_time_has_gone_back_for_good():
     reader = Reader(RecordSettings(**SETTINGS))
     feed(reader, [1_000_000] * 5)
-    feed(reader, [10] * 5)
+    assert feed(reader, [10] * 5).times == [1_000_000]
     assert feed(reader, [20] * 5).times == [10]
 
 
