@@ -99,6 +99,7 @@ class Assessment:
             "familiar_ratio": findings.familiar_ratio,
             "changed_fields": findings.changed_fields,
             "metric": battery.metric if battery else None,
+            "positive": battery.positive if battery else None,
             "p_values": _by_level(battery.p_values) if battery else {},
             "learners": {
                 name: {

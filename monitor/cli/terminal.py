@@ -97,7 +97,8 @@ def _p_value_table(battery: BatteryResult) -> Table:
             yield Text(f"{p_value:.3f}", style="red" if p_value > battery.alpha else "")
 
     levels = [f"{level * 100:g}%" for level in battery.levels]
-    grid = table("learner", battery.metric, *levels, title="P-values, by share of labels shuffled")
+    metric = battery.metric + (f" of {plain(battery.positive)}" if battery.positive else "")
+    grid = table("learner", metric, *levels, title="P-values, by share of labels shuffled")
     for name, learner in battery.learners.items():
         grid.add_row(name, f"{learner.performance:.3f}", *cells(learner.p_values))
     best = max(battery.learners[name].performance for name in battery.confusions)
