@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from monitor.arrays import Tree
-from monitor.drift.evidence import ANY_SHARE, CLASS_STEADINESS, STEADINESS, Baseline, around, weigh
+from monitor.drift.baseline import Baseline
+from monitor.drift.evidence import ANY_SHARE, around, weigh
 from monitor.drift.findings import Onset
 from monitor.drift.tally import Count
 
 TO_FIRE = 7.0
 TO_FIRE_FOR_CLASS = 14.0
 """Higher, because there are many classes, and a few records can be all that one has."""
+LEAST_RECORDS = 20
+"""It takes so many disputed records to prove a fault in one class."""
 TO_CLEAR = 5.0
 ONE_BATCH = 0.6
 """The most of the way that one batch may go, where one is not to decide alone."""
@@ -77,14 +80,14 @@ class Dispute:
 
     def _steps(self, counts: Mapping[str, Count]) -> dict[str | None, float]:
         """What a batch adds to each case, as a part of what it takes to fire."""
-        healthy = self.baseline.healthy(counts, STEADINESS)
+        healthy = self.baseline.healthy(counts, counts)
         overall = weigh(
             Count.pooled(counts.values()), healthy, self.baseline.raised(healthy), ANY_SHARE
         )
         steps: dict[str | None, float] = {None: overall / TO_FIRE}
         for name, count in counts.items():
-            healthy = self.baseline.healthy({name: count}, CLASS_STEADINESS)
-            steps[name] = weigh(count, healthy, ANY_SHARE, ANY_SHARE) / TO_FIRE_FOR_CLASS
+            evidence = weigh(count, self.baseline.healthy_class(counts, name), ANY_SHARE, ANY_SHARE)
+            steps[name] = min(evidence / TO_FIRE_FOR_CLASS, count.rate * count.size / LEAST_RECORDS)
         return steps
 
     def _recover(self, case: Case, counts: Mapping[str, Count]) -> bool:
@@ -93,7 +96,7 @@ class Dispute:
         if touched:
             now = Count.pooled(touched.values())
             lasting = sum(count.records * case.counts[name].rate for name, count in touched.items())
-            healthy = self.baseline.healthy(touched, STEADINESS)
+            healthy = self.baseline.healthy(counts, touched)
             raised = self.baseline.raised(healthy)
             step = -weigh(now, healthy, around(max(raised.mean, lasting / now.records)), raised)
         alarming = max(self._steps(counts).values()) > 0
@@ -107,7 +110,7 @@ class Dispute:
     def touched(self, case: Case) -> list[str]:
         """The likely classes that are disputed more than usual, those with most records first."""
         excess = {
-            name: count.records * (count.rate - self.baseline.healthy({name: count}, 1).mean)
+            name: count.records * (count.rate - self.baseline.healthy(case.counts, [name]).mean)
             for name, count in case.counts.items()
         }
         return sorted((name for name in excess if excess[name] > 0), key=lambda name: -excess[name])

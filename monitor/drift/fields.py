@@ -15,6 +15,8 @@ LEAST_FACTOR = 4
 """Traffic by itself often moves a field by less."""
 ENOUGH = 20
 """Values that it takes to describe a field in a class."""
+UPSET = 0.15
+"""A field whose distribution moved by more than this, beyond chance, speaks for new traffic."""
 _QUANTILES = np.linspace(0.1, 0.9, 17)
 
 
@@ -25,7 +27,7 @@ class Fields:
         self._recent: list[Sample] = []
         self._reports: dict[str, int] = {}
         """For how many more batches each change is reported."""
-        self._absent: list[str] = []
+        self.absent: list[str] = []
         self._added: list[str] = []
 
     @property
@@ -35,7 +37,7 @@ class Fields:
     @property
     def incomparable(self) -> list[str]:
         """Fields that either the memory or the present lacks."""
-        return self._absent + self._added
+        return self.absent + self._added
 
     def observe(self, sample: Sample, ignored: Collection[str]) -> dict[str, float]:
         """Return the factor of each field whose unit has just changed. `ignored` names the fields
@@ -43,13 +45,13 @@ class Fields:
         self._reports = {name: left - 1 for name, left in self._reports.items() if left > 1}
         columns, filled = _by_name(sample).keys(), _filled(sample)
         factors: dict[str, float] = {}
-        added, dropped = filled.intersection(self._absent), set()
+        added, dropped = filled.intersection(self.absent), set()
         for earlier in self._recent:
             factors |= _rescaled(earlier, sample)
             added |= _dependable(sample, earlier) - _filled(earlier)
             dropped |= _dependable(earlier, sample) - filled - (set(ignored) - columns)
         self._reports |= dict.fromkeys([*added, *dropped, *factors], NORM_AFTER)
-        self._absent = sorted((dropped.union(self._absent) - filled) & columns)
+        self.absent = sorted((dropped.union(self.absent) - filled) & columns)
         self._added = sorted(added.union(self._added) & self._reports.keys())
         self._recent = [sample] if factors or added or dropped else [*self._recent[-1:], sample]
         return factors
@@ -58,14 +60,14 @@ class Fields:
         return {
             "recent": [sample.state() for sample in self._recent],
             "reports": dict(self._reports),
-            "absent": self._absent,
+            "absent": self.absent,
             "added": self._added,
         }
 
     def restore(self, state: Tree) -> None:
         self._recent = [Sample.restore(sample) for sample in state["recent"]]
         self._reports = dict(state["reports"])
-        self._absent, self._added = state["absent"], state["added"]
+        self.absent, self._added = state["absent"], state["added"]
 
 
 def _by_name(sample: Sample) -> dict[str, Floats32]:
@@ -98,20 +100,25 @@ def _dependable(sample: Sample, other: Sample) -> set[str]:
 
 
 def _rescaled(earlier: Sample, later: Sample) -> dict[str, float]:
-    """The fields that kept their shape but moved by a factor, the same in every class."""
+    """The fields that kept their shape but moved by a factor, the same in every class, while the
+    rest of the traffic stayed much as it was."""
     shared = _shared_classes(earlier, later)
     columns = later.features.columns
     before, after = _logs(earlier.features.aligned(columns).values), _logs(later.features.values)
-    factors = {}
+    factors, upset, compared = {}, 0, 0
     for at, column in enumerate(columns):
-        if column.categorical:
-            continue
         pairs = [(_known(before[old, at]), _known(after[new, at])) for old, new in shared]
-        shift = _common_shift([pair for pair in pairs if min(map(len, pair)) >= ENOUGH])
+        pairs = [pair for pair in pairs if min(map(len, pair)) >= ENOUGH]
+        if not pairs:
+            continue
+        compared += 1
+        shift = None if column.categorical else _common_shift(pairs)
         # Wrong labels move a class too, but not the traffic as a whole.
         if shift and _shift(_known(before[:, at]), _known(after[:, at])) / shift > 0.5:
             factors[column.name] = math.exp(shift)
-    return factors
+        else:
+            upset += any(_distance(*pair) > _chance(*pair) + UPSET for pair in pairs)
+    return factors if upset <= compared / 4 else {}
 
 
 def _logs(values: Floats32) -> Floats:
@@ -129,25 +136,30 @@ def _shift(before: Floats, after: Floats) -> float:
 
 
 def _common_shift(classes: list[tuple[Floats, Floats]]) -> float | None:
-    if not classes:
-        return None
     before, after = max(classes, key=lambda pair: min(map(len, pair)))
     shift = _shift(before, after)
-    if abs(shift) < math.log(LEAST_FACTOR) or not _differ(before, after, slack=0):
+    if abs(shift) < math.log(LEAST_FACTOR) or _distance(before, after) <= _chance(before, after):
         return None
     # One value that gives way to another, in one class, is as likely a new kind of flow.
     if len(classes) == 1 and len(np.unique(before)) < ENOUGH:
         return None
-    slack = abs(shift) / 10
-    return None if any(_differ(old, new - shift, slack) for old, new in classes) else shift
+    fits = (
+        _distance(old, new - shift, abs(shift) / 10) < min(_chance(old, new), _distance(old, new))
+        for old, new in classes
+    )
+    return shift if all(fits) else None
 
 
-def _differ(first: Floats, second: Floats, slack: float) -> bool:
-    """A Kolmogorov-Smirnov test of two sorted samples, in which values may be off by `slack`."""
+def _distance(first: Floats, second: Floats, slack: float = 0) -> float:
+    """The Kolmogorov-Smirnov distance of two sorted samples, whose values may be off by `slack`."""
 
     def lead(ahead: Floats, behind: Floats) -> float:
         reached = np.searchsorted(behind, ahead + slack, side="right") / len(behind)
         return float(np.max(np.arange(1, len(ahead) + 1) / len(ahead) - reached))
 
-    chance = 1.6 * math.sqrt(1 / len(first) + 1 / len(second))
-    return max(lead(first, second), lead(second, first)) > chance
+    return max(lead(first, second), lead(second, first))
+
+
+def _chance(first: Floats, second: Floats) -> float:
+    """The distance that samples of one distribution pass once in a hundred times."""
+    return 1.63 * math.sqrt(1 / len(first) + 1 / len(second))

@@ -1,20 +1,22 @@
 """Hold each record of a batch against the memory, and against its own neighbours."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
+from monitor.battery.kernels import forest_probabilities
 from monitor.battery.prepare import Preparer
+from monitor.drift.excuses import excused, likeness
 from monitor.drift.memory import Remembered
-from monitor.drift.witnesses import Testimony, Witnesses, usual_reach
+from monitor.drift.witnesses import Testimony, Witnesses, distinct, usual_reach
 from monitor.quality.probabilities import out_of_fold
 from monitor.records.features import Features
 from monitor.windows.sample import Sample
 
-APART = 0.5
-"""A forest tells a record from its witnesses when their probabilities differ by this much."""
+SURE = 0.9
+"""How sure a forest that was trained on the memory has to be of a familiar record's class."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,6 @@ class Hearing:
     """The memory's. It hears the familiar records, and disputes those that contradict it."""
     present: Opinion
     """That of the neighbours in the batch. They dispute stray labels, never a consistent fault."""
-    doubtful: Bools
-    """The records that should not be remembered."""
     outdated: Ints
     """Rows of the memory that an accepted change of class has overtaken."""
 
@@ -51,82 +51,76 @@ def hear(
     features = Features.concat([sample.features, memory.features], columns)
     points = Preparer.fit(features).transform(features)
     classes, codes = np.unique(np.concatenate([sample.labels, memory.labels]), return_inverse=True)
-    given = codes[:size]
+    given, rows = codes[:size], np.arange(len(points))
 
-    peers = Witnesses(points[:size], given, np.ones(size), len(classes))
-    present = peers.hear(points[:size], given)
-    typical = present.nearest <= usual_reach(present)
-    past, elders = present, peers
+    peers = Witnesses(points, codes, rows[:size], np.ones(size))
+    present = past = peers.hear(points[:size], given)
     familiar, outdated = np.zeros(size, dtype=bool), np.empty(0, np.int64)
     if len(memory):
-        elders = Witnesses(points[size:], codes[size:], memory.copies, len(classes))
-        past = elders.hear(points[:size])
-        overtaken, outdated = _overtaken(sample.labels, past, elders, memory.successors)
-        familiar = past.unanimous & elders.vouch(past) & ~overtaken
-
+        elders = Witnesses(points, codes, rows[size:], memory.copies)
+        past, familiar = _recall(elders, points, codes, size, random)
+        overtaken, outdated = _overtaken(sample.labels, past.witnesses - size, memory.successors)
+        familiar &= ~overtaken
     contradicted = familiar & (past.likely != given)
-    settled = typical & (present.unanimous | familiar)
-    outvoted = (present.likely != given) & (contradicted | ~familiar)
-    stray = settled & outvoted
-    alike_past = alike_present = np.ones(size)
-    if (contradicted | stray).any():
-        rows = np.append(np.arange(size), size + _rows_of(elders, past)) if len(memory) else None
-        probabilities = _probabilities(points, codes, rows, random)
-        own = probabilities[np.arange(size), given]
-        alike_present = _likeness(own, given, present, peers, probabilities[:size])
-        if len(memory):
-            alike_past = _likeness(own, given, past, elders, probabilities[size:])
-    familiar &= ~contradicted | (alike_past > 1 - APART)
-    settled &= ~stray | (alike_present > 1 - APART)
 
-    likely = np.where(familiar & ~stray, past.likely, present.likely)
+    typical = present.nearest <= usual_reach(present)
+    outvoted = present.likely != given
+    settled = typical & present.unanimous & ~familiar
+
+    believed = np.zeros((len(points), len(classes)), np.float32)
+    if (contradicted | (settled & outvoted)).any():
+        believed = _cross_examine(points, codes, np.union1d(rows[:size], past.witnesses), random)
+    alike_past, alike_present = likeness(past, codes, believed), likeness(present, codes, believed)
+    familiar &= ~excused(past, given, contradicted, alike_past, believed, present.shares)
+    settled &= ~excused(present, given, settled & outvoted, alike_present, believed, present.shares)
+    contradicted &= familiar
+
+    # Heavy noise leaves no neighbourhood unanimous, but the memory knows where one should be.
+    clear_cut = settled | (typical & familiar)
+    stray = clear_cut & outvoted & (settled | contradicted)
+    likely = classes[np.where(familiar, past.likely, present.likely)]
     return Hearing(
-        past=Opinion(familiar, classes[past.likely], familiar & contradicted, alike_past),
-        present=Opinion(settled, classes[likely], settled & stray, alike_present),
-        doubtful=(familiar & contradicted) | (settled & stray),
+        past=Opinion(familiar, likely, contradicted, alike_past),
+        present=Opinion(clear_cut, likely, stray, np.where(familiar, alike_past, alike_present)),
         outdated=outdated,
     )
 
 
-def _rows_of(witnesses: Witnesses, testimony: Testimony) -> Ints:
-    return np.flatnonzero(np.isin(witnesses.vector_of, testimony.witnesses))
+def _recall(
+    elders: Witnesses, points: Floats32, codes: Ints, size: int, random: np.random.Generator
+) -> tuple[Testimony, Bools]:
+    """What the memory says of the first `size` points, and which of them are familiar.
 
-
-def _overtaken(
-    labels: Texts, past: Testimony, elders: Witnesses, successors: Texts
-) -> tuple[Bools, Ints]:
-    """The records that carry the accepted new label of a witness, and those witnesses' rows."""
-    overtaken, outdated = np.zeros(len(labels), dtype=bool), np.zeros(len(successors), dtype=bool)
-    for successor in set(successors) - {None}:
-        waiting, renamed = successors == successor, labels == successor
-        overtaken |= renamed & np.isin(past.witnesses, elders.vector_of[waiting]).any(axis=1)
-        outdated |= waiting & np.isin(elders.vector_of, past.witnesses[renamed])
-    return overtaken, np.flatnonzero(outdated)
-
-
-def _probabilities(
-    points: Floats32, codes: Ints, rows: Ints | None, random: np.random.Generator
-) -> Floats32:
-    """Out-of-fold probabilities among the given rows, and zeros for the others."""
-    rows = np.arange(len(points)) if rows is None else rows
-    found = out_of_fold(points[rows], codes[rows], random, folds=3, trees=12, leaf=2)
-    probabilities = np.zeros((len(points), codes.max() + 1), np.float32)
-    probabilities[rows, : found.shape[1]] = found
-    return probabilities
-
-
-def _likeness(
-    own: Floats32, given: Ints, testimony: Testimony, witnesses: Witnesses, theirs: Floats32
-) -> Floats:
-    """1 less how much more a forest believes a record's label of it than of its witnesses.
-
-    A wrong label sits on traffic just like that of its witnesses, so the forest believes it of
-    both alike, however many records carry it. New traffic that merely lies near old traffic
-    differs in some field, and the forest finds that field.
+    Where classes overlap, some neighbourhoods are pure by chance. A forest sees further.
     """
-    row_of = np.empty(len(witnesses.points), np.int64)
-    row_of[witnesses.vector_of] = np.arange(len(witnesses.vector_of))
-    believed = theirs[row_of[testimony.witnesses], given[:, None]]
-    opposing = witnesses.votes[testimony.witnesses, testimony.likely[:, None]] > 0
-    gap = own - (believed * opposing).sum(axis=1) / opposing.sum(axis=1).clip(1)
-    return np.where(testimony.nearest > 0, 1 - gap.clip(0), 1.0)
+    testimony = elders.hear(points[:size])
+    shares = forest_probabilities(
+        points[size:],
+        codes[size:].astype(np.uint8),
+        points[:size],
+        int(codes.max()) + 1,
+        int(random.integers(1 << 31)),
+        trees=24,
+    )
+    # The forest takes no account of how often a vector was seen.
+    shares = np.where(testimony.nearest[:, None] > 0, shares, testimony.shares)
+    sure = shares[np.arange(size), testimony.likely] >= SURE
+    return replace(testimony, shares=shares), sure & testimony.unanimous & elders.vouch(testimony)
+
+
+def _overtaken(labels: Texts, witnesses: Ints, successors: Texts) -> tuple[Bools, Ints]:
+    """The records that carry the accepted new label of a witness, and those witnesses."""
+    replaced = successors[witnesses] == labels[:, None]
+    return replaced.any(axis=1), np.unique(witnesses[replaced])
+
+
+def _cross_examine(
+    points: Floats32, codes: Ints, rows: Ints, random: np.random.Generator
+) -> Floats32:
+    """Out-of-fold probabilities among the given rows, and zeros for the others. A repeated record
+    counts once, or its copies would give its label away."""
+    first, numbers = distinct(points[rows], codes[rows])
+    found = out_of_fold(points[rows[first]], codes[rows[first]], random, folds=3, trees=12, leaf=2)
+    probabilities = np.zeros((len(points), codes.max() + 1), np.float32)
+    probabilities[rows, : found.shape[1]] = found[numbers]
+    return probabilities

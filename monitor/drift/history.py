@@ -33,7 +33,12 @@ class History:
         self, batch: Batch, ignored: Collection[str], random: np.random.Generator, *, learn: bool
     ) -> Findings:
         """The batch's figures. The alerts are read from the two disputes."""
+        absent = set(self.fields.absent)
         factors = self.fields.observe(batch.glimpse(GLIMPSE), ignored)
+        if not (absent.issuperset(self.fields.absent) or self.firing):
+            # With a field less, the classes may overlap more.
+            self.strays.baseline.forget()
+            self.contradictions.baseline.forget()
         self.memory.adapt(batch.sample.features.columns, factors)
         remembers = len(self.memory.rows) > 0
         hearing = hear(batch.sample, self.memory.rows, self.fields.incomparable, random)
@@ -53,7 +58,7 @@ class History:
         if self.firing and not was_firing:
             self.memory.retract()
         elif learn and not (self.firing or straying or contradicting):
-            self.memory.learn(batch, ~hearing.doubtful, random)
+            self.memory.learn(batch, ~(hearing.past.disputed | hearing.present.disputed), random)
             self.strays.baseline.learn(strays, self.memory.mix)
             self.contradictions.baseline.learn(contradictions, self.memory.mix)
 

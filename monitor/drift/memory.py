@@ -63,8 +63,8 @@ class Remembered:
 
     def merged(self) -> Self:
         """With repeats added up."""
-        codes = np.unique(self.labels, return_inverse=True)[1].astype(np.float32)
-        first, numbers = distinct(np.column_stack([self.features.values, codes]))
+        codes = np.unique(self.labels, return_inverse=True)[1]
+        first, numbers = distinct(self.features.values, codes)
         born = np.zeros(len(first), np.int64)
         np.maximum.at(born, numbers, self.born)
         return replace(self.take(first), copies=np.bincount(numbers, self.copies), born=born)

@@ -1,8 +1,10 @@
 """What the nearest labelled records say about a record."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Floats, Floats32, Ints
 from monitor.battery.kernels import neighbours
@@ -19,46 +21,56 @@ class Testimony:
     """One entry per record that was asked about."""
 
     witnesses: Ints
-    """(records, at most WITNESSES + 1): distinct vectors, nearest first."""
+    """(records, at most WITNESSES + 1): rows with distinct vectors, nearest first."""
+    shares: Floats32
+    """(records, classes): how the witnesses are labelled."""
     likely: Ints
-    """The class that most witnesses have."""
+    """The class that most of them have."""
     unanimous: Bools
     nearest: Floats32
     farthest: Floats32
 
 
-def distinct(values: Floats32) -> tuple[Ints, Ints]:
+def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
     """The first row of each distinct vector, and for each row the number of its vector."""
-    rows = np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}").ravel()
+    values = np.ascontiguousarray(np.column_stack(columns), np.float32)
+    rows = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
     _, first, numbers = np.unique(rows, return_index=True, return_inverse=True)
     return first, numbers
 
 
 class Witnesses:
-    """Labelled points (n, f), each of which stands for some copies. Equal ones are pooled."""
+    """Some rows of labelled points (n, f), each with its number of copies. Equal ones are pooled."""
 
-    def __init__(self, points: Floats32, codes: Ints, copies: Floats, classes: int) -> None:
-        first, self.vector_of = distinct(points)
-        self.points = points[first]
-        self.votes = np.zeros((len(first), classes), np.float32)
-        np.add.at(self.votes, (self.vector_of, codes), copies)
+    def __init__(self, points: Floats32, codes: Ints, rows: Ints, copies: Floats) -> None:
+        first, numbers = distinct(points[rows])
+        self._all_points = points
+        self._points = points[rows[first]]
+        self._votes = np.zeros((len(first), codes.max() + 1), np.float32)
+        np.add.at(self._votes, (numbers, codes[rows]), copies)
+        self._codes = codes
+        # A vector is represented by a row that has its commonest label.
+        self._rows = rows[first]
+        commonest = codes[rows] == self._votes.argmax(axis=1)[numbers]
+        self._rows[numbers[commonest]] = rows[commonest]
 
     def hear(self, points: Floats32, own: Ints | None = None) -> Testimony:
         """Ask the nearest few. Points that are witnesses themselves pass their `own` classes, so
         that they do not vote for themselves."""
         rows = np.arange(len(points))
-        witnesses, distances = neighbours(self.points, points, min(WITNESSES + 1, len(self.points)))
-        votes = self.votes[witnesses]
+        witnesses, distances = neighbours(self._points, points, min(WITNESSES + 1, len(self._rows)))
+        votes = self._votes[witnesses]
         if own is not None:
             votes[rows, 0, own] = (votes[rows, 0, own] - 1).clip(0)
         copies = votes.sum(axis=2)
         heard = (copies.cumsum(axis=1) - copies < WITNESSES) & (copies > 0)
         tally = np.einsum("rwc,rw->rc", votes, heard * WITNESSES / copies.clip(WITNESSES))
+        shares = tally / tally.sum(axis=1, keepdims=True).clip(1)
         return Testimony(
-            witnesses=witnesses,
+            witnesses=self._rows[witnesses],
+            shares=shares,
             likely=tally.argmax(axis=1),
-            unanimous=(copies.sum(axis=1) >= WITNESSES)
-            & (tally.max(axis=1) >= PURITY * tally.sum(axis=1)),
+            unanimous=(copies.sum(axis=1) >= WITNESSES) & (shares.max(axis=1) >= PURITY),
             nearest=np.where(heard, distances, np.inf).min(axis=1),
             farthest=np.where(heard, distances, 0).max(axis=1),
         )
@@ -66,7 +78,7 @@ class Witnesses:
     def vouch(self, testimony: Testimony) -> Bools:
         """Whether a record's nearest witness has a pure neighbourhood, which the record is in."""
         asked, which = np.unique(testimony.witnesses[:, 0], return_inverse=True)
-        theirs = self.hear(self.points[asked], self.votes[asked].argmax(axis=1))
+        theirs = self.hear(self._all_points[asked], self._codes[asked])
         reach = np.minimum(theirs.farthest, usual_reach(theirs))
         pure = theirs.unanimous[which] & (theirs.likely[which] == testimony.likely)
         return pure & (testimony.nearest <= reach[which])

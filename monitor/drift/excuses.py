@@ -1,0 +1,68 @@
+"""Tell wrong labels from new traffic that merely lies near traffic of another class."""
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Floats32, Ints
+from monitor.drift.witnesses import Testimony
+
+ALIKE = 0.5
+GROUP_ALIKE = 0.78
+"""The least likeness of a disputed record, and of the median one in its group. Wrong labels give
+a median near 1."""
+BORDERLINE = 0.3
+"""A record is borderline when another class has this share of the testimony."""
+FRINGE = 0.12
+"""Where two classes overlap smoothly, so many records for each borderline one land so deep in the
+other class that all five witnesses disagree."""
+LEARNABLE = 0.6
+"""A group is a kind of traffic when a forest gives its median record's label this probability."""
+STILL_THERE = 0.2
+"""A class is still there when it has this share of the neighbours in the batch."""
+
+
+def likeness(testimony: Testimony, codes: Ints, believed: Floats32) -> Floats:
+    """1 less how much more a forest believes a record's label of it than of its witnesses.
+
+    A wrong label sits on traffic just like that of its witnesses, so a forest that has seen both
+    believes it of both alike, however many records carry it. New traffic differs in some field,
+    and the forest finds that field. `codes` (n,) and `believed` (n, classes) cover the records
+    that were heard, and after them any other witnesses.
+    """
+    records = np.arange(len(testimony.likely))
+    given = codes[records]
+    opposing = codes[testimony.witnesses] == testimony.likely[:, None]
+    theirs = (believed[testimony.witnesses, given[:, None]] * opposing).sum(axis=1)
+    gap = believed[records, given] - theirs / opposing.sum(axis=1).clip(1)
+    return np.where(testimony.nearest > 0, 1 - gap.clip(0), 1.0)
+
+
+def excused(
+    testimony: Testimony,
+    given: Ints,
+    disputed: Bools,
+    alike: Floats,
+    believed: Floats32,
+    around: Floats32,
+) -> Bools:
+    """The disputed records that are no evidence of a fault.
+
+    Those with the same given and likely class form a group. A group is new traffic if a forest
+    can mostly tell it from its witnesses, or if it is the edge of a larger body that the forest
+    can learn, and has joined the likely class instead of taking its place. Otherwise it loses
+    what an overlap explains: wrong labels hit typical records, not just borderline ones.
+
+    `around` (records, classes) has the labels of each record's neighbours in the batch.
+    """
+    excuses = disputed & (alike < ALIKE)
+    for label, likely in set(zip(given[disputed], testimony.likely[disputed], strict=True)):
+        body = np.flatnonzero((given == label) & (testimony.likely == likely))
+        group = body[disputed[body]]
+        joined = around[group, likely].mean() >= STILL_THERE
+        if np.median(alike[group]) < GROUP_ALIKE or (
+            joined and np.median(believed[body, label]) >= LEARNABLE
+        ):
+            excuses[group] = True
+        borderline = testimony.shares[~disputed & (given == label), likely] >= BORDERLINE
+        fringe = round(FRINGE * borderline.sum())
+        excuses[group[np.argsort(alike[group], kind="stable")[:fringe]]] = True
+    return excuses
