@@ -95,7 +95,8 @@ def forest_probabilities(
 ) -> Floats32:
     """A random forest's class probabilities (m, classes), trained on one labelling (n,).
 
-    ``max_features`` is a count, a share, "sqrt" or "log2". None means "sqrt".
+    ``max_features`` is a count, a share, "sqrt" or "log2". None means "sqrt". There may be up
+    to 254 classes.
     """
     forest = Forest(trees, max_features=max_features or "sqrt", min_samples_leaf=min_samples_leaf)
     return forest.probabilities(train, labels, test, classes, seed)

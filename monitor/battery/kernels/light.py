@@ -13,9 +13,9 @@ LIGHT: dict[str, dict[str, Any]] = {
     # The early stop spends epochs only where there is something left to learn.
     "mlp": {
         "hidden_layer_sizes": [32],
-        "alpha": 0.3,
-        "batch_size": 80,
-        "learning_rate_init": 0.01,
+        "alpha": 0.5,
+        "batch_size": 120,
+        "learning_rate_init": 0.015,
         "max_iter": 30,
         "tol": 0.01,
         "n_iter_no_change": 1,

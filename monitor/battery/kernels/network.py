@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.arrays import Bytes, Floats32, Ints
+from monitor.arrays import Bools, Bytes, Floats32, Ints
 from monitor.battery.kernels.backprop import (
     TILE,
     UNITS,
@@ -86,14 +88,19 @@ class Network:
         rows, random = len(train), np.random.default_rng([seed, 1])
         batch = min(rows, 200 if self.batch_size == "auto" else int(self.batch_size))
         similar = by_similarity(train)
+        best_loss, stalled = np.full(len(cohort.columns), np.inf), np.zeros_like(cohort.columns)
         for epoch in range(self.max_iter):
             batch_of = random.permutation(rows) // batch
             pieces = _pieces(train, similar[batch_of.argsort(kind="stable")], batch)
             losses = cohort.train(pieces, self._steps(pieces, batch, epoch, decay), space)
-            cohort.review(losses / np.float32(rows), self.tol, self.n_iter_no_change)
-            if not cohort.size:
+            columns, losses = cohort.columns, losses / np.float32(rows)
+            improved = losses <= best_loss[columns] - self.tol
+            stalled[columns] = np.where(improved, 0, stalled[columns] + 1)
+            best_loss[columns] = np.minimum(best_loss[columns], losses)
+            cohort.stop((stalled[columns] > self.n_iter_no_change) | (epoch + 1 == self.max_iter))
+            if not len(cohort.columns):
                 break
-        return cohort.finish()
+        return cohort.trained
 
     def _steps(self, pieces: Pieces, batch: int, epoch: int, decay: Floats32) -> Steps:
         done = pieces.sizes.cumsum()
@@ -111,48 +118,38 @@ class Network:
 
 
 class _Cohort:
-    """The networks in training. The last one takes the lane of one that stops."""
+    """The networks in training, packed into as few groups of lanes as they need."""
 
     def __init__(self, labellings: Bytes, initial: Floats32) -> None:
-        self.size = labellings.shape[1]
+        self.columns = np.arange(labellings.shape[1])
+        """The labelling of the network in each place."""
         self._labels = in_groups(labellings)
         self._state = aligned((len(self._labels), 3, *initial.shape))
         self._state[:, 0] = initial
-        self._trained = aligned((len(self._labels), *initial.shape))
-        self._columns = np.arange(self.size)
-        self._best_loss = np.full(self.size, np.inf)  # by column
-        self._stalled = np.zeros(self.size, int)
+        self.trained = aligned((len(self._labels), *initial.shape))
+        """The weights (groups, tiles, weight rows, TILE) of those that stopped, by labelling."""
 
     def train(self, pieces: Pieces, steps: Steps, space: Space) -> Floats32:
         """Run one epoch, and return each network's summed loss."""
-        losses = np.empty((-(-self.size // LANES), LANES), np.float32)
+        losses = np.empty((-(-len(self.columns) // LANES), LANES), np.float32)
         for labels, state, loss in zip(self._labels, self._state, losses, strict=False):
             train_epoch(pieces, steps, labels, state, loss, space)
-        return losses.ravel()[: self.size]
+        return losses.ravel()[: len(self.columns)]
 
-    def review(self, losses: Floats32, tolerance: float, patience: int) -> None:
-        """Stop the networks whose loss has been on a plateau for too long."""
-        columns = self._columns[: self.size]
-        improved = losses <= self._best_loss[columns] - tolerance
-        self._stalled[columns] = np.where(improved, 0, self._stalled[columns] + 1)
-        self._best_loss[columns] = np.minimum(self._best_loss[columns], losses)
-        for place in np.flatnonzero(self._stalled[columns] > patience)[::-1]:
-            _lane(self._trained, columns[place])[:] = _lane(self._state, place)[0]
-            self.size -= 1
-            columns[place] = columns[self.size]
-            for array in self._state, self._labels:
-                _lane(array, place)[:] = _lane(array, self.size)
-
-    def finish(self) -> Floats32:
-        """All weights (groups, tiles, weight rows, TILE), in the order of the labellings."""
-        for place, column in enumerate(self._columns[: self.size]):
-            _lane(self._trained, column)[:] = _lane(self._state, place)[0]
-        return self._trained
+    def stop(self, stopping: Bools) -> None:
+        """Keep these networks' weights, and move the last of the others into their places."""
+        places, others = np.flatnonzero(stopping), np.flatnonzero(~stopping)
+        _copy_lanes(self._state[:, 0], places, self.trained, self.columns[places])
+        vacant, moving = places[places < len(others)], others[others >= len(others)]
+        for array in self._state, self._labels:
+            _copy_lanes(array, moving, array, vacant)
+        self.columns[vacant] = self.columns[moving]
+        self.columns = self.columns[: len(others)]
 
 
-def _lane(groups: Floats32 | Bytes, place: int | np.integer) -> Floats32 | Bytes:
-    """A view of all that belongs to one network."""
-    return groups[place // LANES, ..., place % LANES :: LANES]
+def _copy_lanes(source: NDArray[Any], old: Ints, target: NDArray[Any], new: Ints) -> None:
+    source, target = (array.reshape(len(array), -1, LANES) for array in (source, target))
+    target[new // LANES, :, new % LANES] = source[old // LANES, :, old % LANES]
 
 
 def _pieces(rows: Floats32, order: Ints, batch: int) -> Pieces:

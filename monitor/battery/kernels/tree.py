@@ -63,10 +63,12 @@ class Limits(NamedTuple):
     """When to stop. As in scikit-learn, the least sizes count a repeated row once."""
 
     blocks: int
+    """How many a node draws."""
     depth: int
     split: int
     leaf: int
     gain: float
+    """The least rise in purity, which is counted in rows."""
 
 
 class _Space(NamedTuple):
@@ -198,6 +200,10 @@ def _survey(sample: Sample, start: int, space: _Space) -> tuple[int, int]:
 @inline
 def _best_cut(sample: Sample, limits: Limits, classes: int, distinct: int, space: _Space) -> int:
     """The best cut of the drawn blocks, or -1. Drawing goes on while no cut splits the node."""
+    size = space.sizes[classes]
+    needed = _purity(classes, space) + limits.gain if limits.gain else 0.0
+    if needed > size:  # more than two pure sides would have
+        return -1
     best, winner, drawn = np.float32(0), 0, 0
     while drawn < limits.blocks or (best == 0 and drawn < len(space.blocks)):
         last = min(drawn + _SWEEP, limits.blocks if drawn < limits.blocks else len(space.blocks))
@@ -209,15 +215,15 @@ def _best_cut(sample: Sample, limits: Limits, classes: int, distinct: int, space
             space.blocks[min(drawn + 2, last - 1)],
             space.blocks[last - 1],
         )
-        scores = _purities(sample, blocks, classes, space)
-        if limits.leaf > 1:
+        scores = _purities(sample, blocks, classes, limits.leaf, space)
+        if limits.leaf > 1 and distinct < size:
             left = _count_left(sample, blocks, space.ends[0], space.ends[classes], True, space)
             scores = where((left >= limits.leaf) & (left <= distinct - limits.leaf), scores, 0)
         store(scores, space.scores, drawn)
         top = largest(scores)
         winner = drawn if top > best else winner
         best, drawn = max(best, top), last
-    if best == 0 or (limits.gain > 0 and best - _purity(classes, space) < limits.gain):
+    if best == 0 or best < needed:
         return -1
     while pack(load(BLOCK, space.scores, winner) == best) == 0:
         winner += 1
@@ -252,8 +258,10 @@ def _purity(classes: int, space: _Space) -> float:
 
 
 @inline
-def _purities(sample: Sample, blocks: tuple[int, ...], classes: int, space: _Space) -> Vector:
-    """Per cut, the purity of its two sides added up, or 0 where a side is empty."""
+def _purities(
+    sample: Sample, blocks: tuple[int, ...], classes: int, least: int, space: _Space
+) -> Vector:
+    """Per cut, the purity of its two sides added up, or 0 where a side has too few rows."""
     left_size = left_squares = right_squares = full(_CUTS, np.float32(0))
     for run in range(classes):
         left = _count_left(sample, blocks, space.ends[run], space.ends[run + 1], False, space)
@@ -262,8 +270,8 @@ def _purities(sample: Sample, blocks: tuple[int, ...], classes: int, space: _Spa
         left_squares += left * left
         right_squares += right * right
     right_size = space.sizes[classes] - left_size
-    both = left_size * right_size
-    return where(both > 0, (left_squares * right_size + right_squares * left_size) / both, 0)
+    purity = (left_squares * right_size + right_squares * left_size) / (left_size * right_size)
+    return where((left_size >= least) & (right_size >= least), purity, 0)
 
 
 @inline
