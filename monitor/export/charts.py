@@ -154,7 +154,7 @@ class History:
             if is_marked:
                 last = min(after, len(self._points) - 1)
                 start = min(self._across[first], 99.0)
-                period = f"{self._name(self._values[first])} to {self._name(self._values[last])}"
+                period = " to ".join(map(self._name, np.unique(self._values[[first, after - 1]])))
                 names = ", ".join(dict.fromkeys(name for point in run for name in point.alerts))
                 width = round(max(self._across[last] - start, 1), 1)
                 bands.append(Band(start, width, f"{period}: {names or 'not judged'}"))

@@ -65,6 +65,7 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.globals |= {"style": STYLE, "version": __version__, "unknown": wording.UNKNOWN}
 _ENVIRONMENT.filters |= {
     "percent": wording.percent,
+    "exact_percent": wording.exact_percent,
     "moment": wording.moment,
     "span": wording.span,
     "decimal": _decimal,

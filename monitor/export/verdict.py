@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.result import BatteryResult
 from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
-from monitor.export.wording import listing, moment, percent, quoted
+from monitor.export.wording import exact_percent, listing, moment, percent, quoted
 from monitor.quality.figures import Score
 
 Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
@@ -172,7 +172,7 @@ def _significance(battery: BatteryResult, tone: Tone) -> Iterator[str]:
         yield "No level is significant: the learners do as well with all labels shuffled."
     else:
         yield (
-            f"The smallest significant level is {percent(level)}: "
+            f"The smallest significant level is {exact_percent(level)}: "
             "the learners notice when that share of the labels is shuffled."
         )
         if tone == "good" and (short := _falling_short(battery, level)):

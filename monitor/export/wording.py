@@ -8,16 +8,26 @@ UNKNOWN = "\N{EN DASH}"
 
 
 def percent(share: float | None) -> str:
-    """A share with the digits that matter, never rounded to nothing.
+    """A share with the digits that matter, never rounded to none or to all.
 
-    >>> [percent(share) for share in (0, 0.0002, 0.0123, 0.05, 0.456)]
-    ['0%', '<0.1%', '1.2%', '5%', '46%']
+    >>> [percent(share) for share in (0, 0.0002, 0.0123, 0.05, 0.456, 0.996, 0.9999, 1)]
+    ['0%', '<0.1%', '1.2%', '5%', '46%', '99.6%', '>99.9%', '100%']
     """
     if share is None:
         return UNKNOWN
     if 0 < share < 0.001:
         return "<0.1%"
-    return f"{round(share * 100, 1 if share < 0.1 else 0):g}%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{round(share * 100, 0 if 0.1 <= share <= 0.99 else 1):g}%"
+
+
+def exact_percent(level: float) -> str:
+    """
+    >>> exact_percent(0.125)
+    '12.5%'
+    """
+    return f"{level * 100:g}%"
 
 
 def moment(time: float | None, layout: str = "%Y-%m-%d %H:%M:%S UTC") -> str:

@@ -48,5 +48,5 @@ def test_an_alert_that_has_cleared_is_still_told():
     recovered = status(alerting(judged()))
     later = replace(Point.of(judged()), time=recovered.history[-1].time + 60)
     recovered = replace(recovered, assessment=judged(), history=(*recovered.history, later))
-    told = "Alerted earlier, 07:56:00 to 08:01:00: LabelQualityDropped"
+    told = "Alerted earlier, 07:56:00 to 08:00:00: LabelQualityDropped"
     assert told in text(render_report("flows.csv", [recovered]))
