@@ -18,7 +18,7 @@ from monitor.records.features import Feature, Features
 
 ROWS = 5000
 SEEDS = 5
-TIMED = ("unsw_nb15", "ctu13_s11", "insdn_bfa", "cicids2017_7class", "iscx_vpn_14class")
+TIMED = ("unsw_nb15", "ctu13_s11", "iscx_vpn_14class")
 
 
 def trial_of(name: str, folder: Path, seed: int, resamples: int = 100) -> Trial:

@@ -113,6 +113,7 @@ def test_bayes_is_exact_where_a_feature_is_constant_in_each_class(flows, classes
 def test_network_follows_the_same_path_from_the_same_weights(params, flows, classes):
     """With one batch there is no chance left: gradients, Adam and the stop must all agree."""
     train, labels, test, _ = flows
+    train[400:], test[1000:] = train[:20].repeat(5, axis=0), test[:500]
     params = {"hidden_layer_sizes": [11], "batch_size": 500, "learning_rate_init": 0.02} | params
     kernel = kernel_for(PATHS["mlp"], params)
     tiles, _ = kernel._initial_weights(12, classes, seed=0)

@@ -6,7 +6,7 @@ vector, a *tile*, holds 8 hidden units of all 16 networks, and is the unit of al
 Similar flows agree in most features, and the order within a batch does not matter. So a batch is
 sorted by similarity and each row is given as its sparse difference from the one before. Going
 forward, the hidden units' input is a running sum. Going back, a difference takes the blame of its
-own row and of all that follow. The result is the same, for a quarter of the products.
+own row and of all that follow. Equal rows make one *point*, which passes through once.
 
 The weights of a tile are rows of one array, in this order: one per feature, the hidden bias, one
 per output, and the outputs' biases (of which every hidden unit keeps the same copy).
@@ -47,14 +47,18 @@ class Sparse(NamedTuple):
 
 
 class Pieces(NamedTuple):
-    """Rows in pieces that fit the cache. Each is a matrix of differences, the first from 0."""
+    """Points in pieces that fit the cache. The first difference in each is from 0."""
 
     rows: Ints
-    """(pieces, size) which rows they are."""
-    sizes: Ints
-    """(pieces,) how many of them are real."""
-    by_row: Sparse
-    by_feature: Sparse
+    """(n,) in the order of their points."""
+    first_row: Ints
+    """(points + 1,) where in ``rows`` each point's rows start."""
+    first_point: Ints
+    """(pieces + 1,)"""
+    by_point: Sparse
+    """(points, inputs) differences."""
+    by_input: Sparse
+    """(pieces x inputs, size of a piece) the same, with each piece transposed."""
 
 
 class Steps(NamedTuple):
@@ -86,7 +90,7 @@ def train_epoch(
     ``state`` (3, tiles, weight rows, TILE) holds the weights and Adam's two moments.
     """
     total, weights = full(LANES, np.float32(0)), state[0]
-    for piece in range(len(pieces.rows)):
+    for piece in range(len(pieces.first_point) - 1):
         _forward(pieces, piece, weights, space)
         total += _errors(pieces, piece, labels, space.outputs)
         _backward(pieces, piece, weights, space)
@@ -98,12 +102,18 @@ def train_epoch(
 @jit
 def infer(pieces: Pieces, weights: Floats32, logits: Floats32, space: Space) -> None:
     """Fill ``logits`` (classes, m, LANES)."""
-    for piece in range(len(pieces.rows)):
+    for piece in range(len(pieces.first_point) - 1):
         _forward(pieces, piece, weights, space)
-        for place in range(pieces.sizes[piece]):
-            for label in range(len(logits)):
-                logit = load(LANES, space.outputs, place, label)
-                store(logit, logits, label, pieces.rows[piece, place])
+        for place in range(_size(pieces, piece)):
+            point = pieces.first_point[piece] + place
+            for row in pieces.rows[pieces.first_row[point] : pieces.first_row[point + 1]]:
+                for label in range(len(logits)):
+                    store(load(LANES, space.outputs, place, label), logits, label, row)
+
+
+@inline
+def _size(pieces: Pieces, piece: int) -> int:
+    return int(pieces.first_point[piece + 1] - pieces.first_point[piece])
 
 
 @inline
@@ -128,7 +138,7 @@ def _shape(space: Space) -> tuple[int, int, int]:
 @inline
 def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
     inputs, outputs, first = _shape(space)
-    size, start = pieces.sizes[piece], piece * pieces.rows.shape[1]
+    size, start = _size(pieces, piece), pieces.first_point[piece]
     for place in range(size):
         store(full(LANES, np.float32(0)), space.outputs, place, 0)
         for output in range(outputs):
@@ -137,7 +147,7 @@ def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> Non
     for tile in range(len(weights)):
         own, stimulus = weights[tile], full(TILE, np.float32(0))
         for place in range(size):
-            stimulus = _add_product(stimulus, pieces.by_row, start + place, own)
+            stimulus = _add_product(stimulus, pieces.by_point, start + place, own)
             hidden = at_least(stimulus, 0.0)
             store(hidden, space.hidden, tile, place)
             for output in range(outputs):
@@ -151,27 +161,33 @@ def _errors(pieces: Pieces, piece: int, labels: Bytes, outputs: Floats32) -> Vec
     """Turn logits into the gradient of the cross-entropy, and return the cross-entropy."""
     loss = nothing = full(LANES, np.float32(0))
     classes = outputs.shape[1]
-    for place in range(pieces.sizes[piece]):
-        top, total, own = load(LANES, outputs, place, 0), nothing, nothing
+    for place in range(_size(pieces, piece)):
+        top, total = load(LANES, outputs, place, 0), nothing
         for label in range(1, classes):
             top = at_least(top, load(LANES, outputs, place, label))
         for label in range(classes):
             odds = exp(load(LANES, outputs, place, label) - top)
             store(odds, outputs, place, label)
             total += odds
-        truth, scale = load(LANES, labels, pieces.rows[piece, place]), 1 / total
+        point, scale = pieces.first_point[piece] + place, 1 / total
+        rows = pieces.rows[pieces.first_row[point] : pieces.first_row[point + 1]]
+        for row in rows:
+            own, truth = nothing, load(LANES, labels, row)
+            for label in range(classes):
+                own = where(truth == label, load(LANES, outputs, place, label), own)
+            loss -= log(at_least(own * scale, _LEAST_CHANCE))
         for label in range(classes):
-            chance = load(LANES, outputs, place, label) * scale
-            own = where(truth == label, chance, own)
-            store(where(truth == label, chance - 1, chance), outputs, place, label)
-        loss -= log(at_least(own, _LEAST_CHANCE))
+            error = load(LANES, outputs, place, label) * (scale * len(rows))
+            for row in rows:
+                error = where(load(LANES, labels, row) == label, error - 1, error)
+            store(error, outputs, place, label)
     return loss
 
 
 @inline
 def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> None:
     inputs, outputs, first = _shape(space)
-    size = pieces.sizes[piece]
+    size = _size(pieces, piece)
     for tile in range(len(weights)):
         hidden, gradients = space.hidden[tile], space.gradients[tile]
         for output in range(outputs):
@@ -193,7 +209,7 @@ def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> No
             store(onward, hidden, place)
         for feature in range(inputs):
             slope = load(TILE, gradients, feature)
-            slope = _add_product(slope, pieces.by_feature, piece * inputs + feature, hidden)
+            slope = _add_product(slope, pieces.by_input, piece * inputs + feature, hidden)
             store(slope, gradients, feature)
 
 

@@ -22,7 +22,7 @@ from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups, p
 from monitor.battery.kernels.lanes import aligned
 from monitor.battery.kernels.similarity import by_similarity
 
-_PIECE = 40  # rows whose hidden tile fits the first-level cache
+_PIECE = 40  # points whose hidden tile fits the first-level cache
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Network:
     def predict(
         self, train: Floats32, labellings: Bytes, test: Floats32, classes: int, seed: int
     ) -> Bytes:
-        tests = _pieces(test, by_similarity(test), _PIECE)
+        tests = _pieces(test, by_similarity(test), len(test))
         initial, decay = self._initial_weights(train.shape[1], classes, seed)
         space = Space(
             hidden=aligned((len(initial), _PIECE, TILE)),
@@ -103,7 +103,7 @@ class Network:
         return cohort.trained
 
     def _steps(self, pieces: Pieces, batch: int, epoch: int, decay: Floats32) -> Steps:
-        done = pieces.sizes.cumsum()
+        done = pieces.first_row[pieces.first_point[1:]]
         completes = (done % batch == 0) | (done == done[-1])
         step = epoch * completes.sum() + (done - 1) // batch + 1
         rates = self.learning_rate_init * np.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
@@ -153,13 +153,22 @@ def _copy_lanes(source: NDArray[Any], old: Ints, target: NDArray[Any], new: Ints
 
 
 def _pieces(rows: Floats32, order: Ints, batch: int) -> Pieces:
-    """The rows in that order, in pieces that never span two batches."""
-    size, count = min(_PIECE, batch), len(order)
-    starts = np.flatnonzero(np.arange(count) % batch % size == 0)
-    sizes = np.diff(starts, append=count)
-    members = order[(starts[:, None] + np.arange(size)).clip(max=count - 1)]
-    matrices = np.zeros((len(starts), size, rows.shape[1] + 1), np.float32)
-    matrices[:, :, :-1] = np.diff(rows[members], axis=1, prepend=np.float32(0))
-    matrices[:, 0, -1] = 1  # the input of the bias
-    matrices[np.arange(size) >= sizes[:, None]] = 0
-    return Pieces(members, sizes, Sparse.of(matrices), Sparse.of(matrices.swapaxes(1, 2)))
+    """The rows in that order, as points and pieces that never span two batches."""
+    inputs = np.ones((len(order), rows.shape[1] + 1), np.float32)  # the last feeds the bias
+    inputs[:, :-1] = rows[order]
+    differences = np.diff(inputs, axis=0, prepend=np.float32(0))
+    first_row = np.flatnonzero((np.arange(len(order)) % batch == 0) | differences.any(axis=1))
+    batch_of = first_row // batch
+    place = (np.arange(len(first_row)) - batch_of.searchsorted(batch_of)) % _PIECE
+    first_point = np.flatnonzero(place == 0)
+    differences = differences[first_row]
+    differences[first_point] = inputs[first_row[first_point]]
+    transposed = np.zeros((len(first_point), inputs.shape[1], place.max() + 1), np.float32)
+    transposed[(place == 0).cumsum() - 1, :, place] = differences
+    return Pieces(
+        rows=order,
+        first_row=np.append(first_row, len(order)),
+        first_point=np.append(first_point, len(first_row)),
+        by_point=Sparse.of(differences),
+        by_input=Sparse.of(transposed),
+    )
