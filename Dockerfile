@@ -1,4 +1,4 @@
-# Any image with glibc and Python 3.11 or newer will do.
+# Any Debian-like image with Python 3.11 or newer will do.
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
@@ -9,15 +9,15 @@ COPY monitor /source/monitor
 RUN python3 -m venv /opt/labelmon \
     && /opt/labelmon/bin/pip install --no-cache-dir "/source${EXTRAS}"
 COPY deploy/image /opt/labelmon/image
-RUN /opt/labelmon/image/with-kernels /opt/labelmon/bin/python /opt/labelmon/image/compile.py \
-    && cp -R /tmp/labelmon-kernels/. /opt/labelmon/image/kernels \
-    && chmod -R a+rX /opt/labelmon/image
+RUN NUMBA_CACHE_DIR=/opt/labelmon/kernels /opt/labelmon/bin/python /opt/labelmon/image/compile.py \
+    && chmod -R a+rX /opt/labelmon/kernels /opt/labelmon/image
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /var/lib/labelmon labelmon \
     && install -d -o labelmon -g labelmon -m 700 /var/lib/labelmon
 COPY --from=build /opt/labelmon /opt/labelmon
 ENV PATH=/opt/labelmon/bin:/usr/local/bin:/usr/bin:/bin \
+    NUMBA_CACHE_DIR=/tmp/labelmon-kernels \
     LABELMON_LISTEN=0.0.0.0:9464 \
     LABELMON_STATE_DIR=/var/lib/labelmon
 USER 10001:10001
