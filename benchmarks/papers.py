@@ -43,16 +43,15 @@ def insdn(folder: Path) -> None:
     print(pd.DataFrame(rows | {"pool": assessment["p_values"]}).T.round(4), flush=True)
 
 
-def chance_f1(folder: Path, attacks: int = 1200, benign: int = 300) -> None:
+def chance_f1(folder: Path) -> None:
     """Real flows, 80% of them attacks, with all labels shuffled."""
     frame = DATASETS["insdn_bfa"].frame(folder)
-    labels = frame.pop("Label")
-    classes = [rows for _, rows in sorted(frame.groupby(labels), key=lambda item: len(item[1]))]
-    values = pd.concat(
-        [classes[0].sample(benign, random_state=0), classes[1].sample(attacks, random_state=0)]
+    attacks = frame[frame["Label"] == 1]
+    flows = pd.concat(
+        [attacks, frame.drop(attacks.index).sample(len(attacks) // 4, random_state=0)]
     )
-    sample = window(values.to_numpy(float), ["benign"] * benign + ["attack"] * attacks)
-    print("Mean at level 1 on insdn_bfa, sampled to 80% attacks")
+    sample = window(flows.drop(columns="Label").to_numpy(float), flows["Label"])
+    print("Mean at level 1 on insdn_bfa, thinned to 80% attacks")
     means = {
         metric: {name: learner.resampled.mean() for name, learner in battery.learners.items()}
         for metric in ("f1", "kappa")

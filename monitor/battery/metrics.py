@@ -3,6 +3,7 @@
 Where a metric would divide by zero, it is 0.
 """
 
+import logging
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -13,6 +14,8 @@ from monitor.arrays import Bytes, Floats, Ints
 from monitor.config.battery import BatterySettings
 from monitor.jit import jit
 from monitor.records.classes import BENIGN
+
+log = logging.getLogger(__name__)
 
 Counts: TypeAlias = NDArray[Any]
 """Whole or weighted counts."""
@@ -97,8 +100,10 @@ def positive_class(classes: Sequence[str], labels: Bytes, settings: BatterySetti
     if settings.metric not in ("f1", "recall"):
         return None
     names = [name.casefold() for name in classes]
-    if settings.positive and (wanted := settings.positive.strip().casefold()) in names:
-        return names.index(wanted)
+    if settings.positive:
+        if (wanted := settings.positive.strip().casefold()) in names:
+            return names.index(wanted)
+        log.warning("the positive class %s is not among those judged", settings.positive)
     if len(classes) > 2:
         return None
     counts = np.bincount(labels)

@@ -43,7 +43,7 @@ class Outcome:
     scores: Floats
     """(records, classes): what the ROC curves rank by."""
     probabilities: Floats
-    """(records, classes): the scores themselves, or the softmax of a learner's margins."""
+    """(records, classes): what GML averages."""
     held_out_accuracy: float | None
     """Inside the training fold, where GML or a grid search needed it."""
     params: Mapping[str, Any]
@@ -130,16 +130,17 @@ def balanced(labels: Bytes, rng: np.random.Generator) -> Ints:
 
 
 def _scores(model: Any, test: Floats32, predictions: Bytes) -> tuple[Floats, Floats]:
-    """Scores to rank by, and probabilities, from the best that the model offers."""
+    """Scores to rank by, and probabilities.
+
+    A model without probabilities puts all its weight on its prediction. Margins passed off as
+    probabilities would drown what the other learners say about a rare class.
+    """
     if hasattr(model, "predict_proba"):
-        probabilities = np.asarray(model.predict_proba(test), dtype=float)
-        # Naive Bayes divides by zero on features that never vary.
-        probabilities = np.nan_to_num(probabilities, nan=1 / len(model.classes_))
-    elif hasattr(model, "decision_function"):
-        margins = np.asarray(model.decision_function(test), dtype=float)
-        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        odds = np.exp(margins - margins.max(axis=1, keepdims=True))
-        return margins, odds / odds.sum(axis=1, keepdims=True)
-    else:
-        probabilities = np.eye(len(model.classes_))[predictions]
-    return probabilities, probabilities
+        # Naive Bayes divides by zero when no feature varies in the training fold.
+        probabilities = np.nan_to_num(model.predict_proba(test), nan=1 / len(model.classes_))
+        return probabilities, probabilities
+    votes = np.eye(len(model.classes_))[predictions]
+    if not hasattr(model, "decision_function"):
+        return votes, votes
+    margins = model.decision_function(test)
+    return np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, votes
