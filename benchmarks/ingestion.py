@@ -21,7 +21,7 @@ import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from monitor.config.settings import Settings
-from monitor.daemon.service import collect_garbage_rarely, open_kafka
+from monitor.daemon.service import open_kafka, tune_interpreter
 from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
 from monitor.pipeline.offline import read_window
@@ -65,13 +65,13 @@ def flows(count: int, fields: int) -> list[dict[str, Any]]:
 
 
 def measure(broker: Broker, fields: int, records: int = 400_000, rounds: int = 5) -> Ingestion:
-    """The medians of rounds in which the three take turns. All have the daemon's garbage
-    collection settings. `windows` is the daemon's polling thread with the default window."""
+    """The medians of rounds in which the three take turns. All have the daemon's interpreter
+    settings. `windows` is the daemon's polling thread with the default window."""
     distinct = flows(20_000, fields)
     with Flood(broker, distinct, PARTITIONS) as flood:
         flood.send(records)
     thresholds = gc.get_threshold()
-    collect_garbage_rarely()
+    tune_interpreter()
     rates = []
     with _battery(distinct) as battery_running:
         for _ in range(rounds):

@@ -82,3 +82,4 @@ def configure_logging() -> None:
     # Runs that overlap are counted instead, and the Kafka source reports its faults in plain words.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
     logging.getLogger("kafka").propagate = False
+    logging.getLogger("kafka").addHandler(logging.NullHandler())

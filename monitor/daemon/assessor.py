@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
 from monitor.daemon.expiry import unless_expired
-from monitor.drift.findings import Findings
+from monitor.drift.findings import Alert
 from monitor.export.snapshot import Point, WindowStatus
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.track import Step, Track
@@ -32,6 +32,18 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+class Outcome(NamedTuple):
+    status: WindowStatus
+    ended: float | None = None
+    """When the window ended, on Kafka's clock."""
+    point: Point | None = None
+    """What it adds to the history."""
+
+    @property
+    def alerts(self) -> dict[str, Alert]:
+        return {alert.name: alert for alert in self.status.assessment.findings.alerts}
+
+
 class Assessor:
     """One thread assesses and accepts. Others read attributes, which are replaced whole."""
 
@@ -44,19 +56,16 @@ class Assessor:
         """The judge's state after its last change, under a name of its own."""
         self.judge = Judge(settings, stream, track.key, track.sliding.settings)
         self._settings = settings
-        self._facts = {"stream": stream, **track.key._asdict()}
-        self.latest: tuple[WindowStatus, float | None] = (
-            WindowStatus(
-                Assessment(stream, track.key.window, track.key.group),
-                settings=track.sliding.settings,
-                score_floor=settings.alerts.score_floor,
-            ),
-            None,
-        )
-        """The status, and the time on Kafka's clock at which its window ended."""
+        self._facts = {"stream": stream, "window": track.key.window}
+        if track.key.group is not None:
+            self._facts["group"] = track.key.group
+        starting = Assessment(stream, track.key.window, track.key.group)
+        window, floor = track.sliding.settings, settings.alerts.score_floor
+        self.latest = Outcome(WindowStatus(starting, settings=window, score_floor=floor))
 
     def status(self, now: float) -> WindowStatus:
-        return unless_expired(*self.latest, now, self._settings.expire_after)
+        status, ended, _ = self.latest
+        return unless_expired(status, ended, now, self._settings.expire_after)
 
     def restore(self, saved: tuple[str, bytes] | None, history: Sequence[Point]) -> None:
         """The alerts are back at once. The figures follow when the window is assessed again."""
@@ -64,68 +73,71 @@ class Assessor:
             self.judge.restore(decode(saved[1]))
             self.track.sliding.screen = self.judge.screen
         self.saved = saved
-        status, _ = self.latest
-        findings = Findings(alerts=self.judge.findings.alerts)
-        assessment = replace(status.assessment, findings=findings)
-        self.latest = replace(status, assessment=assessment, history=tuple(history)), None
+        status = replace(self.latest.status, assessment=self._realerted(), history=tuple(history))
+        self.latest = Outcome(status)
 
     def succeed(self, earlier: "Assessor") -> None:
         """Show the result of the assessor that had this track before a reload."""
-        (status, ended), (own, _) = earlier.latest, self.latest
-        self.latest = replace(status, settings=own.settings, score_floor=own.score_floor), ended
+        (status, ended, _), own = earlier.latest, self.latest.status
+        status = replace(status, settings=own.settings, score_floor=own.score_floor)
+        self.latest = Outcome(status, ended)
 
-    def assess(self, step: Step, arrived: float | None, pool: Pool) -> Point | None:
-        """Judge the newest window. Return its point in the history, unless it has one already.
-
-        `arrived` is when Kafka got the window's last records, if they have an event time.
-        """
-        started, steps = time.monotonic(), step.panes[-1].number + 1 - self.judge.next_pane
-        limit = self._settings.deadline.total_seconds()
+    def assess(self, step: Step, arrived: float | None, pool: Pool) -> Outcome:
+        """Judge the newest window. `arrived` is when Kafka got its last records, if they have an
+        event time. A window that was restored adds nothing to the history."""
+        newest, unseen = step.panes[-1].number, self.judge.next_pane
+        started, limit = time.monotonic(), self._settings.deadline.total_seconds()
         with pool.lease() as executor:
             assessment = self.judge.weigh(step, executor, started + limit)
         with pool.lease() as executor:  # with its own deadline: a hung learner must not stop alerts
             assessment = self.judge.review(step, assessment, executor, time.monotonic() + limit)
 
-        status, _ = self.latest
+        status = self.latest.status
         skipped = Counter(status.skipped_assessments)
-        skipped["coalesced"] += max(0, steps - 1)
+        first_full = self.track.sliding.settings.panes - 1
+        skipped["coalesced"] += max(0, newest - max(unseen, first_full))
         skipped["battery_failed"] += assessment.reason == "battery_failed"
-        point = Point.of(assessment) if steps > 0 else None
         status = replace(
             status,
+            assessment=assessment,
             assessed_at=time.time(),
             duration=time.monotonic() - started,
             skipped_assessments=dict(skipped),
             learner_failures=Counter(status.learner_failures) + Counter(assessment.failures.keys()),
         )
-        self._publish(status, assessment, point, arrived or assessment.end)
-        return point
+        point = Point.of(assessment) if newest >= unseen else None
+        return self._outcome(status, arrived or assessment.end, point)
 
-    def accept(self, old: str | None, new: str | None) -> Point:
+    def accept(self, old: str | None, new: str | None) -> Outcome:
         self.judge.accept(old, new)
-        status, ended = self.latest
-        findings = replace(status.assessment.findings, alerts=self.judge.findings.alerts)
-        assessment = replace(status.assessment, findings=findings)
+        status = replace(self.latest.status, assessment=self._realerted())
         note = f"accepted that {old} is now {new}" if old else "accepted the present labelling"
-        point = replace(Point.of(assessment), note=note)
-        self._publish(status, assessment, point, ended)
-        return point
+        point = replace(Point.of(status.assessment), note=note)
+        return self._outcome(status, self.latest.ended, point)
 
-    def _publish(
-        self, status: WindowStatus, assessment: Assessment, point: Point | None, ended: float | None
-    ) -> None:
+    def _realerted(self) -> Assessment:
+        """The latest assessment, with the judge's present alerts."""
+        assessment = self.latest.status.assessment
+        findings = replace(assessment.findings, alerts=self.judge.findings.alerts)
+        return replace(assessment, findings=findings)
+
+    def _outcome(self, status: WindowStatus, ended: float | None, point: Point | None) -> Outcome:
         self.saved = uuid.uuid4().hex, encode(self.judge.state())
         history = (*status.history[1 - SHOWN_HISTORY :], point) if point else status.history
-        self.latest = replace(status, assessment=assessment, history=history), ended
-        self._log_changes(status.assessment, assessment)
+        return Outcome(replace(status, history=history), ended, point)
 
-    def _log_changes(self, before: Assessment, after: Assessment) -> None:
+    def publish(self, outcome: Outcome) -> None:
+        """Make an outcome the latest, and log what it changes."""
+        earlier, self.latest = self.latest, outcome
+        before, after = earlier.status.assessment, outcome.status.assessment
         if after.reason != before.reason:
             event = "The window is judged" if after.judged else "The window is not judged"
             _log.info(event, extra=self._facts | ({"reason": after.reason} if after.reason else {}))
-        was, now = ({alert.name: alert for alert in one.findings.alerts} for one in (before, after))
-        for name in now.keys() - was.keys():
-            facts = {"alert": name, "summary": now[name].summary}
+        for name, cause in after.failures.items():
+            facts = {"reason": name, "cause": cause}
+            _log.warning("Part of an assessment gave no result", extra=self._facts | facts)
+        for name in outcome.alerts.keys() - earlier.alerts.keys():
+            facts = {"alert": name, "summary": outcome.alerts[name].summary}
             _log.info("An alert fires", extra=self._facts | facts)
-        for name in was.keys() - now.keys():
+        for name in earlier.alerts.keys() - outcome.alerts.keys():
             _log.info("An alert has cleared", extra=self._facts | {"alert": name})

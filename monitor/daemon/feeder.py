@@ -1,6 +1,8 @@
 """Feed a live source's deliveries to the intake, and move its clock."""
 
 import logging
+import math
+import time
 from collections import Counter
 
 from monitor.pipeline.intake import Intake
@@ -9,6 +11,7 @@ from monitor.sources.chunk import Chunk
 from monitor.sources.live import Delivery
 
 INTERNAL_ERROR = "internal_error"
+EXPLAIN_EVERY = 60
 _log = logging.getLogger(__name__)
 
 
@@ -22,23 +25,21 @@ class Feeder:
         self._facts = {"stream": intake.stream.name}
         self._active: dict[str, float] = {}
         """The places that event time waits for, each with the Kafka time of its last record."""
-        self._problem: str | None = None
+        self._explain_at = -math.inf
 
     def feed(self, delivery: Delivery) -> None:
         for chunk in delivery.chunks:
             if chunk.times is not None and len(chunk.times):
                 self.arrived = self._active[chunk.place] = float(chunk.times[-1])
             self._feed(chunk)
-        if delivery.chunks and (problem := self._intake.reader.problem()) != self._problem:
-            self._problem = problem
-            if problem:
-                _log.warning("No record is usable so far: %s", problem, extra=self._facts)
-        if delivery.reached is None:
-            return
-        if self.event_timed:
-            self._advance_event_time(delivery, delivery.reached)
-        else:
-            self._intake.advance(delivery.reached)
+            self._explain()
+        try:
+            if delivery.reached is not None and self.event_timed:
+                self._advance_event_time(delivery, delivery.reached)
+            elif delivery.reached is not None:
+                self._intake.advance(delivery.reached)
+        except Exception:  # a restart would only meet the same pane again
+            _log.exception("A pane could not be closed", extra=self._facts)
 
     def _advance_event_time(self, delivery: Delivery, reached: float) -> None:
         """A partition that is silent for the lateness is not waited for. When all are, the last
@@ -51,6 +52,12 @@ class Feeder:
         else:
             self.arrived = self.arrived if latest is None else latest + lateness
             self._intake.finish()
+
+    def _explain(self) -> None:
+        """Say why nothing is usable so far, such as that no field is the label."""
+        if time.monotonic() >= self._explain_at and (problem := self._intake.reader.problem()):
+            self._explain_at = time.monotonic() + EXPLAIN_EVERY
+            _log.warning("No record is usable so far: %s", problem, extra=self._facts)
 
     def _feed(self, chunk: Chunk) -> None:
         before = Counter(self._intake.skipped)

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
 from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
-from monitor.daemon.workers import Workers
+from monitor.daemon.workers import Workers, WorkersClosed
 from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
 from monitor.sources.kafka.cluster import ReadBack
@@ -33,7 +34,7 @@ from monitor.sources.live import LiveSource
 from monitor.state.store import Store
 
 TRIGGER_INTERVAL = 0.2
-PRUNE_INTERVAL = 60
+TIDY_INTERVAL = 60
 STREAMS_STOP, PROCESS_STOP = 4, 9
 """Seconds that the polling threads, and then the whole process, get to end."""
 MAX_DEFAULT_WORKERS = 8
@@ -62,10 +63,10 @@ class Daemon:
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
         )
         self._scheduler.add_job(self._assess, "interval", seconds=TRIGGER_INTERVAL)
-        self._scheduler.add_job(self._prune, "interval", seconds=PRUNE_INTERVAL)
+        self._scheduler.add_job(self._tidy, "interval", seconds=TIDY_INTERVAL)
 
     def __enter__(self) -> Self:
-        collect_garbage_rarely()
+        tune_interpreter()
         for stream in self._streams:
             stream.start()
         self._scheduler.start()
@@ -97,12 +98,16 @@ class Daemon:
     def healthy(self) -> bool:
         return all(stream.alive for stream in self._streams)
 
+    @property
+    def _save_error(self) -> str | None:
+        return next(filter(None, (stream.save_error for stream in self._streams)), None)
+
     def snapshot(self) -> Snapshot:
         now = time.time()
         return Snapshot(
             time=now,
             streams=tuple(stream.status(now) for stream in self._streams),
-            state_error=self._store.error,
+            state_error=self._save_error,
             worker_restarts=self._worker_restarts,
             reload_failed=self._reload_failed,
         )
@@ -114,11 +119,12 @@ class Daemon:
             try:
                 stream.answer_requests()
                 stream.assess(pool)
-            except Exception:
+            except (Exception, WorkersClosed):
                 if not stream.stopping:  # or else its workers were taken away on purpose
                     _log.exception("An assessment failed", extra={"stream": stream.name})
 
-    def _prune(self) -> None:
+    def _tidy(self) -> None:
+        gc.collect()
         before = time.time() - self._settings.history.total_seconds()
         self._store.prune(before, [stream.name for stream in self._streams])
 
@@ -139,8 +145,8 @@ class Daemon:
 
     def _switch(self, settings: Settings) -> None:
         """Go through the saved state, as a restart does."""
-        if self._store.error:
-            raise InputError(f"the state would be lost: {self._store.error}")
+        if self._save_error:
+            raise InputError(f"the state would be lost: {self._save_error}")
         earlier = {stream.name: stream for stream in self._streams}
         self._stop_streams()
         streams = None
@@ -184,7 +190,9 @@ def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: fl
     return KafkaSource(stream.name, stream.kafka, instance, positions, ReadBack(since, records))
 
 
-def collect_garbage_rarely() -> None:
-    """Records are short-lived and hold no cycles: searching them for cycles is wasted work."""
+def tune_interpreter() -> None:
+    # Records are short-lived and hold no cycles, so cycles are mostly collected by the minute.
     gc.freeze()
     gc.set_threshold(200_000)
+    # A scrape needs the interpreter back from a busy polling thread after each of its system calls.
+    sys.setswitchinterval(0.0005)

@@ -12,7 +12,7 @@ from monitor.arrays import Tree
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
-from monitor.daemon.assessor import SHOWN_HISTORY, Assessor, Pool
+from monitor.daemon.assessor import SHOWN_HISTORY, Assessor, Outcome, Pool
 from monitor.daemon.checkpoint import Saved, capture
 from monitor.daemon.feeder import Feeder
 from monitor.export.snapshot import Point, StreamStatus, WindowStatus
@@ -23,6 +23,7 @@ from monitor.sources.live import LiveSource
 from monitor.state.database import damaged
 from monitor.state.requests import Request
 from monitor.state.store import Store
+from monitor.windows.screen import Screen
 
 OpenSource: TypeAlias = Callable[[StreamSettings, Tree, float], LiveSource]
 """Takes the saved positions, and the time from which to read where there is none."""
@@ -41,6 +42,7 @@ class Stream:
     ) -> None:
         self.name = stream.name
         self.stopping = False
+        self.save_error: str | None = None
         self._settings, self._store = settings, store
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._thread = threading.Thread(target=self._poll, name=f"poll-{self.name}", daemon=True)
@@ -136,7 +138,8 @@ class Stream:
                 self._positions = delivery.positions
                 self._follow_tracks()
                 self._counts = self._count()
-            if self._changed and time.monotonic() >= self._save_due:
+            if (self._changed or self._positions) and time.monotonic() >= self._save_due:
+                self._save_due = time.monotonic() + self._settings.save_every.total_seconds()
                 self._save()
                 self._source.commit()
         self._save()
@@ -171,23 +174,29 @@ class Stream:
         )
 
     def _save(self) -> None:
+        """A failure, such as a full disk, is shown, and the next save makes up for it."""
         with self._saving:
-            with self._lock:
-                if self._retired or not self._changed:
-                    return
-                arrived = [[*key, at] for key, at in self._arrived.items()]
-                progress = {"positions": self._positions, "arrived": arrived}
-                checkpoint = capture(self._intake, self._assessors.values(), progress)
-                points, answers = self._points, self._answers
-                self._points, self._answers, self._changed = [], {}, False
-                self._save_due = time.monotonic() + self._settings.save_every.total_seconds()
-            if not self._store.save(
-                self.name, replace(checkpoint, history=points, answers=answers)
-            ):
+            if self._retired or not self._changed:
+                return
+            try:
                 with self._lock:
-                    self._points = (points + self._points)[-SHOWN_HISTORY:]
-                    self._answers |= answers
-                    self._changed = True
+                    self._changed = False
+                    del self._points[:-SHOWN_HISTORY]
+                    points, answers = list(self._points), dict(self._answers)
+                    arrived = [[*key, at] for key, at in self._arrived.items()]
+                    progress = {"positions": self._positions, "arrived": arrived}
+                    checkpoint = capture(self._intake, self._assessors.values(), progress)
+                self._store.save(self.name, replace(checkpoint, history=points, answers=answers))
+            except Exception as error:
+                self._changed, self.save_error = True, f"{self._store.folder}: {error}"
+                _log.error(
+                    "The state is not saved: %s", self.save_error, extra={"stream": self.name}
+                )
+                return
+            self.save_error = None
+            with self._lock:
+                del self._points[: len(points)]
+                self._answers = {n: why for n, why in self._answers.items() if n not in answers}
 
     def assess(self, pool: Pool) -> None:
         """Assess the newest window of each track in which a pane has closed."""
@@ -197,11 +206,16 @@ class Stream:
             with self._lock:
                 step, arrived = assessor.track.step(), self._arrived.get(key)
             if step:
-                point = assessor.assess(step, arrived, pool)
+                outcome = assessor.assess(step, arrived, pool)
                 screen = assessor.judge.screen
+                if self.stopping:  # its workers may have been taken away
+                    return
                 with self._lock:
-                    assessor.track.sliding.screen = screen
-                    self._record(assessor, point)
+                    self._record(assessor, outcome, screen)
+                if outcome.alerts.keys() != assessor.latest.alerts.keys():
+                    self._save()  # an alert that anyone has seen survives a crash
+                    self._save_due = -math.inf
+                assessor.publish(outcome)
 
     def answer_requests(self) -> None:
         for request in self._store.requests(self.name):
@@ -220,12 +234,14 @@ class Stream:
             return f"stream {self.name} has had no class {request.old}: check --from"
         old, new = (name and reader.class_name(name) for name in (request.old, request.new))
         for assessor in self._assessors.values():
-            self._record(assessor, assessor.accept(old, new))
-            assessor.track.sliding.screen = assessor.judge.screen
+            outcome = assessor.accept(old, new)
+            self._record(assessor, outcome, assessor.judge.screen)
+            assessor.publish(outcome)
         _log.info("A change of the labelling is accepted", extra=facts)
         return None
 
-    def _record(self, assessor: Assessor, point: Point | None) -> None:
+    def _record(self, assessor: Assessor, outcome: Outcome, screen: Screen) -> None:
+        assessor.track.sliding.screen = screen
         self._changed = True
-        if point:
-            self._points.append((assessor.name, asdict(point)))
+        if outcome.point:
+            self._points.append((assessor.name, asdict(outcome.point)))

@@ -11,7 +11,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
@@ -26,6 +26,10 @@ class WorkerLostError(RuntimeError):
     """The process ended before its task did."""
 
 
+class WorkersClosed(BaseException):
+    """The daemon is stopping. Like a cancellation, this is not caught as a task's failure."""
+
+
 class Workers(Executor):
     def __init__(self, count: int, on_restart: Callable[[], None]) -> None:
         self._workers = [_Worker(on_restart) for _ in range(count)]
@@ -34,6 +38,7 @@ class Workers(Executor):
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(count, thread_name_prefix="worker")
         self._abandoned = threading.Event()
+        self._closed = False
 
     def submit(self, task: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         return self._threads.submit(
@@ -52,7 +57,8 @@ class Workers(Executor):
                 worker.interrupt()
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._closed = True
+        self._threads.shutdown(wait=False)
         self._abandoned.set()
         for worker in self._workers:
             worker.close()
@@ -61,10 +67,11 @@ class Workers(Executor):
         """A task gets a second try, since its worker may have been killed for another's memory."""
         worker = self._idle.get()
         try:
-            try:
+            with suppress(WorkerLostError):
                 return worker.call(task, abandoned)
-            except WorkerLostError:
-                return worker.call(task, abandoned)
+            if self._closed:
+                raise WorkersClosed
+            return worker.call(task, abandoned)
         finally:
             self._idle.put(worker)
 

@@ -1,11 +1,13 @@
 """A file's records for a fire drill: as they are at first, then with a labelling fault."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from monitor.errors import InputError
+from monitor.sources.cells import fold
 from monitor.sources.chunk import Chunk
 from monitor.sources.faults import Fault, Injector
+from monitor.sources.messages import JsonRows
 
 
 class Drill:
@@ -23,16 +25,17 @@ class Drill:
             self.unreadable += sum(map(len, chunk.skipped.values()))
             records = chunk.rows.dicts()
             if self.spoils and records:
-                injector = injector or Injector(self._label or _label_field(records), self._seed)
+                injector = injector or Injector(_label_field(records, self._label), self._seed)
                 injector.inject(records[: self._spared], Fault())
                 self.changed += injector.inject(records[self._spared :], self._fault)
                 self._spared = max(0, self._spared - len(records))
             yield from records
 
 
-def _label_field(records: Sequence[dict[str, Any]]) -> str:
-    for record in records:
-        for name in record:
-            if name.strip().casefold() == "label":
-                return name
-    raise InputError("no field is named label: say with --label which one the fault should change")
+def _label_field(records: list[dict[str, Any]], wanted: str | None) -> str:
+    """The field as the records spell it."""
+    wanted = wanted or "label"
+    for name in JsonRows(records[:1000]).fields():
+        if fold(name) == fold(wanted):
+            return name
+    raise InputError(f"no field is named {wanted}: say with --label which one the fault changes")

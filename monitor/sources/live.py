@@ -1,6 +1,6 @@
 """What the daemon needs from a source that never ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -12,7 +12,7 @@ from monitor.sources.chunk import Chunk
 class Delivery:
     """The outcome of one poll."""
 
-    chunks: Sequence[Chunk] = ()
+    chunks: Iterable[Chunk] = ()
     reached: float | None = None
     """Every record stamped before this time has now been delivered. None while that is unknown."""
     behind: Sequence[str] = ()

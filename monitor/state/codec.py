@@ -46,7 +46,8 @@ def decode(data: bytes) -> Tree:
             return node
         if "tree" in node:
             return {key: build(value) for key, value in node["tree"].items()}
-        array = np.frombuffer(contents[slice(*node["bytes"])], node["type"]).reshape(node["shape"])
+        flat: Any = np.frombuffer(contents[slice(*node["bytes"])], node["type"])
+        array = flat.reshape(node["shape"])
         return np.array(node["texts"], dtype=object)[array] if "texts" in node else array.copy()
 
     tree: Tree = build(json.loads(line))

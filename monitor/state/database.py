@@ -85,3 +85,5 @@ def _verify(connection: sqlite3.Connection, folder: Path | None) -> None:
         )
     if integrity != "ok":
         raise damaged(folder, " ".join(integrity.split()))
+    if not connection.execute("SELECT id FROM instance").fetchone():
+        raise damaged(folder, "it names no instance")

@@ -40,7 +40,6 @@ class Store:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._errors: dict[str, str] = {}
         self._lock = threading.Lock()
         self._held = _claim(folder) if folder else None
         try:
@@ -50,11 +49,6 @@ class Store:
             raise
         self.instance: str = self._query("SELECT id FROM instance")[0][0]
         """Names this state, and so this instance in its consumer groups."""
-
-    @property
-    def error(self) -> str | None:
-        """Why the last save of some stream failed."""
-        return next(iter(self._errors.copy().values()), None)
 
     def head(self, stream: str) -> bytes | None:
         rows = self._query("SELECT data FROM streams WHERE stream = ?", stream)
@@ -77,17 +71,10 @@ class Store:
         )
         return [Request(*row) for row in self._query(query, stream)]
 
-    def save(self, stream: str, checkpoint: Checkpoint) -> bool:
-        """Write all of it or nothing. A failure, such as a full disk, shows in `error`."""
-        try:
-            with self._lock, self._connection:
-                self._write(stream, checkpoint)
-        except sqlite3.Error as error:
-            self._errors[stream] = f"cannot write to {self.folder}: {error}"
-            _log.error("The state is not saved: %s", self._errors[stream], extra={"stream": stream})
-            return False
-        self._errors.pop(stream, None)
-        return True
+    def save(self, stream: str, checkpoint: Checkpoint) -> None:
+        """Write all of it, or raise and write nothing."""
+        with self._lock, self._connection:
+            self._write(stream, checkpoint)
 
     def _write(self, stream: str, checkpoint: Checkpoint) -> None:
         now, execute = time.time(), self._connection.execute

@@ -41,6 +41,7 @@ def test_a_killed_worker_costs_no_result_and_a_busy_one_ends_with_the_daemon(tmp
             assert end() in (None, 0)
             eventually(lambda: gone(children), seconds=10)  # noqa: B023
             daemon.start()
+        assert '"level": "error"' not in daemon.output
 
 
 def test_a_hung_learner_leaves_the_others_results(tmp_path, broker):

@@ -30,7 +30,7 @@ def committed(broker, group):
 def test_twenty_kills_lose_no_record_and_no_alert(tmp_path, broker):
     topic = broker.create_topic(partitions=3)
     windows = [
-        {"name": "timed", "size": "30m", "step": "3s"},
+        {"name": "timed", "size": "20m", "step": "4s"},
         {"name": "counted", "size": 1_000_000, "step": 1000},
         {"name": "short", "size": 1000, "step": 1000},
     ]

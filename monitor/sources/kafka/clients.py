@@ -81,6 +81,8 @@ def explain(error: Exception, settings: KafkaSettings) -> str:
             f"the TLS certificate of {servers} is not trusted: set ssl_cafile to the authority "
             f"that signed it, and reach the broker by a name that it lists ({detail})"
         )
+    if isinstance(error, kafka_errors.FencedInstanceIdError):
+        return "another instance runs on a copy of this state_dir: give each one its own"
     if isinstance(error, kafka_errors.AuthorizationError):
         return f"not authorised: the user needs Read on the topics and on the group ({detail})"
     if isinstance(error, kafka_errors.RetriableError | OSError):

@@ -8,6 +8,7 @@ from kafka import errors as kafka_errors
 
 from monitor.config.kafka import KafkaSettings
 from monitor.sources.chunk import Chunk
+from monitor.sources.kafka.batches import deliver_whole_batches, next_offsets, split
 from monitor.sources.kafka.clients import open_client
 from monitor.sources.kafka.partition import CHUNK, Partition, release_in_order
 
@@ -18,11 +19,11 @@ _CONSUMER = {
     "isolation_level": "read_committed",
     "session_timeout_ms": 10_000,
     "heartbeat_interval_ms": 1000,
-    "max_poll_records": 4 * CHUNK,
+    "max_poll_records": 2000,  # batches
     # A slow topic comes in a few chunks a second, and not in one per record.
     "fetch_min_bytes": 2**18,
     "fetch_max_wait_ms": 200,
-    "fetch_max_bytes": 2**23,
+    "fetch_max_bytes": 2**22,
 }
 
 
@@ -40,6 +41,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer = open_client(
             KafkaConsumer, settings, group_id=group, group_instance_id=instance, **_CONSUMER
         )
+        deliver_whole_batches(self._consumer)
         self._consumer.subscribe(list(topics), listener=self)
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
@@ -68,25 +70,22 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.resume(*partitions)
         self.partitions, self.unplaced = partitions, None
 
-    def fetch(self) -> list[Chunk]:
+    def fetch(self) -> Iterable[Chunk]:
         try:
             fetched = self._consumer.poll(timeout_ms=300)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
             self._suspend(self._consumer.assignment())
             return []
-        for key, messages in fetched.items():
-            self.partitions[key].hold(messages)
+        for key, batches in fetched.items():
+            self.partitions[key].hold(split([one.value for one in batches]), batches[-1].offset + 1)
+        for key, offset in next_offsets(self._consumer).items():
+            if key in self.partitions:  # some offsets hold no message, such as transactions' ends
+                self.partitions[key].fetched = offset
         chunks = release_in_order(self.partitions.values())
         ahead = {key for key, partition in self.partitions.items() if len(partition.held) >= CHUNK}
         self._consumer.pause(*ahead)
         self._consumer.resume(*self.partitions.keys() - ahead)
         return chunks
-
-    def pass_markers(self) -> None:
-        """Move past the offsets that hold no message, such as the ends of transactions."""
-        for key, partition in self.partitions.items():
-            if partition.unfetched:
-                partition.fetched = self._consumer.position(key, timeout_ms=0) or partition.fetched
 
     def others_offset(self, partition: TopicPartition) -> int | None:
         """The group's committed offset, unless this instance committed it."""

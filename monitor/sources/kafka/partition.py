@@ -3,15 +3,13 @@
 import math
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from operator import attrgetter
+from dataclasses import dataclass, replace
 from statistics import median_low
-from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Floats
 from monitor.sources.chunk import Chunk
+from monitor.sources.kafka.batches import NO_MESSAGES, Messages
 from monitor.sources.messages import decode_messages
 
 GRACE = 2.0
@@ -19,8 +17,7 @@ GRACE = 2.0
 MAX_SKEW = 900.0
 """A record that arrives with a timestamp up to this many seconds old is put down to a slow clock,
 and gets its time of arrival. An older one is old data, and keeps its time."""
-CHUNK = 5000
-_OFFSET, _TIMESTAMP, _VALUE = attrgetter("offset"), attrgetter("timestamp"), attrgetter("value")
+CHUNK = 2500
 
 
 @dataclass
@@ -31,8 +28,8 @@ class Partition:
     end: int
     """The offset after the last message that the broker had at `probed`."""
     probed: float
-    held: list[Any] = field(default_factory=list)
-    """Messages that are fetched, and wait for slower partitions."""
+    held: Messages = NO_MESSAGES
+    """Those that are fetched, and wait for slower partitions."""
     fetched_time: float = -math.inf
     delivered_time: float = -math.inf
     drained: float = -math.inf
@@ -41,7 +38,7 @@ class Partition:
     @property
     def position(self) -> int:
         """The offset of the next message to deliver."""
-        return int(self.held[0].offset) if self.held else self.fetched
+        return int(self.held.offsets[0]) if self.held else self.fetched
 
     @property
     def behind(self) -> bool:
@@ -60,52 +57,53 @@ class Partition:
         self._note_drained()
         self.end, self.probed = end, now
 
-    def _note_drained(self) -> None:
-        if not self.behind:
-            self.drained = self.probed
+    def hold(self, messages: Messages, fetched: int) -> None:
+        """Take the messages up to offset `fetched`. A batch may begin before the position."""
+        self.held += messages[int(np.searchsorted(messages.offsets, self.fetched)) :]
+        self.fetched = fetched
+        if self.held:
+            self.fetched_time = _newest(self.held)
 
-    def hold(self, messages: list[Any]) -> None:
-        self.held += messages
-        self.fetched, self.fetched_time = messages[-1].offset + 1, _newest(self.held)
+    def skip_to_end(self) -> None:
+        self.fetched, self.held = max(self.end, self.position), NO_MESSAGES
 
-    def release(self, horizon: float) -> Iterator[Chunk]:
+    def release(self, horizon: float) -> Messages:
         """Deliver the held messages up to the last that is stamped at or before `horizon`."""
         self._note_drained()
         count = len(self.held)
         if self.fetched_time > horizon:
-            due = np.flatnonzero(_stamps(self.held) <= horizon)
-            count = due[-1] + 1 if len(due) else 0
+            count = int(np.flatnonzero(self.held.times <= horizon).max(initial=-1)) + 1
+        if not count:
+            return NO_MESSAGES
         released, self.held = self.held[:count], self.held[count:]
-        for start in range(0, count, CHUNK):
-            messages = released[start : start + CHUNK]
-            offsets = np.fromiter(map(_OFFSET, messages), np.int64, len(messages))
-            values = list(map(_VALUE, messages))
-            yield decode_messages(values, self.place, offsets, self._times(messages))
-        if released:
-            self.delivered_time = _newest(released)
-
-    def _times(self, messages: list[Any]) -> Floats:
-        times, now = _stamps(messages), time.time()
-        times[(times < 0) | (times > now)] = now  # below zero: the message has no timestamp
+        self.delivered_time = _newest(released)
+        now = time.time()
+        times = np.where((released.times < 0) | (released.times > now), now, released.times)
         skew = self.drained - times
         times[(skew > GRACE) & (skew <= MAX_SKEW)] = self.drained
-        return times
+        return replace(released, times=times)
+
+    def _note_drained(self) -> None:
+        if not self.behind:
+            self.drained = self.probed
 
 
-def release_in_order(partitions: Collection[Partition]) -> list[Chunk]:
-    """What may be delivered without running ahead of a partition that has more to fetch.
+def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
+    """Deliver what does not run ahead of a partition that has more to fetch. The positions move at
+    once, and each chunk is decoded when it is asked for.
 
     Partitions often differ in their traffic, so a backlog that was read one partition after
     another would make windows that the live stream never had.
     """
     horizon = min((one.fetched_time for one in partitions if one.unfetched), default=math.inf)
-    return [chunk for one in partitions for chunk in one.release(horizon)]
+    pieces = []
+    for partition in partitions:
+        released = partition.release(horizon)
+        starts = range(0, len(released), CHUNK)
+        pieces += [(partition.place, released[start : start + CHUNK]) for start in starts]
+    return (decode_messages(one.values, place, one.offsets, one.times) for place, one in pieces)
 
 
-def _stamps(messages: list[Any]) -> Floats:
-    return np.fromiter(map(_TIMESTAMP, messages), np.float64, len(messages)) / 1000
-
-
-def _newest(messages: list[Any]) -> float:
+def _newest(messages: Messages) -> float:
     """The time of the last few messages, which one wrong timestamp does not move."""
-    return float(median_low(map(_TIMESTAMP, messages[-5:]))) / 1000
+    return float(median_low(messages.times[-5:].tolist()))

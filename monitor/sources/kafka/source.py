@@ -4,7 +4,7 @@ import contextlib
 import logging
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from kafka import TopicPartition
@@ -41,7 +41,7 @@ class KafkaSource:
         self._facts = {"stream": stream}
         self._settings = settings
         self._group = settings.group_id or f"labelmon-{stream}"
-        self._instance = f"labelmon-{instance}-{stream}".encode("punycode").decode()
+        self._instance = f"labelmon-{instance}-{stream}"
         self._positions = dict(positions)
         self._read_back = read_back
         self._first_start = not positions
@@ -78,14 +78,16 @@ class KafkaSource:
                 self._cluster.leave()
         self._disconnect()
 
-    def _read(self) -> list[Chunk]:
+    def _read(self) -> Iterable[Chunk]:
         if self._cluster is None:
             self._cluster = Cluster(self._settings, self._group, self._instance)
             self._answered = time.monotonic() - PROBE_INTERVAL
-        if self._member and self._member.unplaced is not None:
-            self._place(self._cluster, self._member, self._member.unplaced)
-        if time.monotonic() - self._answered >= PROBE_INTERVAL:
+        # A position that is out of range may mean a new topic, so ask before placing.
+        unplaced = self._member and self._member.unplaced is not None
+        if unplaced or time.monotonic() - self._answered >= PROBE_INTERVAL:
             self._probe(self._cluster)
+            if self._member and self._member.unplaced is not None:
+                self._place(self._cluster, self._member, self._member.unplaced)
             self._answered = time.monotonic()
         if self._member is None:
             time.sleep(PROBE_INTERVAL)
@@ -103,7 +105,6 @@ class KafkaSource:
             self._topics = topics
         lag = None
         if self._member and (partitions := self._member.partitions):
-            self._member.pass_markers()
             now = time.time()
             for key, end in cluster.ends(partitions).items():
                 partitions[key].probe(end, now)
@@ -165,12 +166,9 @@ class KafkaSource:
         return lag >= earlier
 
     def _skip_ahead(self, member: Member, lag: int) -> None:
-        member.place(
-            {
-                key: replace(partition, fetched=max(partition.end, partition.position), held=[])
-                for key, partition in member.partitions.items()
-            }
-        )
+        for partition in member.partitions.values():
+            partition.skip_to_end()
+        member.place(member.partitions)
         self._remember(member.partitions)
         _log.warning(
             "Input outruns the daemon: skipped ahead", extra=self._facts | {"skipped": lag}

@@ -1,0 +1,137 @@
+"""Split Kafka's record batches into messages in compiled code.
+
+kafka-python spends more time on building an object for each message than labelmon spends on all
+the rest. So it is made to hand over each batch as one record. It still fetches, verifies and
+decompresses the batches, and leaves out those of aborted transactions. Only this file reaches
+into the library, whose minor version is pinned for that reason.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from kafka.consumer.fetcher import Fetcher
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+
+from monitor.arrays import Bytes, Floats, Ints
+from monitor.errors import InputError
+from monitor.jit import inline, jit
+
+
+@dataclass(frozen=True)
+class Messages:
+    offsets: Ints
+    times: Floats
+    """Seconds since the epoch. Below zero where a message has no timestamp."""
+    values: list[bytes | None]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.offsets[rows], self.times[rows], self.values[rows])
+
+    def __add__(self, later: Self) -> Self:
+        offsets, times = np.append(self.offsets, later.offsets), np.append(self.times, later.times)
+        return type(self)(offsets, times, self.values + later.values)
+
+
+NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), [])
+
+
+class Batch(NamedTuple):
+    body: memoryview
+    messages: int
+    first_offset: int
+    timestamp: int
+    own_times: bool
+    """Whether each message adds its own delay to `timestamp`. Not if the broker stamps them."""
+
+
+def split(batches: Sequence[Batch]) -> Messages:
+    bodies, counts, *heads = zip(*batches, strict=True)
+    body = b"".join(bodies)
+    located = np.empty((4, sum(counts)), np.int64)
+    if not _locate(np.frombuffer(body, np.uint8), located):
+        raise InputError("a batch of messages is corrupt")
+    delays, steps, starts, lengths = located
+    first_offsets, timestamps, own_times = np.repeat(heads, counts, axis=1)
+    spans = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
+    values = [body[start:end] if start <= end else None for start, end in spans]
+    return Messages(first_offsets + steps, (timestamps + own_times * delays) / 1000, values)
+
+
+@jit
+def _locate(body: Bytes, located: Ints) -> bool:
+    """Fill (4, messages) with each message's delay, offset step, and its value's start and length,
+    which is -1 for a tombstone. False if the messages do not add up to the body."""
+    at = 0
+    for message in range(located.shape[1]):
+        size, at = _varint(body, at)
+        if size < 0 or size > len(body) - at:
+            return False
+        end = at + size
+        located[0, message], at = _varint(body, at + 1)  # after a byte of attributes
+        located[1, message], at = _varint(body, at)
+        key_length, at = _varint(body, at)
+        length, at = _varint(body, at + min(max(key_length, 0), size))
+        if length < -1 or length > end - at:
+            return False
+        located[2, message], located[3, message] = at, length
+        at = end
+    return at == len(body)
+
+
+@inline
+def _varint(body: Bytes, at: int) -> tuple[int, int]:
+    """A signed number in zigzag form with seven bits a byte, and the position after it."""
+    zigzag = 0
+    for shift in range(0, 63, 7):
+        byte = int(body[at]) if at < len(body) else 0
+        at += 1
+        zigzag |= (byte & 127) << shift
+        if byte < 128:
+            break
+    return (zigzag >> 1) ^ -(zigzag & 1), at
+
+
+def deliver_whole_batches(consumer: Any) -> None:
+    """From now on each record that it polls has a `Batch` as its value, and that batch's last
+    offset."""
+    consumer._fetcher.PartitionRecords = _PartitionBatches
+
+
+def next_offsets(consumer: Any) -> dict[Any, int]:
+    """Each partition's position. The public call gives one, at the cost of visiting all."""
+    return {key: at.offset for key, at in consumer._subscription.all_consumed_offsets().items()}
+
+
+class _PartitionBatches(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
+        return super()._unpack_records(partition, _WholeBatches(records), *deserializers)
+
+
+@dataclass
+class _WholeBatches:
+    records: Any
+
+    def next_batch(self) -> Any:
+        batch = self.records.next_batch()
+        if batch is not None:
+            if not isinstance(batch, DefaultRecordBatch):
+                raise InputError("the topic holds messages in a format from before Kafka 0.11")
+            batch.__class__ = _WholeBatch
+        return batch
+
+
+class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        self._maybe_uncompress()
+        own_times = self.timestamp_type != self.LOG_APPEND_TIME
+        timestamp = self.first_timestamp if own_times else self.max_timestamp
+        body = memoryview(self._buffer)[self._pos :]
+        batch = Batch(body, self.records_count, self.base_offset, timestamp, own_times)
+        yield DefaultRecord(len(body), self.last_offset, timestamp, 0, None, batch, [])

@@ -1,0 +1,86 @@
+import gzip
+import http.client
+import json
+import socket
+import ssl
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+from monitor.assessment import Assessment
+from monitor.config.daemon import HttpSettings
+from monitor.daemon.http import Server
+from monitor.daemon.preflight import Access
+from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
+from tests.services.certificates import Authority
+from tests.services.fixtures import need
+from tests.services.process import fetch
+
+SNAPSHOT = Snapshot(0, (StreamStatus("edge", (WindowStatus(Assessment("edge", "short")),)),))
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+
+        def start(**settings):
+            subject = SimpleNamespace(healthy=True, ready=True, snapshot=lambda: SNAPSHOT)
+            access = Access.of(HttpSettings(**settings))
+            server = stack.enter_context(Server("127.0.0.1:0", access, subject))
+            server.start()
+            stack.callback(server.shutdown)
+            return server
+
+        yield start
+
+
+def ask(server, path, method="GET", **headers):
+    with closing(http.client.HTTPConnection(*server.server_address)) as connection:
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return SimpleNamespace(status=response.status, body=response.read(), of=response.headers)
+
+
+def test_the_pages(serve):
+    server = serve()
+    metrics = ask(server, "/metrics?x=1")
+    assert b'labelmon_judged{stream="edge",window="short"} 0' in metrics.body
+    assert metrics.of["Content-Type"].startswith("text/plain; version=0.0.4")
+    (assessment,) = json.loads(ask(server, "/api/v1/assessments").body)
+    assert (assessment["status"], assessment["reason"]) == ("not_judged", "starting")
+    page = ask(server, "/", Accept_Encoding="gzip")
+    assert b"edge" in gzip.decompress(page.body)
+    assert "default-src 'none'" in page.of["Content-Security-Policy"]
+    assert ask(server, "/metrics", "HEAD").status == 200
+    assert ask(server, "/nothing").status == 404
+    assert ask(server, "/api/v1/assessments", "POST").status == 501
+
+
+def test_the_probes_follow_the_daemon(serve):
+    server = serve()
+    server.subject.ready = False
+    assert [ask(server, path).status for path in ("/-/healthy", "/-/ready")] == [200, 503]
+
+
+def test_the_token_guards_all_but_the_probes(serve, tmp_path):
+    (tmp_path / "token").write_text("open-sesame\n")
+    server = serve(bearer_token_file=tmp_path / "token")
+    for path in ("/", "/metrics", "/api/v1/assessments"):
+        assert ask(server, path).status == 401
+        for wrong in ("Bearer", "Bearer open", "Bearer sésame", "Basic open-sesame"):
+            assert ask(server, path, Authorization=wrong).status == 401
+        assert ask(server, path, Authorization="Bearer open-sesame").status == 200
+    assert [ask(server, path).status for path in ("/-/healthy", "/-/ready")] == [200, 200]
+
+
+def test_tls_is_served_while_another_client_stays_silent(serve, tmp_path):
+    authority = need(Authority, tmp_path)
+    certificate, key = authority.issue("labelmon")
+    server = serve(tls_certfile=certificate, tls_keyfile=key)
+    trusting = ssl.create_default_context(cafile=authority.certificate)
+    with socket.create_connection(server.server_address):
+        assert "labelmon_judged" in fetch(f"{server.url}metrics", context=trusting)
+    with pytest.raises((OSError, http.client.HTTPException)):
+        ask(server, "/metrics")

@@ -1,0 +1,113 @@
+"""Splitting batches, and the order and times in which partitions deliver."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka.record import MemoryRecords, MemoryRecordsBuilder
+
+from monitor.errors import InputError
+from monitor.sources.kafka.batches import Batch, Messages, _WholeBatches, split
+from monitor.sources.kafka.partition import GRACE, Partition, release_in_order
+
+BYTES = st.none() | st.binary(max_size=300)
+HEADERS = st.lists(st.tuples(st.text(max_size=3), BYTES), max_size=2)
+BATCH = st.lists(st.tuples(st.integers(0, 2**42), BYTES, BYTES, HEADERS), min_size=1, max_size=9)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), BATCH), min_size=1, max_size=4))
+def test_batches_split_as_kafka_python_splits_them(batches):
+    data = b""
+    for codec, messages in batches:
+        builder = MemoryRecordsBuilder(magic=2, compression_type=codec, batch_size=2**20)
+        for message in messages:
+            builder.append(*message)
+        builder.close()
+        data += len(data).to_bytes(8) + bytes(builder.buffer())[8:]  # the first offset
+    expected = [record for batch in MemoryRecords(data) for record in batch]
+
+    whole = iter(_WholeBatches(MemoryRecords(data)).next_batch, None)
+    found = split([record.value for batch in whole for record in batch])
+    assert found.values == [record.value for record in expected]
+    assert found.offsets.tolist() == [record.offset for record in expected]
+    assert found.times.tolist() == [record.timestamp / 1000 for record in expected]
+
+
+@given(st.binary(max_size=40), st.integers(0, 4))
+def test_any_body_gives_values_from_within_it_or_is_called_corrupt(body, count):
+    try:
+        values = split([Batch(memoryview(body), count, 0, 0, True)]).values
+    except InputError:
+        return
+    assert len(values) == count
+    assert all(value is None or value in body for value in values)
+
+
+def test_a_truncated_batch_is_corrupt():
+    message = bytes([16, 0, 0, 0, 1, 4]) + b"{}" + bytes([0])
+    assert split([Batch(memoryview(message), 1, 7, 0, True)]).values == [b"{}"]
+    with pytest.raises(InputError, match="corrupt"):
+        split([Batch(memoryview(message[:-2]), 1, 7, 0, True)])
+
+
+def fetch(partition, times, first=None):
+    offsets = (partition.fetched if first is None else first) + np.arange(len(times))
+    values = [json.dumps({"offset": offset}).encode() for offset in offsets.tolist()]
+    partition.hold(Messages(offsets, np.array(times, float), values), int(offsets[-1]) + 1)
+
+
+def delivered(*partitions):
+    return {chunk.place: chunk.times.tolist() for chunk in release_in_order(partitions)}
+
+
+def test_a_partition_waits_for_one_with_a_backlog():
+    busy, sparse = Partition("busy", 0, 10, 500), Partition("sparse", 0, 3, 500)
+    fetch(sparse, [101, 150, 400])
+    assert delivered(busy, sparse) == {}
+    fetch(busy, [100, 101, 102, 103, 104])
+    assert delivered(busy, sparse) == {"busy": [100, 101, 102, 103, 104], "sparse": [101]}
+    assert (busy.position, sparse.position) == (5, 1)
+    assert sparse.reached == 101 - GRACE
+    fetch(busy, [105, 106, 107, 108, 109])
+    assert delivered(busy, sparse)["sparse"] == [150, 400]
+    assert busy.reached == sparse.reached == 500 - GRACE
+
+
+def test_one_timestamp_in_the_future_holds_and_advances_nothing():
+    partition = Partition("flows", 0, 100, 500)
+    fetch(partition, [100, 101, 102, 103, 4e9])
+    assert delivered(partition)["flows"][-1] <= time.time()
+    assert partition.reached == 102 - GRACE
+
+
+def test_a_live_record_from_a_slow_clock_gets_its_arrival_and_old_data_does_not():
+    partition = Partition("flows", 0, 0, 10_000)
+    fetch(partition, [9_999.5, 9_700, 5_000])
+    assert delivered(partition) == {"flows": [9_999.5, 10_000, 5_000]}
+
+    backlog = Partition("flows", 0, 1, 10_000)
+    fetch(backlog, [9_700])
+    assert delivered(backlog) == {"flows": [9_700]}
+
+
+def test_a_batch_that_begins_before_the_position_is_trimmed():
+    partition = Partition("flows", 2, 4, 500)
+    fetch(partition, [1, 2, 3, 4], first=0)
+    assert delivered(partition) == {"flows": [3, 4]}
+
+
+@given(st.data(), st.lists(st.lists(st.integers(0, 99), max_size=20), min_size=1, max_size=4))
+def test_every_message_is_delivered_once_in_its_partitions_order(data, logs):
+    partitions = [Partition(str(number), 0, len(log), 500) for number, log in enumerate(logs)]
+    seen = [[] for _ in logs]
+    while waiting := [number for number, one in enumerate(partitions) if one.unfetched]:
+        number = data.draw(st.sampled_from(waiting))
+        start = partitions[number].fetched
+        fetch(partitions[number], logs[number][start : start + data.draw(st.integers(1, 6))])
+        for chunk in release_in_order(partitions):
+            seen[int(chunk.place)] += [record["offset"] for record in chunk.rows.dicts()]
+        assert [one.position for one in partitions] == list(map(len, seen))
+    assert seen == [list(range(len(log))) for log in logs]
