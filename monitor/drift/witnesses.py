@@ -40,7 +40,7 @@ def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
 
 
 class Witnesses:
-    """Some rows of labelled points (n, f), each with its number of copies. Equal ones are pooled."""
+    """Some rows of labelled points (n, f), each with its copies. Equal ones are pooled."""
 
     def __init__(self, points: Floats32, codes: Ints, rows: Ints, copies: Floats) -> None:
         first, numbers = distinct(points[rows])
