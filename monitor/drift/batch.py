@@ -1,7 +1,7 @@
 """The records that are weighed together: one pane, or a few small ones."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -66,4 +66,4 @@ class Batch:
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return cls(**state | {"sample": Sample.restore(state["sample"])})
+        return replace(cls(**state), sample=Sample.restore(state["sample"]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from typing import Self
 
 from monitor.arrays import Tree
 from monitor.drift.baseline import Baseline
@@ -39,7 +40,7 @@ class Case:
         return {"onset": self.onset.state(), "level": self.level, "counts": counts}
 
     @classmethod
-    def restore(cls, state: Tree) -> "Case":
+    def restore(cls, state: Tree) -> Self:
         counts = {name: Count(**count) for name, count in state["counts"].items()}
         return cls(Onset.restore(state["onset"]), state["level"], counts)
 

@@ -32,7 +32,7 @@ class Onset:
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return cls(**state | {"suspects": _suspects(state)})
+        return cls(state["time"], state["record"], _suspects(state))
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Findings:
             Alert(**alert | {"classes": tuple(alert["classes"]), "suspects": _suspects(alert)})
             for alert in state["alerts"]
         )
-        rebuilt = {
+        rebuilt: Tree = {
             "alerts": tuple(alerts),
             "contradictions": tuple(Confusion(**pair) for pair in state["contradictions"]),
             "suspects": _suspects(state),

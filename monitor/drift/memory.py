@@ -1,6 +1,5 @@
 """A bounded sample, per class, of past records that were not contradicted."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -67,7 +66,8 @@ class Remembered:
         first, numbers = distinct(self.features.values, codes)
         born = np.zeros(len(first), np.int64)
         np.maximum.at(born, numbers, self.born)
-        return replace(self.take(first), copies=np.bincount(numbers, self.copies), born=born)
+        copies = np.bincount(numbers, self.copies).astype(float)
+        return replace(self.take(first), copies=copies, born=born)
 
     def thinned(self, size: int, ranks: Floats) -> Self:
         """At most `size` rows: in each class, those of the smallest ranks."""
@@ -86,7 +86,7 @@ class Remembered:
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return cls(**state | {"features": Features.restore(state["features"])})
+        return replace(cls(**state), features=Features.restore(state["features"]))
 
 
 class Memory:
@@ -117,10 +117,11 @@ class Memory:
 
     def _update_mix(self, batch: Batch) -> None:
         pace = 1 / min(self._batches, MIX_BATCHES)
-        mix = Counter({label: share * (1 - pace) for label, share in self.mix.items()})
+        mix = {label: share * (1 - pace) for label, share in self.mix.items()}
         for label, rows in class_rows(batch.sample.labels).items():
-            mix[label] += pace * float(batch.weights[rows].sum() / batch.weights.sum())
-        self.mix = dict(mix.most_common(MAX_CLASSES))
+            share = float(batch.weights[rows].sum() / batch.weights.sum())
+            mix[label] = mix.get(label, 0) + pace * share
+        self.mix = dict(sorted(mix.items(), key=lambda item: -item[1])[:MAX_CLASSES])
 
     def retract(self) -> None:
         """Take back the newest batch, in which a fault may have begun unseen."""

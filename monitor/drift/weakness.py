@@ -1,7 +1,8 @@
 """The two alerts that rest on the battery alone: labels unrelated to traffic, and a low score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import Self
 
 from monitor.arrays import Tree
 from monitor.battery.result import BatteryResult
@@ -77,6 +78,6 @@ class Weakness:
         return vars(self) | {"onset": self.onset and self.onset.state(), "classes": [*self.classes]}
 
     @classmethod
-    def restore(cls, state: Tree) -> "Weakness":
+    def restore(cls, state: Tree) -> Self:
         onset = Onset.restore(state["onset"]) if state["onset"] else None
-        return cls(**state | {"onset": onset, "classes": tuple(state["classes"])})
+        return replace(cls(**state), onset=onset, classes=tuple(state["classes"]))

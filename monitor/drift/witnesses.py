@@ -80,7 +80,7 @@ class Witnesses:
         asked, which = np.unique(testimony.witnesses[:, 0], return_inverse=True)
         theirs = self.hear(self._all_points[asked], self._codes[asked])
         reach = np.minimum(theirs.farthest, usual_reach(theirs))
-        pure = theirs.unanimous[which] & (theirs.likely[which] == testimony.likely)
+        pure: Bools = theirs.unanimous[which] & (theirs.likely[which] == testimony.likely)
         return pure & (testimony.nearest <= reach[which])
 
 

@@ -51,7 +51,7 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
     return Mislabels(
         overall=_wilson(wrong.sum() / weights.sum(), standing.sum() ** 2 / np.sum(standing**2)),
         classes={name: _wilson(shares[at].sum(), sizes[at]) for at, name in enumerate(classes)},
-        confusions=tuple(Confusion(*classes[pair], shares.item(*pair)) for pair in pairs),
+        confusions=tuple(Confusion(classes[a], classes[b], shares.item(a, b)) for a, b in pairs),
         suspects=describe(
             sample.take(suspects), classes[suggested[suspects]], confidence[suspects]
         ),
