@@ -68,7 +68,10 @@ def _ask_for_label(examples: Table, label: str) -> str:
     others = [n for n in examples.names if n != label and role_of(n) is not Role.IDENTIFIER]
     close = get_close_matches(label, others)
     likely = list(dict.fromkeys([*close, *named, *(entry[-1] for entry in sorted(plain))]))
-    return f"Name the label field with --label or the `label` setting. {_listing(likely, examples)}"
+    ask = f"Name the label field with --label or the `label` setting. {_listing(likely, examples)}"
+    if len(examples) == 1:
+        return f"{ask}. There is only one record: if it wraps the others, give them one by one"
+    return ask
 
 
 def _listing(likely: list[str], examples: Table) -> str:

@@ -19,6 +19,8 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]+(\d\d?)(:.*?))
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 _LATEST = 1.6e10
 """About the year 2477. Digits such as 20200109192300 come out later than that."""
+_ANY_YEAR = 2000
+"""For a format without a year. It has a 29 February."""
 
 
 def read_times(cells: Cells, pattern: str | None) -> Floats:
@@ -56,10 +58,11 @@ def _all_alike(values: Sequence[Any]) -> Floats | None:
 
 def _time(value: Value, pattern: str | None) -> float:
     if pattern:
-        try:
-            return _seconds(datetime.strptime(spell(value) or "", pattern))
-        except ValueError:
-            pass
+        text = spell(value) or ""
+        if not re.search("%[YyGcx]", pattern):
+            text, pattern = f"{_ANY_YEAR} {text}", f"%Y {pattern}"
+        with suppress(ValueError):
+            return _seconds(datetime.strptime(text, pattern))
     match = _YEAR_FIRST.fullmatch(value.strip()) if isinstance(value, str) else None
     if not match:
         return interpret(value)[0]

@@ -16,6 +16,9 @@ from monitor.errors import InputError
 from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, fold, is_exact, match_name
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME
 
+_TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+"""In a second."""
+
 
 @dataclass(frozen=True)
 class ArrowRows:
@@ -102,10 +105,10 @@ def _cells(array: pa.Array) -> Cells:
         array = array.cast(pa.string())
     kind = array.type
     if types.is_duration(kind):
-        array = array.cast(pa.int64())
-    elif types.is_temporal(kind) or types.is_boolean(kind):
+        return _floats(array.cast(pa.int64()).cast(pa.float64(), safe=False)) / _TICKS[kind.unit]
+    if types.is_temporal(kind) or types.is_boolean(kind):
         return _coded(array.cast(pa.string()))
-    elif types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
+    if types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType):
         return cells_of(array.to_pylist())
     try:
         # A failing cast is slow, so a few values go first.

@@ -11,12 +11,18 @@ from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk
 from monitor.sources.messages import decode_messages
 from monitor.sources.text import Text
 
-_DOCUMENT = re.compile(r'\s*(\[\s*[{\]]|\{ *\n|\{.*[,{\[] *\n\s+")')
+_DOCUMENT = re.compile(
+    r"(?:\s|(?:```|//|/\*|#).*)*+"
+    r'(?:\[\s*[{\]/#]|\{ *\n|\{.*[,{\[] *\n\s+["{]|\{.*\}, *\n\{)'
+)
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 
 
 def is_document(head: str) -> bool:
-    """Whether the text opens an array of objects, or an object that spans lines."""
+    """Whether the text opens an array of objects, or an object that spans lines.
+
+    Below a comment or a code fence it is still JSON, to be refused as such and not as CSV.
+    """
     return bool(_DOCUMENT.match(head[:65536]))
 
 
@@ -61,9 +67,11 @@ def _values(text: Text) -> Iterator[list[bytes]]:
             except (ValueError, RecursionError) as error:
                 if piece and len(rest) - start <= MAX_RECORD_BYTES:
                     break
-                line += rest.count("\n", 0, getattr(error, "pos", start))
+                fault = getattr(error, "pos", start)
+                line += rest.count("\n", 0, fault)
                 raise InputError(
-                    f"{text.place}, line {line}: the JSON is broken or cut short, "
+                    f"{text.place}, line {line}: the JSON is broken or cut short "
+                    f"at {rest[fault : fault + 20]!r}, "
                     f"or one record is over {MAX_RECORD_BYTES >> 20} MB"
                 ) from None
             messages.append(rest[start:end].encode())

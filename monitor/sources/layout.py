@@ -5,6 +5,7 @@ import logging
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,19 +39,29 @@ class Layout:
     gaps: tuple[str, ...] = GAPS
 
 
+class _Fit(NamedTuple):
+    layout: Layout
+    has_label: bool
+    cells: int
+    """In the rows that are as wide as the header."""
+
+
 def find_layout(head: str, label: str, place: str) -> Layout:
     """Take the separator under which most rows are as wide as a plausible header."""
     lines = [f"{line}\n" for line in head.split("\n", _LOOKED_AT)[:_LOOKED_AT]]
     found = [fit for separator in _SEPARATORS if (fit := _fit(lines, separator, fold(label)))]
-    if not found:
-        raise InputError(
-            f"{place}: found no header. Expected a row of column names, separated by commas, "
-            "semicolons, tabs or bars, above rows of the same width"
-        )
-    return max(found, key=lambda fit: fit[0])[1]
+    if found:
+        return max(found, key=lambda fit: (fit.has_label, fit.cells)).layout
+    # Any prose has spaces, so they separate columns only under a header that has the label.
+    if (fit := _fit(lines, " ", fold(label))) and fit.has_label:
+        return fit.layout
+    raise InputError(
+        f"{place}: found no header. Expected a row of column names, {label!r} among them, above "
+        "rows of the same width, separated by commas, semicolons, tabs, bars or single spaces"
+    )
 
 
-def _fit(lines: list[str], separator: str, label: str) -> tuple[tuple[bool, int], Layout] | None:
+def _fit(lines: list[str], separator: str, label: str) -> _Fit | None:
     rows = _rows(lines, separator)
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
     if not widths:
@@ -66,7 +77,7 @@ def _fit(lines: list[str], separator: str, label: str) -> tuple[tuple[bool, int]
     end, cells = (named or filled)[0]
     spaced = lines[end - 1].count(f"{separator} ") >= len(cells) - 1
     header = [*cells, *[""] * width][:width]
-    return (bool(named), agreeing * width), Layout(separator, header, end, spaced)
+    return _Fit(Layout(separator, header, end, spaced), bool(named), agreeing * width)
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:

@@ -155,6 +155,12 @@ def test_a_day_first_time_needs_its_format_and_the_message_says_so():
     assert read(records, time={"field": "ts", "format": "%d/%m/%Y %H:%M"}).times == [1578597780]
 
 
+def test_a_format_need_not_have_a_year():
+    records = records_of(label=["a", "a"], ts=["Feb 29 23:59:59", "Mar  1 00:00:01"])
+    first, second = read(records, time={"field": "ts", "format": "%b %d %H:%M:%S"}).times
+    assert second - first == 2
+
+
 def test_a_record_without_a_time_is_counted():
     times = [None, "soon", -5, "9999-12-31", 20200109192300, 7]
     result = read(records_of(label=["a"] * 6, ts=times), time="ts")

@@ -66,6 +66,7 @@ WAYS = {
     "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",,", ",-,").replace(",", " "),
     "decimal commas": SEMICOLONS,
     "thousands points": SEMICOLONS.replace("1234567", "1.234.567").replace("4000", "4.000"),
     "thousands spaces": SEMICOLONS.replace("1234,25", "1\u00a0234,25"),
@@ -91,6 +92,7 @@ WAYS = {
     "json array": json.dumps(FLOWS),
     "indented json array": json.dumps(FLOWS, indent=2),
     "indented json objects": "\n".join(json.dumps(flow, indent=2) for flow in FLOWS),
+    "json records with commas": ",\n".join(map(json.dumps, FLOWS)),
     "parquet": PARQUET,
     "gzipped parquet": gzip.compress(PARQUET),
 }
@@ -126,7 +128,7 @@ def test_frames_and_parquet_with_every_type_of_column():
             "none": [None, None],
             "big": [2**63 + 1, 1],
             "at": pd.to_datetime(["2020-01-09 19:23:00+01:00", "2020-01-09 19:24:00+01:00"]),
-            "took": pd.to_timedelta([1, 2], unit="s").as_unit("s"),
+            "took": pd.to_timedelta([1, 2], unit="s").as_unit("ns"),
             "flow": [{"bytes": 3}, None],
             "path": [[1, 2], []],
             "raw": [b"\xff", b"ok"],
@@ -227,7 +229,11 @@ def test_a_comma_that_could_be_read_both_ways_is_reported(tmp_path, caplog):
         (PARQUET[:-20], "cut short"),
         (json.dumps(FLOWS)[:-20], "cut short"),
         (json.dumps(FLOWS)[:-1], "never closed"),
+        (f"```json\n{json.dumps(FLOWS, indent=2)}\n```", "line 1: the JSON .* at '```json"),
+        (f"// May\n{json.dumps(FLOWS)}", "line 1: the JSON .* at '// May"),
+        (f"[\n// May\n{json.dumps(FLOWS)[1:]}", "line 2: the JSON .* at '// May"),
         ("".join(ROWS), "no header"),
+        ("some words of prose\nand four more words\n", "no header"),
         (CLEAN + as_csv(row[::-1] for row in CELLS), "another order"),
         (",".join(f"c{n}" for n in range(MAX_FIELDS + 1)), "columns"),
         (gzip.compress(CLEAN.encode() + b"x" * 20_000_000, 1), "longer than"),
@@ -237,6 +243,19 @@ def test_a_comma_that_could_be_read_both_ways_is_reported(tmp_path, caplog):
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"input[:,] .*{cause}"):
         read_file(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"flows": FLOWS}),
+        f'{{"flows": {json.dumps(FLOWS, indent=2)}}}',
+        pd.DataFrame(FLOWS).to_json(),
+    ],
+    ids=["wrapped", "indented", "by column"],
+)
+def test_a_table_inside_one_json_object_is_explained(tmp_path, content):
+    assert "if it wraps the others" in read_file(tmp_path, content).problem
 
 
 def test_a_wrong_name_shows_before_any_file_is_read(tmp_path):
