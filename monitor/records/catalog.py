@@ -13,7 +13,7 @@ from monitor.records.encoding import encoded
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
 from monitor.records.leaks import Evidence, Finding, is_mixed
-from monitor.records.names import Role, role_of
+from monitor.records.names import Role, is_placeholder, role_of
 from monitor.records.table import Table
 from monitor.records.values import Column, column_of
 from monitor.sources.cells import fold
@@ -141,12 +141,11 @@ class Catalog:
         return fold(name) == fold(self._label_field or self._settings.label.name)
 
     def _role(self, name: str) -> Role:
-        """Slot summaries and listed features are taken on trust, as flow vocabulary is."""
         if self._settings.slots:
-            return Role.VOCABULARY
+            return Role.TRUSTED
         role = role_of(name)
         trusted = self._settings.features.use and role not in (Role.PROTOCOL, Role.TCP_FLAGS)
-        return Role.VOCABULARY if trusted else role
+        return Role.TRUSTED if trusted else role
 
     def _exclusion(self, name: str) -> str | None:
         if name not in self._excluded:
@@ -166,10 +165,7 @@ class Catalog:
         field.partial_panes += count < len(column.numbers)
         field.last_pane, field.last_record = self._panes, self._records
         if field.kind != LEAK and not self._exclusion(name):
-            kind = kind_of(column, self._role(name))
-            if self._settings.features.use and kind != NUMBER:
-                kind = CATEGORY
-            field.learn(kind, count >= ENOUGH, self._panes)
+            field.learn(kind_of(column, self._role(name)), count >= ENOUGH, self._panes)
 
     def _is_gone(self, field: _Field) -> bool:
         """One that often has gaps, such as Zeek's `service`, is waited for far longer."""
@@ -216,7 +212,8 @@ class Catalog:
         evidence = self._evidence.joined(features.aligned(unknown), labels, self._panes)
         since = {column.name: self._fields[column.name].first_pane for column in unknown}
         mixed = is_mixed(labels)
-        for name, finding in evidence.findings(since).items():
+        anonymous = sum(is_placeholder(c.name) for c in unknown) > len(features.columns) / 2
+        for name, finding in evidence.findings(since, anonymous).items():
             self._fields[name].weigh(finding, mixed)
         self._evidence = evidence.thinned()
 

@@ -23,8 +23,12 @@ LABEL_TOO_LONG = "label_too_long"
 LABEL_NOT_MATCHED = "label_not_matched"
 TOO_MANY_CLASSES = "too_many_classes"
 
-BENIGN = re.compile(r"\b(benign|normal|background|legitimate)\b|^(0|false|no)$", re.IGNORECASE)
-"""Finds the names that data sets give to harmless traffic."""
+BENIGN = re.compile(
+    r"(?<![a-z])(?<!no[nt].)(benign|normal|background|legit)"
+    r"|^no[nt]?.?(attack|malicious)|^(0|false|no)$",
+    re.IGNORECASE,
+)
+"""Finds the names that data sets give to harmless traffic, and not their negations."""
 
 _UNLABELLED = ("", "No Label", "NeedManualLabel")
 """CICFlowMeter writes the last two."""

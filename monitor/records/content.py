@@ -16,6 +16,9 @@ ENOUGH = 50
 """Fewer values than this cannot show that they never repeat."""
 MAX_CATEGORIES = 1000
 
+_FEW_CODES = 32
+_GAP_MARKS = 2
+
 _PATTERNS = {
     Role.TIME: re.compile(
         r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?"
@@ -36,23 +39,20 @@ def kind_of(column: Column, role: Role) -> str:
     words = [] if column.words is None else column.words[column.is_word].tolist()
     if role in (Role.PROTOCOL, Role.TCP_FLAGS):
         return CATEGORY
-    # A few words among numbers are faults, and a few numbers among words are codes.
-    if len(words) > len(numbers) or (
-        len(words) > len(numbers) / 10 and len(np.unique(numbers)) <= 32
-    ):
-        return _kind_of_words(words, role)
-    return _kind_of_numbers(numbers) if role is Role.UNKNOWN else NUMBER
+    # A few numbers among words are codes. Among many numbers, a word such as NA marks a gap.
+    codes = len(words) > len(numbers) / 10 and len(np.unique(numbers)) <= _FEW_CODES
+    if codes or (len(words) > len(numbers) and len(set(words)) > _GAP_MARKS):
+        return CATEGORY if role is Role.TRUSTED else _kind_of_words(words)
+    return NUMBER if role is Role.TRUSTED else _kind_of_numbers(numbers, role)
 
 
-def _kind_of_words(words: list[str], role: Role) -> str:
+def _kind_of_words(words: list[str]) -> str:
     probes = words[:: len(words) // 32 + 1]
     for reason, pattern in _PATTERNS.items():
         if sum(map(bool, map(pattern.fullmatch, probes))) > len(probes) / 2:
             return reason.value
-    if role is not Role.UNKNOWN:
-        return CATEGORY
     distinct = len(set(words))
-    spaces = np.median([probe.count(" ") for probe in probes])
+    spaces = np.median([len(probe.split()) - 1 for probe in probes])
     if spaces >= 4 or np.median(list(map(len, probes))) > 80:
         return FREE_TEXT
     if distinct > MAX_CATEGORIES or (len(words) >= ENOUGH and distinct > 0.8 * len(words)):
@@ -60,18 +60,27 @@ def _kind_of_words(words: list[str], role: Role) -> str:
     return CATEGORY
 
 
-def _kind_of_numbers(numbers: Floats) -> str:
-    low, high = numbers.min(), numbers.max()
-    # Epoch times from 2001 to 2039 in any unit, within about three years of each other.
-    for unit in (1, 1e3, 1e6, 1e9):
-        if 1e9 * unit < low <= high < min(2.2e9 * unit, low + 1e8 * unit):
-            return Role.TIME.value
-    if len(numbers) >= ENOUGH and (numbers == np.floor(numbers)).all():
+def _kind_of_numbers(numbers: Floats, role: Role) -> str:
+    unfamiliar = role is Role.UNKNOWN
+    moments = numbers[numbers > 0]  # Exporters write 0 for a time that they do not have.
+    telling = len(moments) >= ENOUGH or (unfamiliar and len(moments) == len(numbers))
+    if telling and _are_times(moments):
+        return Role.TIME.value
+    if unfamiliar and len(numbers) >= ENOUGH and (numbers == np.floor(numbers)).all():
         steps = np.diff(numbers)
         distinct = len(np.unique(numbers)) / len(numbers)
         counts_rows = distinct > 0.8 and max((steps > 0).mean(), (steps < 0).mean()) > 0.95
         # Measurements this close together would collide often; shuffled row numbers never do.
-        crowded = len(numbers) ** 2 > 40 * (high - low)
+        crowded = len(numbers) ** 2 > 40 * np.ptp(numbers)
         if counts_rows or (crowded and distinct == 1):
             return Role.IDENTIFIER.value
     return NUMBER
+
+
+def _are_times(numbers: Floats) -> bool:
+    """Epoch times from 2001 to 2039 in any unit, within about three years of each other."""
+    low, high = numbers.min(), numbers.max()
+    return any(
+        1e9 * unit < low and high < min(2.2e9 * unit, low + 1e8 * unit)
+        for unit in (1, 1e3, 1e6, 1e9)
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats32, Ints, Texts, Tree
 from monitor.records.classes import BENIGN
 from monitor.records.features import Feature, Features
+from monitor.records.names import is_placeholder
 from monitor.records.thinning import lowest_per_group, scattered
 from monitor.sources.cells import code
 
@@ -17,6 +18,8 @@ WELL_FILLED = 20
 DISAGREEMENT = 0.07
 
 _MANY = 16
+_SERIAL = 1e6
+"""Whole numbers this large repeat when they are rule ids, and seldom when they are measured."""
 _KEPT_PER_CLASS = 100
 _KEPT = 2000
 
@@ -50,12 +53,19 @@ class Evidence:
         rows = lowest_per_group(classes, ranks, _KEPT_PER_CLASS)[-_KEPT:]
         return type(self)(self.features.take(rows), self.labels[rows], self.panes[rows])
 
-    def findings(self, since: Mapping[str, int]) -> dict[str, Finding]:
-        """Each field is judged from the pane in which it appeared. Earlier gaps say nothing."""
+    def findings(self, since: Mapping[str, int], anonymous: bool) -> dict[str, Finding]:
+        """Each field is judged from the pane in which it appeared. Earlier gaps say nothing.
+
+        In an `anonymous` table, with names such as f0, an unfamiliar name is no ground for doubt.
+        There, only numbers that look like codes are judged.
+        """
         names, classes = code(self.labels.tolist())
         benign = np.array([bool(BENIGN.search(str(name))) for name in names])
         found = {}
         for feature, values in zip(self.features.columns, self.features.values.T, strict=True):
+            spared = anonymous and is_placeholder(feature.name) and not feature.categorical
+            if spared and _are_levels(values, len(names)):
+                continue
             start = np.searchsorted(self.panes, since[feature.name])
             found[feature.name] = _judge(feature, values[start:], classes[start:], benign)
         return found
@@ -93,7 +103,7 @@ def _judge(feature: Feature, values: Floats32, classes: Ints, benign: Bools) -> 
     if feature.categorical:
         leaks = _gives_class(counts) or _follows_class(counts)
     else:
-        leaks = _codes_a_group(counts) or (
+        leaks = _codes_a_group(counts, benign) or (
             _gives_class(counts) and _are_codes(distinct, counts, benign)
         )
     if leaks:
@@ -105,6 +115,11 @@ def _judge(feature: Feature, values: Floats32, classes: Ints, benign: Bools) -> 
     return Finding.INNOCENT if measured or (shared and loose.any()) else Finding.UNSURE
 
 
+def _are_levels(values: Floats32, classes: int) -> bool:
+    """Codes have gaps, start at 0 or 1, are serial numbers, or number the classes in a row."""
+    return bool(1 < values.min() < _SERIAL and np.ptp(values) >= classes)
+
+
 def _presence_tells(gaps: Bools, classes: Ints, benign: Bools) -> bool:
     counts = _crossed(gaps.astype(np.int64), classes)
     shares = counts[0] / counts.sum(axis=0)
@@ -113,14 +128,15 @@ def _presence_tells(gaps: Bools, classes: Ints, benign: Bools) -> bool:
     return bool(on_attacks) or _gives_class(counts) or _follows_class(counts)
 
 
-def _codes_a_group(counts: Ints) -> bool:
-    """Whether a number is a coarser label. One that marks a single small class out of many is more
-    likely the mark of that attack."""
-    sizes = counts.sum(axis=1)
+def _codes_a_group(counts: Ints, benign: Bools) -> bool:
+    """Whether a number is a coarser label. One that marks a small attack or two out of many is more
+    likely the trace that they leave."""
     if not _follows_class(counts):
         return False
-    alone = np.bincount(counts.argmax(axis=0), minlength=len(sizes))[sizes.argmax()] == 1
-    return bool(alone or sizes.max() < 0.9 * sizes.sum())
+    sizes, usual = counts.sum(axis=1), counts.argmax(axis=0)
+    of_one_class = np.bincount(usual, minlength=len(sizes)) == 1
+    telling = of_one_class[sizes.argmax()] or of_one_class[usual[benign]].any()
+    return bool(telling or sizes.max() < 0.8 * sizes.sum())
 
 
 def _crossed(values: Ints, classes: Ints) -> Ints:
@@ -152,8 +168,8 @@ def _steady(counts: Ints) -> Bools:
 def _are_codes(distinct: Floats32, counts: Ints, benign: Bools) -> bool:
     """Tell numbers that stand for categories from a measurement that separates the classes.
 
-    Codes are few, or else whole. Then either the harmless class has a single code ("no rule
-    matched"), or the classes take turns along consecutive numbers, as no measurement would.
+    Codes are few, or else whole. Then they are serial numbers, or the harmless class has a single
+    code ("no rule matched"), or the classes take turns along consecutive numbers.
     """
     classes = counts.shape[1]
     common = counts.sum(axis=1) >= 0.002 * counts.sum()
@@ -162,6 +178,8 @@ def _are_codes(distinct: Floats32, counts: Ints, benign: Bools) -> bool:
     numbers = distinct[~np.isnan(distinct)]
     if (numbers != np.floor(numbers)).any():
         return False
+    if numbers.min() >= _SERIAL:
+        return True
     harmless = benign if benign.any() else ~(distinct[counts.argmax(axis=0)] > 0)
     like_a_count = len(numbers) > _MANY and np.median(numbers) < 1000
     if (_steady(counts) & harmless).any() and not like_a_count:

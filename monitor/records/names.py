@@ -18,6 +18,8 @@ class Role(StrEnum):
     PORT = "port"
     VOCABULARY = "flow vocabulary"
     UNKNOWN = "unknown"
+    TRUSTED = "trusted"
+    """Not told by the name: a feature that the user listed, or a slot's summary."""
 
 
 NEVER_FEATURES = frozenset(list(Role)[:5])
@@ -37,7 +39,7 @@ def _both(first: str, second: str) -> str:
     return f"^(?=.*{first}).*{second}"
 
 
-_SOURCE = "s src source orig originator client cli sender initiator local"
+_SOURCE = "s c src source orig originator client cli sender initiator local"
 _DESTINATION = "d dst dest destination resp responder server srv receiver remote"
 _MEASURES = """
     bytes? byts octets? bits packets? pkts? [sd](?:bytes|pkts|ttl|tos|load|loss|win|jit|mean|inpkt)
@@ -47,6 +49,8 @@ _MEASURES = """
     retrans\\w* idle active version
 """
 _FLOW_WORDS = "proto protocol fin syn rst psh ack urg ece cwr synack ackdat icmp etype ethertype"
+_PROTOCOL_NAMES = "tcp udp arp dhcp dns https? tls ssl quic ssh telnet ftp smtp irc llc"
+"""Flow vocabulary as a whole name, where a column marks each protocol."""
 _PLAIN_WORDS = "service state history flags? flgs? dir direction fragments?"
 """Flow vocabulary only beside a qualifier: `conn_state` is, and `review_state` is not."""
 _QUALIFIERS = f"""
@@ -68,32 +72,41 @@ _LABELS = r"""
     attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity malicious
     malware benign anomal\w+ intrusion difficulty predict\w+ classification sub(?:category|class)
     mitre risk reputation blacklist\w* blocklist\w* suspicious botnet confidence proba probability
+    detect(?:ed|ions?)
 """
+_CLASSES = "class category cat target tags? family scenario pred"
+_CLASS_PARTS = r"sub main traffic flow true actual detailed binary multi encoded name id y \d+"
 _ADDRESSES = """
-    ip ipv addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
+    ip addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
     city exporter sampler sensor sni fqdn domain
 """
 
 _RULES = [  # The first that fits decides.
     (Role.IDENTIFIER, _both(_any("mpls ipv"), _any("labels?"))),
     (Role.SECOND_LABEL, f"label|ground ?truth|{_any(_LABELS)}"),
-    (Role.SECOND_LABEL, r"^(?:class|category|cat|target|tags?)(?: (?:\d+|name|id))?$"),
+    (Role.SECOND_LABEL, f"(?=.*{_any(_CLASSES)}){_only(f'{_CLASSES} {_CLASS_PARTS}')}"),
+    (Role.SECOND_LABEL, r"^(?:(?:sub|traffic) )?type$|^y true$"),
     (Role.TIME, _any("timestamps? stamp date datetime epoch")),
-    (Role.IDENTIFIER, _any("unnamed pcap")),
+    (Role.IDENTIFIER, _any("unnamed pcap") + r"|^(?:source )?file(?: ?name)?$|^tcp stream$"),
     (Role.IDENTIFIER, r"^(?:null dask )?(?:index|idx|row|no)(?: (?:level|num|number|\d+))*$"),
     (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
     (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)" + _NAMED),
     (Role.VOCABULARY, f"(?=.*{_any(_PLAIN_WORDS)}){_only(f'{_PLAIN_WORDS} {_QUALIFIERS}')}"),
     (Role.IDENTIFIER, r"\b(?:u?id|uuid|guid|hash)$"),
     (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$") + r"|\bserver name$"),
-    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) |class of service|time to live"),
+    (Role.UNKNOWN, "^cnt$"),  # A count to some, and the record's number to nfdump.
+    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) | (?:per|p) |class of service|time to live"),
     (Role.UNKNOWN, r"^(?:is|has) "),
     (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port pt")) + r"|\borig p$|^(?:spt?|originp)$"),
     (Role.PORT, _any("port pt") + r"|\bresp p$|^(?:dpt?|dsport|responp)$"),
-    (Role.VOCABULARY, _any(_FLOW_WORDS)),
+    (Role.VOCABULARY, f"{_any(_FLOW_WORDS)}|^{_any(_PROTOCOL_NAMES)}$"),
     (Role.ADDRESS, _any(_ADDRESSES)),
-    (Role.ADDRESS, _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask"))),
-    (Role.ADDRESS, r"^(?:[sd]a|[sd]ip|originh|responh|src|dst|source|dest|destination|as path)$"),
+    (
+        Role.ADDRESS,
+        _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask ipv")),
+    ),
+    (Role.ADDRESS, r"^(?:[sd](?:a|ip|as|mk)|originh|responh|as path|ipv [46])$"),
+    (Role.ADDRESS, r"^(?:src|dst|source|dest|destination)$"),
     (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq sequence hash rownum")),
 ]
 _COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
@@ -111,6 +124,14 @@ def words_of(name: str) -> str:
     name = name.replace("IPv", "Ipv")
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
     return _GLUED.sub(r"\1 \2", words)
+
+
+def is_placeholder(name: str) -> bool:
+    """
+    >>> [is_placeholder(name) for name in ("x", "f0", "feature_12", "7", "aux")]
+    [True, True, True, True, False]
+    """
+    return re.fullmatch(r"[a-z]|(?:[a-z]+ )?\d+", words_of(name)) is not None
 
 
 @lru_cache(maxsize=8192)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.config.records import RecordSettings
-from monitor.records.catalog import GONE_PANES, LASTING, Catalog, encode
+from monitor.records.catalog import GONE_PANES, LASTING, LEAK, Catalog, encode
 from monitor.records.names import NEVER_FEATURES, Role, role_of
 from monitor.records.table import Table
 from monitor.sources.chunk import MAX_FIELDS
@@ -23,17 +23,20 @@ SMALL = RANDOM.integers(0, 5, N)
 NAMES = {
     Role.ADDRESS: """SrcAddr,id.orig_h,Dst IP,iana:sourceIPv4Address,IPV4_SRC_ADDR,srcip,daddr,sa,
         source.ip,dst_mac,src_oui,next_hop,src_as,net_src,src_ip_int,src_ip_octet1,host,
-        srcipaddr,ipdst""",
-    Role.SOURCE_PORT: "Sport,id.orig_p,Src Pt,L4_SRC_PORT,port_src,iana:sourceTransportPort",
-    Role.IDENTIFIER: "id,uid,Flow ID,Unnamed: 0,pkSeqID,sequence_num,packet_id,community_id,No.",
+        srcipaddr,ipdst,src_ipv4,sas""",
+    Role.SOURCE_PORT: "Sport,id.orig_p,Src Pt,L4_SRC_PORT,port_src,iana:sourceTransportPort,cport",
+    Role.IDENTIFIER: """id,uid,Flow ID,Unnamed: 0,pkSeqID,sequence_num,packet_id,community_id,No.,
+        filename,tcp.stream""",
     Role.TIME: """ts,StartTime,Stime,Timestamp,time_flow_start_ns,flow.start,FIRST_SWITCHED,
         iana:flowEndMilliseconds,bidirectional_first_seen_ms,stamp_inserted""",
     Role.SECOND_LABEL: """attack_cat,detailed-label,detailedlabel,difficulty,alert.severity,rule.id,
-        threat.tactic.name,Attack Type,class1,subcategory,is_malicious,flow.alerted""",
+        threat.tactic.name,Attack Type,class1,subcategory,is_malicious,flow.alerted,type,Sub_Cat,
+        traffic_category,y_pred,y_true,family,IDS_detection""",
     None: """proto,Dport,id.resp_p,Destination Port,service,conn_state,tcp_flags,history,flag,sttl,
         orig_ip_bytes,dst_host_count,ct_dst_sport_ltm,dst_host_same_src_port_rate,ip_ttl,ip_proto,
         iana:protocolIdentifier,iana:ipClassOfService,Flow IAT Mean,Idle Max,response_time,
-        time_to_live,tcp.tcp_flags_ts,is_host_login,hop_limit,Packets/s,f0,x,y,V1,0,width""",
+        time_to_live,tcp.tcp_flags_ts,is_host_login,hop_limit,Packets/s,f0,x,y,V1,0,width,IPv,
+        conns_per_src_ip,TnP_PSrcIP,icmp_type,address_len,application_category_name""",
 }
 
 
@@ -53,6 +56,7 @@ def test_names_of_many_collectors(role):
         ([f"2020-01-09 19:2{n}" for n in SMALL], "time"),
         ([f"0{n + 1}/01/2020 19:23" for n in SMALL], "time"),
         (1.6e12 + NOISE * 1e6, "time"),
+        (np.where(SMALL, 1.6e12 + NOISE * 1e6, 0), "time"),
         (np.arange(N) * 17, "identifier"),
         (RANDOM.permutation(N), "identifier"),
         ([f"C{n}x" for n in RANDOM.permutation(N)], "identifier"),
@@ -80,6 +84,7 @@ def test_values_give_a_field_away_whatever_its_name(values, reason):
         np.where(ATTACK & (SMALL < 2), NOISE, None),
         np.where(np.arange(N) < N / 2, None, LABEL),
         SMALL * 2 + ATTACK,
+        2_000_000 + 100 * ATTACK + SMALL,
     ],
     ids=[
         "copy",
@@ -93,10 +98,44 @@ def test_values_give_a_field_away_whatever_its_name(values, reason):
         "some",
         "late",
         "interleaved",
+        "serial",
     ],
 )
 def test_a_field_that_names_the_label_is_ignored(values):
     assert catalog_of(label=LABEL, col=values).ignored == {"col": "names the label"}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("payload", [f"R0VU{n}IC8g" for n in RANDOM.permutation(N)], "identifier"),
+        ("idle_max", np.where(SMALL, 1.6e15 + NOISE * 1e9, 0), "time"),
+        ("cnt", np.arange(N), "identifier"),
+    ],
+)
+def test_a_familiar_name_does_not_vouch_for_such_values(name, values, reason):
+    assert catalog_of(label=LABEL, **{name: values}).ignored == {name: reason}
+
+
+def test_a_measurement_that_is_mostly_written_na_is_still_a_number():
+    values = np.where(SMALL, "NA", NOISE.astype(str))
+    features = show(Catalog(RecordSettings()), label=LABEL, rtt=values, f0=values)
+    expected = np.where(SMALL, np.nan, NOISE).astype(np.float32)
+    np.testing.assert_array_equal(features.values.T, [expected, expected])
+
+
+def test_two_levels_are_a_measurement_among_placeholders_and_a_code_among_flow_fields():
+    levels = np.where(ATTACK, 1500, 60)
+    anonymous = catalog_of(
+        label=LABEL, f0=NOISE, f1=levels, f2=ATTACK * 1, f3=ATTACK + 100, aux=levels
+    )
+    assert names(anonymous) == ["f0", "f1"]
+    assert names(catalog_of(label=LABEL, bytes=NOISE, ttl=SMALL, f1=levels)) == ["bytes", "ttl"]
+
+
+def test_a_coarser_label_is_ignored_when_harmless_traffic_is_rare():
+    label = np.repeat(["BenignTraffic", "dos", "scan"], [30, 500, 400])
+    assert catalog_of(label=label, col=(label != label[0]) * 1).ignored == {"col": LEAK}
 
 
 def test_a_coarser_label_is_ignored_but_the_mark_of_one_small_class_is_not():
@@ -117,6 +156,7 @@ def test_a_coarser_label_is_ignored_but_the_mark_of_one_small_class_is_not():
         ("f0", np.arange(N) % 100),
         ("colour", np.where(ATTACK ^ (NOISE < 0.15), "red", "blue")),
         ("http.status", np.where(~ATTACK & (SMALL < 2), 200 + SMALL, None)),
+        ("HTTP", ATTACK * 1),
         ("ttl", np.where(ATTACK, 254, 64)),
         ("proto", np.where(ATTACK, "udp", "tcp")),
         ("dst_port", np.where(ATTACK, 23, 443)),

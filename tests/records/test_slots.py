@@ -163,3 +163,17 @@ def test_a_long_file_closes_its_oldest_slots_as_it_goes(monkeypatch):
 
 def test_slots_of_a_file_need_a_time():
     assert "--time" in read_chunks(file_chunks(flows_at([1])), slots="1s").problem
+
+
+@pytest.mark.parametrize(
+    ("harmless", "attack"),
+    [
+        ("BenignTraffic", "dos"),
+        ("normal_flow", "abnormal"),
+        ("benign", "non-benign"),
+        ("Non-Attack", "Attack"),
+    ],
+)
+def test_a_harmless_class_is_known_in_many_spellings_and_its_negation_is_not(harmless, attack):
+    records = flows_at([1, 2], harmless) + flows_at([2], attack)
+    assert read_chunks(file_chunks(records), **SETTINGS).labels == [harmless, attack]
