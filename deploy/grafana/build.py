@@ -228,7 +228,7 @@ def stream():
             6,
         ),
         lines(
-            "Records by class", "In the window.", "short", by("class", "sum", "class_records"), 6
+            "Records by class", "In the window.", "short", by("class", "sum", "window_records"), 6
         ),
     ]
     battery = [

@@ -23,7 +23,8 @@ METRICS = {
     "learner_performance": "The configured metric of a learner on the true labels.",
     "class_score": "The score of one class against the rest.",
     "class_mislabel_ratio": "The estimated share of wrong labels among those of one class.",
-    "class_records": "Labelled records of one class in the window.",
+    "class_records": "Labelled records of one class in the judged window.",
+    "window_records": "Labelled records of one class in the window, judged or not.",
     "contradiction_ratio": "The share of familiar records that now carry another label.",
     "class_contradiction_ratio": "The contradiction ratio of one remembered class.",
     "familiar_ratio": "The share of records that the memory recognises.",
@@ -131,7 +132,7 @@ def _window(status: WindowStatus) -> Iterator[_Sample]:
     else:
         yield _Sample("not_judged_info", 1, {"reason": assessment.reason})
     yield from _findings(assessment.findings)
-    yield from _each("class_records", "class", assessment.counts)
+    yield from _each("window_records", "class", assessment.counts)
     yield _Sample("last_assessment_timestamp_seconds", status.assessed_at)
     yield _Sample("window_end_timestamp_seconds", assessment.end)
     yield _Sample("assessment_duration_seconds", status.duration)
@@ -143,6 +144,7 @@ def _window(status: WindowStatus) -> Iterator[_Sample]:
 
 
 def _results(assessment: Assessment) -> Iterator[_Sample]:
+    yield from _each("class_records", "class", assessment.counts)
     if score := assessment.score:
         yield _Sample("quality_score", score.overall.value)
         yield _Sample("quality_score_bound", score.overall.low, {"bound": "lower"})

@@ -56,7 +56,9 @@ def test_a_window_that_is_not_judged_has_gaps_and_keeps_its_alert(reason):
     found = scrape(alerting(replace(judged(), reason=reason, findings=Findings())))
     assert found["labelmon_judged"] == [(WINDOW, 0)]
     assert found["labelmon_not_judged_info"] == [(WINDOW | {"reason": reason}, 1)]
-    assert not [name for name in found if re.search("score|slope|p_value|mislabel|contra", name)]
+    assert not [
+        name for name in found if re.search("score|slope|p_value|mislabel|contra|class_", name)
+    ]
     assert (WINDOW | {"alert": DROPPED}, 1) in found["labelmon_alert"]
 
 
@@ -81,7 +83,7 @@ def test_groups_are_series_of_their_own():
 @given(st.sampled_from(HOSTILE) | st.text(min_size=1))
 def test_any_class_name_survives_the_exposition(name):
     found = scrape(replace(not_judged(), counts={name: 7}))
-    assert found["labelmon_class_records"] == [(WINDOW | {"class": name}, 7)]
+    assert found["labelmon_window_records"] == [(WINDOW | {"class": name}, 7)]
 
 
 def test_promtool_finds_nothing_wrong():
