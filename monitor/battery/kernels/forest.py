@@ -128,5 +128,5 @@ class _Layout:
         by_block = aligned((len(left) // BLOCK, words, BLOCK), np.uint32)
         by_block[:] = left[:, :words].reshape(-1, BLOCK, words).transpose(0, 2, 1)
         unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
-        seed = int(random.integers(1 << 62))
+        seed = int(random.integers(1 << 32))
         return Sample(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)

@@ -8,7 +8,7 @@ LIGHT: dict[str, dict[str, Any]] = {
     "adaboost": {"n_estimators": 20},
     # Pruned hard, the tree stays right under heavy label noise. Fine detail is the forest's job.
     "dt": {"min_impurity_decrease": 0.004, "min_samples_leaf": 5},
-    # So few trees do better on all rows than on bootstraps. Their features and cuts still differ.
+    # A forest this small does better without bootstraps. Its trees differ in features and cuts.
     "rf": {"n_estimators": 7, "bootstrap": False, "max_depth": 15, "min_samples_split": 4},
     # The early stop spends epochs only where there is something left to learn.
     "mlp": {

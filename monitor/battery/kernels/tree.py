@@ -10,6 +10,8 @@ word's rows that are in the node and have that class. Then
 
 Test rows travel down with the training rows, as entries of a class of their own, and collect
 their votes at the leaves. So no tree is stored, and a branch that no test row takes is not grown.
+
+The hottest loops index with unsigned integers, which spares Numba's check for negative ones.
 """
 
 from typing import NamedTuple
@@ -57,6 +59,7 @@ class Sample(NamedTuple):
     left_by_cut: Words
     """(cuts, words) the same with the test rows, for splitting."""
     seed: int
+    """Under 2**32."""
 
 
 class Limits(NamedTuple):
@@ -228,15 +231,15 @@ def _best_cut(sample: Sample, limits: Limits, classes: int, distinct: int, space
     while pack(load(BLOCK, space.scores, winner) == best) == 0:
         winner += 1
     ties = pack(load(BLOCK, space.scores, winner) == best)
-    return int(np.int64(space.blocks[winner]) * BLOCK + _middle_of_run(ties, space.random[0] & 1))
+    coin = space.random[0] >> 31
+    return int(np.int64(space.blocks[winner]) * BLOCK + _middle_of_run(ties, coin))
 
 
 @inline
 def _draw_block(place: int, space: _Space) -> None:
-    """One step of a Fisher-Yates shuffle, driven by Knuth's 64-bit congruential generator."""
-    space.random[0] = space.random[0] * 6364136223846793005 + 1442695040888963407
-    chance = (space.random[0] >> 40) & 0xFFFFFF
-    other = place + (chance * (len(space.blocks) - place) >> 24)
+    """One step of a Fisher-Yates shuffle, driven by a 32-bit linear congruential generator."""
+    space.random[0] = (space.random[0] * 1664525 + 1013904223) & 0xFFFFFFFF
+    other = place + (space.random[0] * (len(space.blocks) - place) >> 32)
     space.blocks[place], space.blocks[other] = space.blocks[other], space.blocks[place]
 
 
