@@ -4,11 +4,14 @@ import json
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 
 import psutil
 import pytest
 from kafka import TopicPartition
 
+from monitor.config.kafka import KafkaSettings
+from monitor.sources.kafka import member
 from tests.flows import generated
 from tests.services.daemon import Daemon, stream
 from tests.services.process import eventually
@@ -186,3 +189,22 @@ def test_input_that_outruns_the_daemon_is_skipped_and_counted(tmp_path, broker):
         counters = ("records_total", "skipped_ahead_records_total")
         daemon.until(lambda: sum(map(daemon.metric, counters)) == len(sent))
         assert daemon.logged("skipped ahead")[0]["skipped"] > 500
+
+
+def test_added_partitions_are_assigned_when_the_rebalance_outlasts_a_poll(broker, monkeypatch):
+    topic = broker.create_topic()
+    often = {"metadata_max_age_ms": 100}
+    settings = KafkaSettings(bootstrap_servers=broker.address, topics=topic, options=often)
+    with closing(member.Member(settings, topic, "instance", [topic])) as seat:
+
+        def assigned(milliseconds):
+            monkeypatch.setattr(member, "POLL_MILLISECONDS", milliseconds)
+            seat.fetch()
+            return len(seat.unplaced or ())
+
+        eventually(lambda: assigned(300) == 1)
+        with broker.admin() as admin:
+            admin.create_partitions({topic: 2})
+        eventually(lambda: assigned(0) != 1)
+        time.sleep(0.5)
+        eventually(lambda: assigned(300) == 2, seconds=30)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
 
 from monitor.errors import InputError
-from monitor.sources.kafka.batches import Batch, Messages, _WholeBatches, split
+from monitor.sources.kafka.batches import Batch, Messages, split
+from monitor.sources.kafka.internals import _WholeBatches
 from monitor.sources.kafka.partition import GRACE, Partition, release_in_order
 
 BYTES = st.none() | st.binary(max_size=300)

@@ -1,18 +1,10 @@
-"""Split Kafka's record batches into messages in compiled code.
+"""Split Kafka's record batches into messages, in compiled code."""
 
-kafka-python spends more time on building an object for each message than labelmon spends on all
-the rest. So it is made to hand over each batch as one record. It still fetches, verifies and
-decompresses the batches, and leaves out those of aborted transactions. Only this file reaches
-into the library, whose minor version is pinned for that reason.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from kafka.consumer.fetcher import Fetcher
-from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from monitor.arrays import Bytes, Floats, Ints
 from monitor.errors import InputError
@@ -94,44 +86,3 @@ def _varint(body: Bytes, at: int) -> tuple[int, int]:
         if byte < 128:
             break
     return (zigzag >> 1) ^ -(zigzag & 1), at
-
-
-def deliver_whole_batches(consumer: Any) -> None:
-    """From now on each record that it polls has a `Batch` as its value, and that batch's last
-    offset."""
-    consumer._fetcher.PartitionRecords = _PartitionBatches
-
-
-def next_offsets(consumer: Any) -> dict[Any, int]:
-    """Each partition's position. The public call gives one, at the cost of visiting all."""
-    return {key: at.offset for key, at in consumer._subscription.all_consumed_offsets().items()}
-
-
-class _PartitionBatches(Fetcher.PartitionRecords):  # type: ignore[misc]
-    def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
-        return super()._unpack_records(partition, _WholeBatches(records), *deserializers)
-
-
-@dataclass
-class _WholeBatches:
-    records: Any
-
-    def next_batch(self) -> Any:
-        batch = self.records.next_batch()
-        if batch is not None:
-            if not isinstance(batch, DefaultRecordBatch):
-                raise InputError("the topic holds messages in a format from before Kafka 0.11")
-            batch.__class__ = _WholeBatch
-        return batch
-
-
-class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
-    __slots__ = ()
-
-    def __iter__(self) -> Iterator[Any]:
-        self._maybe_uncompress()
-        own_times = self.timestamp_type != self.LOG_APPEND_TIME
-        timestamp = self.first_timestamp if own_times else self.max_timestamp
-        body = memoryview(self._buffer)[self._pos :]
-        batch = Batch(body, self.records_count, self.base_offset, timestamp, own_times)
-        yield DefaultRecord(len(body), self.last_offset, timestamp, 0, None, batch, [])

@@ -1,17 +1,22 @@
 """This instance's seat in the consumer group, for as long as the topics stay as they are."""
 
 import contextlib
+import time
 from collections.abc import Collection, Iterable
 
 from kafka import AsyncConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka import errors as kafka_errors
 
 from monitor.config.kafka import KafkaSettings
+from monitor.errors import InputError
 from monitor.sources.chunk import Chunk
-from monitor.sources.kafka.batches import deliver_whole_batches, next_offsets, split
+from monitor.sources.kafka.batches import split
 from monitor.sources.kafka.clients import open_client
+from monitor.sources.kafka.internals import deliver_whole_batches, insist_on_joining, next_offsets
 from monitor.sources.kafka.partition import CHUNK, Partition, release_in_order
 
+POLL_MILLISECONDS = 300
+JOIN_SECONDS = 60
 _CONSUMER = {
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
@@ -38,6 +43,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self.unplaced: set[TopicPartition] | None = None
         """After a rebalance, the assigned partitions. They stay paused until `place`."""
         self._instance = instance
+        self._joining_since: float | None = time.monotonic()
         self._consumer = open_client(
             KafkaConsumer, settings, group_id=group, group_instance_id=instance, **_CONSUMER
         )
@@ -45,17 +51,21 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.subscribe(list(topics), listener=self)
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self._joining_since = None
         self._suspend(assigned)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         """The next owner starts exactly where this one stops."""
-        offsets, self.partitions, self.unplaced = self._offsets(), {}, None
+        offsets = self._offsets()
+        await self.on_partitions_lost(revoked)
         if offsets:
             with contextlib.suppress(kafka_errors.KafkaError):
                 await self._consumer.commit_async(offsets)
 
     async def on_partitions_lost(self, lost: Collection[TopicPartition]) -> None:
         self.partitions, self.unplaced = {}, None
+        self._joining_since = self._joining_since or time.monotonic()
+        insist_on_joining(self._consumer)
 
     def _suspend(self, partitions: Collection[TopicPartition]) -> None:
         self.partitions, self.unplaced = {}, set(partitions)
@@ -71,8 +81,10 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self.partitions, self.unplaced = partitions, None
 
     def fetch(self) -> Iterable[Chunk]:
+        if self._joining_since and time.monotonic() - self._joining_since > JOIN_SECONDS:
+            raise InputError(f"the consumer group has not settled within {JOIN_SECONDS} seconds")
         try:
-            fetched = self._consumer.poll(timeout_ms=300)
+            fetched = self._consumer.poll(timeout_ms=POLL_MILLISECONDS)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
             self._suspend(self._consumer.assignment())
             return []
