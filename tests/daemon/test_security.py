@@ -86,6 +86,8 @@ def test_other_ways_to_log_in(broker, way):
     [
         ("system_authorities", "is not trusted: set ssl_cafile"),
         ("other_authority", "is not trusted: set ssl_cafile"),
+        ("wrong_password", "authentication failed"),
+        ("other_mechanism", "authentication failed"),
         ("no_client_certificate", "any client certificate"),
     ],
 )
@@ -94,6 +96,8 @@ def test_a_refused_connection_says_why_and_leaves_no_thread(tmp_path, broker, fa
     kafka = {
         "system_authorities": login | {"ssl_cafile": None},
         "other_authority": login | {"ssl_cafile": Authority(tmp_path).certificate},
+        "wrong_password": login | {"sasl_password": "wrong"},
+        "other_mechanism": login | {"sasl_mechanism": "SCRAM-SHA-256"},
         "no_client_certificate": mutual(broker),
     }[fault]
     threads = set(threading.enumerate())

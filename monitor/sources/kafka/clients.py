@@ -10,6 +10,7 @@ from kafka.net.compat import KafkaNetClient
 from monitor.config.kafka import KafkaSettings
 from monitor.config.secrets import hide_secrets
 from monitor.errors import InputError
+from monitor.sources.kafka.internals import during_login
 from monitor.sources.kafka.options import client_options
 
 _DEFAULTS = {
@@ -19,6 +20,7 @@ _DEFAULTS = {
     "reconnect_backoff_max_ms": 2000,
     "metrics_enabled": False,
 }
+_TIMEOUTS = (kafka_errors.KafkaTimeoutError, kafka_errors.RequestTimedOutError)
 
 
 def open_client(kind: Any, settings: KafkaSettings, **defaults: Any) -> Any:
@@ -60,8 +62,7 @@ class _Complaints(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if self._client_id in str(record.threadName):
             for fact in record.args or ():
-                timeout = isinstance(fact, kafka_errors.KafkaTimeoutError)
-                if isinstance(fact, Exception) and not timeout:
+                if isinstance(fact, Exception) and not isinstance(fact, _TIMEOUTS):
                     self.latest = fact
 
 
@@ -71,7 +72,7 @@ def explain(error: Exception, settings: KafkaSettings) -> str:
         return str(error)
     servers = ", ".join(settings.bootstrap_servers)
     detail = hide_secrets(str(error))
-    if isinstance(error, kafka_errors.SaslAuthenticationFailedError):
+    if isinstance(error, kafka_errors.SaslAuthenticationFailedError) or during_login(error):
         return (
             f"authentication failed at {servers} for the user {settings.sasl_username}: "
             f"check the user name, the password and sasl_mechanism ({detail})"

@@ -1,5 +1,6 @@
-"""All that reaches into kafka-python's consumer. Its minor version is pinned for this file."""
+"""All that reaches into kafka-python, whose minor version is pinned for this file."""
 
+import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,12 @@ def insist_on_joining(consumer: Any) -> None:
     """Call as a rebalance begins. The client abandons for good one that it began because of new
     metadata, if a poll's time runs out before the assignment comes."""
     consumer._coordinator.request_rejoin()
+
+
+def during_login(error: Exception) -> bool:
+    """A broker hangs up right after it refuses a login, and the client often sees only that."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_code.co_name == "_sasl_authenticate" for frame, _ in frames)
 
 
 class _PartitionBatches(Fetcher.PartitionRecords):  # type: ignore[misc]
