@@ -16,6 +16,8 @@ FRINGE = 0.12
 other class that all five witnesses disagree."""
 LEARNABLE = 0.6
 """A group is a kind of traffic when a forest gives its median record's label this probability."""
+CONCEIVABLE = 0.05
+"""A record whose label gets less than this is no part of the new traffic beside it."""
 STILL_THERE = 0.2
 """A class is still there when it has this share of the neighbours in the batch."""
 
@@ -58,11 +60,12 @@ def excused(
         body = np.flatnonzero((given == label) & (testimony.likely == likely))
         group = body[disputed[body]]
         joined = around[group, likely].mean() >= STILL_THERE
-        if np.median(alike[group]) < GROUP_ALIKE or (
-            joined and np.median(believed[body, label]) >= LEARNABLE
-        ):
-            excuses[group] = True
+        learnable = np.median(believed[body, label]) >= LEARNABLE
+        if np.median(alike[group]) < GROUP_ALIKE or (joined and learnable):
+            apart = joined & (believed[group, label] < CONCEIVABLE)
+            excuses[group] |= ~apart & (testimony.nearest[group] > 0)
+        left = group[~excuses[group]]
         borderline = testimony.shares[~disputed & (given == label), likely] >= BORDERLINE
         fringe = round(FRINGE * borderline.sum())
-        excuses[group[np.argsort(alike[group], kind="stable")[:fringe]]] = True
+        excuses[left[np.argsort(alike[left], kind="stable")[:fringe]]] = True
     return excuses

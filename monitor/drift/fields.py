@@ -88,13 +88,13 @@ def _shared_classes(earlier: Sample, later: Sample) -> list[tuple[Ints, Ints]]:
 
 def _dependable(sample: Sample, other: Sample) -> set[str]:
     """The sample's fields that the other should have too: nearly all its records have them, or
-    many in each of two classes that both hold."""
+    most in each of two classes that both hold."""
     shared = _shared_classes(sample, other)
     dependable = set()
     for name, values in _by_name(sample).items():
         filled = ~np.isnan(values)
-        classes = sum(filled[rows].sum() >= ENOUGH for rows, _ in shared)
-        if classes >= 2 or (classes and filled.mean() >= 0.95):
+        classes = sum(filled[rows].mean() >= 0.5 for rows, _ in shared)
+        if classes >= 2 or (shared and filled.mean() >= 0.95):
             dependable.add(name)
     return dependable
 
@@ -103,6 +103,8 @@ def _rescaled(earlier: Sample, later: Sample) -> dict[str, float]:
     """The fields that kept their shape but moved by a factor, the same in every class, while the
     rest of the traffic stayed much as it was."""
     shared = _shared_classes(earlier, later)
+    if sum(len(new) for _, new in shared) < len(later) / 2:
+        return {}
     columns = later.features.columns
     before, after = _logs(earlier.features.aligned(columns).values), _logs(later.features.values)
     factors, upset, compared = {}, 0, 0

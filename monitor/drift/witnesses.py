@@ -48,7 +48,6 @@ class Witnesses:
         self._points = points[rows[first]]
         self._votes = np.zeros((len(first), codes.max() + 1), np.float32)
         np.add.at(self._votes, (numbers, codes[rows]), copies)
-        self._codes = codes
         # A vector is represented by a row that has its commonest label.
         self._rows = rows[first]
         commonest = codes[rows] == self._votes.argmax(axis=1)[numbers]
@@ -57,31 +56,44 @@ class Witnesses:
     def hear(self, points: Floats32, own: Ints | None = None) -> Testimony:
         """Ask the nearest few. Points that are witnesses themselves pass their `own` classes, so
         that they do not vote for themselves."""
-        rows = np.arange(len(points))
-        witnesses, distances = neighbours(self._points, points, min(WITNESSES + 1, len(self._rows)))
+        witnesses, distances = self._nearest(points)
         votes = self._votes[witnesses]
         if own is not None:
-            votes[rows, 0, own] = (votes[rows, 0, own] - 1).clip(0)
+            votes[np.arange(len(points)), 0, own] -= 1
+        return self._testimony(witnesses, distances, votes)
+
+    def vouch(self, testimony: Testimony) -> Bools:
+        """Whether a record's nearest witness has a pure neighbourhood, which the record is in.
+        A record that has often been seen exactly as it is needs none."""
+        asked, which = np.unique(testimony.witnesses[:, 0], return_inverse=True)
+        witnesses, distances = self._nearest(self._all_points[asked])
+        theirs = self._testimony(
+            witnesses, distances, self._votes[witnesses] * (distances > 0)[:, :, None]
+        )
+        reach = np.minimum(theirs.farthest, usual_reach(theirs))
+        pure = theirs.unanimous[which] & (theirs.likely[which] == testimony.likely)
+        vouched: Bools = (pure & (testimony.nearest <= reach[which])) | (testimony.farthest == 0)
+        return vouched
+
+    def _nearest(self, points: Floats32) -> tuple[Ints, Floats32]:
+        return neighbours(self._points, points, min(WITNESSES + 1, len(self._points)))
+
+    def _testimony(self, witnesses: Ints, distances: Floats32, votes: Floats32) -> Testimony:
+        """`votes` is (records, witnesses, classes). Copies of the record itself have a voice each,
+        but any other vector has one, however often it was seen."""
         copies = votes.sum(axis=2)
-        heard = (copies.cumsum(axis=1) - copies < WITNESSES) & (copies > 0)
-        tally = np.einsum("rwc,rw->rc", votes, heard * WITNESSES / copies.clip(WITNESSES))
+        voices = np.minimum(copies, np.where(distances == 0, WITNESSES, 1))
+        heard = (voices.cumsum(axis=1) - voices < WITNESSES) & (voices > 0)
+        tally = np.einsum("rwc,rw->rc", votes, heard * voices / copies.clip(1))
         shares = tally / tally.sum(axis=1, keepdims=True).clip(1)
         return Testimony(
             witnesses=self._rows[witnesses],
             shares=shares,
-            likely=tally.argmax(axis=1),
-            unanimous=(copies.sum(axis=1) >= WITNESSES) & (shares.max(axis=1) >= PURITY),
+            likely=shares.argmax(axis=1),
+            unanimous=(voices.sum(axis=1) >= WITNESSES) & (shares.max(axis=1) >= PURITY),
             nearest=np.where(heard, distances, np.inf).min(axis=1),
             farthest=np.where(heard, distances, 0).max(axis=1),
         )
-
-    def vouch(self, testimony: Testimony) -> Bools:
-        """Whether a record's nearest witness has a pure neighbourhood, which the record is in."""
-        asked, which = np.unique(testimony.witnesses[:, 0], return_inverse=True)
-        theirs = self.hear(self._all_points[asked], self._codes[asked])
-        reach = np.minimum(theirs.farthest, usual_reach(theirs))
-        pure: Bools = theirs.unanimous[which] & (theirs.likely[which] == testimony.likely)
-        return pure & (testimony.nearest <= reach[which])
 
 
 def usual_reach(testimony: Testimony) -> Floats32:

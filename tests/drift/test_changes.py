@@ -1,0 +1,95 @@
+"""Changes that are no labelling fault."""
+
+import numpy as np
+import pytest
+
+from monitor.drift.findings import CONTRADICTED
+from tests.drift.traffic import SWAP, USUAL, Run, flipped, healthy, renamed
+
+
+@pytest.mark.parametrize(
+    ("change", "traffic"),
+    [
+        (None, {"mix": USUAL | {"worm": 0.4}}),
+        (renamed(worm="scan"), {"mix": USUAL | {"worm": 0.4}}),
+        (renamed(mimic="scan"), {"mix": USUAL | {"mimic": 0.3}}),
+        (None, {"mix": {"benign": 0.05, "scan": 0.05, "ddos": 0.9}}),
+        (None, {"mix": USUAL | {"ddos": 19}, "count": 20_000}),
+    ],
+    ids=["new class", "new attack", "new attack that overlaps", "balance", "flood"],
+)
+def test_changed_traffic_is_quiet_at_both_ends(change, traffic):
+    run = healthy()
+    assert not any(run.steps(1, change, **traffic))
+    assert run.last.changed_fields == ()
+    assert not any(run.steps(4, change, **traffic) + run.steps(2))
+
+
+def test_steady_noise_is_the_baseline_and_a_rise_above_it_fires():
+    run = Run()
+    assert not any(run.steps(8, flipped(0.04)))
+    assert run.steps(4, flipped(0.14))[-1]
+
+
+@pytest.mark.parametrize(
+    ("change", "fields"),
+    [
+        (lambda frame: frame.assign(duration=frame.duration * 1000), ("duration",)),
+        (lambda frame: frame.assign(bytes=frame.bytes * 8, rate=frame.rate * 8), ("bytes", "rate")),
+        (lambda frame: frame.drop(columns="packets"), ("packets",)),
+        (lambda frame: frame.rename(columns={"rate": "speed"}), ("rate", "speed")),
+    ],
+    ids=["milliseconds", "bits", "dropped", "renamed"],
+)
+def test_a_changed_exporter_is_reported_for_a_while_and_faults_still_fire(change, fields):
+    run = healthy()
+    assert not any(run.steps(2, change))
+    assert run.last.changed_fields == fields
+    assert not any(run.steps(7, change))
+    assert run.last.changed_fields == ()
+    assert run.steps(1, lambda frame: SWAP(change(frame))) == [{CONTRADICTED}]
+
+
+def test_a_change_of_unit_in_the_middle_of_a_pane_is_quiet():
+    def late(frame):
+        return frame.assign(bytes=frame.bytes * np.where(frame.index < 500, 1, 1000))
+
+    run = healthy()
+    assert not any(run.steps(1, late) + run.steps(2, lambda f: f.assign(bytes=f.bytes * 1000)))
+    assert run.last.changed_fields == ("bytes",)
+
+
+def test_a_swap_that_comes_with_a_change_of_unit_fires():
+    run = healthy()
+    run.steps(1, lambda frame: frame.assign(rate=frame.rate * 1000))
+    assert run.steps(1, lambda frame: SWAP(frame.assign(rate=frame.rate * 1000)))[-1]
+
+
+def test_an_accepted_labelling_is_the_new_norm():
+    run = healthy()
+    run.steps(2, SWAP)
+    run.watch.accept(None, None)
+    assert not run.watch.findings.alerts
+    assert not any(run.steps(4, SWAP))
+    assert run.steps(2)[-1] == {CONTRADICTED}
+
+
+def test_accepting_one_change_of_class_leaves_the_other_firing():
+    run = healthy()
+    run.steps(2, SWAP)
+    run.watch.accept("scan", "benign")
+    assert set(run.watch.findings.alerts[0].classes) == {"scan", "ddos"}
+    run.watch.accept("scan", "ddos")
+    assert run.steps(2, SWAP)[-1] == {CONTRADICTED}
+    assert run.last.alerts[0].classes[0] == "ddos"
+    run.watch.accept("ddos", "scan")
+    assert not run.watch.findings.alerts
+    assert not any(run.steps(6, SWAP))
+    assert run.steps(2)[-1] == {CONTRADICTED}
+
+
+def test_a_change_can_be_accepted_before_it_comes():
+    run = healthy()
+    run.watch.accept("ddos", "flood")
+    assert not any(run.steps(4, renamed(ddos="flood")))
+    assert run.steps(2, renamed(ddos="flood", scan="flood"))[-1] == {CONTRADICTED}

@@ -1,0 +1,105 @@
+"""Faults fire, stay and clear."""
+
+import pytest
+
+from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW, UNRELATED
+from tests.drift.traffic import SWAP, Run, flipped, healthy, renamed, shuffled
+
+BENIGN_ONLY = {"benign": 1}
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        (flipped(0.03), {DROPPED, CONTRADICTED}),
+        (SWAP, {CONTRADICTED}),
+        (renamed(scan="benign", ddos="benign"), {CONTRADICTED}),
+        (renamed(ddos="benign"), {CONTRADICTED}),
+    ],
+    ids=["flips", "swap", "stuck", "family"],
+)
+def test_a_fault_fires_within_four_steps_and_clears_within_five(fault, expected):
+    run = healthy()
+    assert run.steps(4, fault)[-1] == expected
+    assert not run.steps(5)[-1]
+
+
+def test_a_fault_never_becomes_the_norm():
+    assert all(healthy().steps(30, SWAP))
+
+
+def test_an_alert_says_since_when_in_which_classes_and_by_how_much():
+    run = healthy()
+    run.steps(3, renamed(ddos="benign"))
+    (alert,) = run.last.alerts
+    assert (alert.since_record, alert.since) == (5000, 1_700_000_005)
+    assert alert.classes == ("ddos", "benign")
+    assert alert.size == pytest.approx(0.1, abs=0.03)
+    assert "100% of what was ddos is now labelled benign" in alert.summary
+    assert {(one.given, one.suggested) for one in alert.suspects} == {("benign", "ddos")}
+    assert run.last.class_contradictions == {"benign": 0, "scan": 0, "ddos": 1}
+    (pair,) = run.last.contradictions
+    assert (pair.given, pair.likely) == ("benign", "ddos")
+    assert pair.share == pytest.approx(0.1 / 0.8, abs=0.04)
+
+
+def test_slow_decay_fires_before_five_percent():
+    run = healthy()
+    assert any(run.steps(1, flipped(0.005 * step))[0] for step in range(1, 10))
+
+
+@pytest.mark.parametrize("panes", [2, 10])
+def test_noise_fires_every_alert_and_its_end_clears_them(panes):
+    run = healthy(panes)
+    assert run.steps(panes + 2, shuffled)[-1] == set(ALERTS)
+    assert {alert.severity for alert in run.last.alerts} == {"critical"}
+    assert not run.steps(2 + panes // 2)[-1]
+
+
+def test_noise_from_the_start_warns_and_is_not_learned():
+    run = Run()
+    assert run.steps(5, shuffled)[-1] == {UNRELATED, LOW}
+    assert {alert.severity for alert in run.last.alerts} == {"warning"}
+    assert not any(run.steps(6)[1:])
+    assert run.steps(4, flipped(0.03))[-1] == {DROPPED, CONTRADICTED}
+
+
+def test_alerts_keep_their_state_without_records():
+    run = healthy()
+    run.steps(4, shuffled)
+    assert run.steps(2, count=1)[-1] == set(ALERTS)
+
+
+def test_an_alert_waits_for_the_class_that_lost_its_label():
+    run = healthy()
+    run.steps(2, renamed(ddos="benign"))
+    assert all(run.steps(5, mix={"benign": 7, "scan": 2}))
+    assert not run.steps(3)[-1]
+
+
+def test_flips_in_a_stream_of_one_class_fire_and_clear():
+    run = Run()
+    run.steps(4, mix=BENIGN_ONLY)
+    assert {DROPPED, CONTRADICTED, LOW} <= run.steps(6, flipped(0.04), mix=BENIGN_ONLY)[-1]
+    assert not run.steps(4, mix=BENIGN_ONLY)[-1]
+
+
+def test_flips_on_traffic_never_seen_before_fire():
+    run = healthy()
+    assert DROPPED in run.steps(4, flipped(0.05), mix={"worm": 1})[-1]
+
+
+def test_a_swap_fires_in_panes_of_twenty_records():
+    run = Run(panes=10)
+    assert not any(run.steps(40, count=20))
+    assert run.steps(20, SWAP, count=20)[-1] == {CONTRADICTED}
+
+
+def test_a_class_of_one_in_5000_that_loses_its_label_fires():
+    traffic = {"count": 100_000, "mix": {"benign": 4000, "scan": 1000, "worm": 1}}
+    run = Run()
+    assert not any(run.steps(4, **traffic))
+    assert run.steps(4, renamed(worm="benign"), **traffic)[-1] == {CONTRADICTED}
+    assert run.last.alerts[0].classes[0] == "worm"
+    assert run.last.contradiction_ratio < 0.001
+    assert not run.steps(4, **traffic)[-1]
