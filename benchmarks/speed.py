@@ -3,6 +3,7 @@
 CPU time is that of the whole process, with kernels compiled. Run nothing else meanwhile.
 """
 
+import compileall
 import functools
 import os
 import sys
@@ -184,6 +185,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     chosen = arguments.parse_args()
+    compileall.compile_dir(Path(monitor.__file__).parent, quiet=1)  # as installing a wheel does
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         inputs = Inputs(chosen.folder, Path(scratch))
         for name in chosen.only:
