@@ -67,9 +67,8 @@ def crowd(name: str, folder: Path) -> None:
     comparison = offline.compare(read_frame(sample), settings, Options())
     print(f"{name}: {len(sample)} rows, {len(comparison.classes)} classes")
     for learner, one in comparison.learners.items():
-        print(
-            f"  {learner:9} AUC {one.mean_auc:.4f}  accuracy {one.accuracy:.3f}  {one.cpu_seconds:.1f} s"
-        )
+        figures = f"AUC {one.mean_auc:.4f}  accuracy {one.accuracy:.3f}  {one.cpu_seconds:.1f} s"
+        print(f"  {learner:9} {figures}")
     labels, probabilities = plain_forest(sample, dataset.label, comparison.folds, 0)
     direct = [roc_auc_score(labels == at, scores) for at, scores in enumerate(probabilities.T)]
     gap = comparison.learners["rf"].mean_auc - np.mean(direct)

@@ -11,6 +11,7 @@ from monitor.cli.files import Report
 from monitor.cli.options import Study, progress_bar, require_writable, with_file_options
 
 if TYPE_CHECKING:
+    from monitor.assessment import Assessment
     from monitor.comparison.result import Comparison
 
 
@@ -66,7 +67,7 @@ def toys(
     configure_logging()
     require_writable(report)
     settings = study_settings(Settings(), pool="paper", metric="f1", seed=seed)
-    assessments = {}
+    assessments: dict[str, Assessment] = {}
     with progress_bar() as bar:
         for name in TOYS:
             bar(f"Judging the {name} set", len(assessments) / len(TOYS))

@@ -67,9 +67,13 @@ def test_noise_is_significant_about_as_often_as_alpha_says():
     assert shares["any member"] > 0.1
 
 
-def test_the_crowd_is_calibrated_too():
-    shares = false_positives(noise_batteries(60, 60, pool="crowd", resamples=15, alpha=0.25))
-    assert all(0.08 <= shares[name] <= 0.4 for name in ("pool", "vote", "gml"))
+def test_the_crowds_p_values_on_noise_average_a_half():
+    p_values = [
+        [battery.p_values[1], *(battery.learners[name].p_values[1] for name in ("vote", "gml"))]
+        for battery in noise_batteries(100, 60, pool="crowd", resamples=15)
+    ]
+    uniform = np.mean(np.arange(1, 17) / 16)
+    assert np.mean(p_values, axis=0) == pytest.approx([uniform] * 3, abs=0.1)
 
 
 @pytest.mark.parametrize("pool", POOLS)

@@ -57,6 +57,7 @@ def test_the_figures_are_those_of_scikit_learn_used_directly(classes, name, mode
         assert np.trapezoid(true, false) == pytest.approx(area, abs=0.01)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_by_default_it_is_the_crowd_over_ten_folds():
     comparison = compared(window(*table(3, records=150)))
     document = json.loads(json.dumps(comparison.to_json(), allow_nan=False))

@@ -47,7 +47,7 @@ def test_a_perfect_score_on_few_records_leaves_more_doubt():
 
 
 def test_the_interval_holds_the_mean_score_about_95_times_in_100():
-    assert 0.88 <= coverage(300, 0.3, windows=100) < 1
+    assert 0.9 <= coverage(300, 0.3) < 1
 
 
 def test_the_slope_runs_from_0_on_noise_to_1_on_perfect_labels():
