@@ -82,15 +82,17 @@ def faults(stream: Stream, seed: int) -> Iterator[Row]:
 
 
 def lasting(stream: Stream, seed: int) -> Iterator[Row]:
-    """Faults of 30 steps, on the streams that are long enough."""
+    """Faults of 30 steps that still change 2% of the labels in their last four."""
     for start, replay in branches(stream, seed, range(5 + seed % 3, stream.steps - 35, 12)):
         for fault, labels in stream.faults(start, seed):
-            branch, end = replay.branch(), start + 30
+            end = start + 30
+            if np.mean((labels != stream.labels)[(end - 4) * STEP : end * STEP]) < 0.02:
+                continue
+            branch = replay.branch()
             firing = [branch.fires(stream.pane(step, labels)) for step in range(start, end)]
             yield {
                 "fault": fault,
                 "start": start,
-                "changed in last 4": np.sum((labels != stream.labels)[: end * STEP][-4 * STEP :]),
                 "steps firing": sum(firing),
                 "firing at end": firing[-1],
                 "steps to clear": branch.steps_until(

@@ -6,6 +6,7 @@ from typing import Self
 
 from monitor.arrays import Tree
 from monitor.drift.baseline import Baseline
+from monitor.drift.batch import MAX_CLASSES
 from monitor.drift.evidence import ANY_SHARE, around, weigh
 from monitor.drift.findings import Onset
 from monitor.drift.tally import Count
@@ -16,6 +17,10 @@ TO_FIRE_FOR_CLASS = 14.0
 LEAST_RECORDS = 20
 """It takes so many disputed records to prove a fault in one class."""
 TO_CLEAR = 5.0
+FADING = 0.002
+"""What a case against a class loses in each batch without that class, so that it ends."""
+SLIGHT = 0.1
+"""Evidence up to this, a record or two in some class, does not hold up a recovery."""
 ONE_BATCH = 0.6
 """The most of the way that one batch may go, where one is not to decide alone."""
 
@@ -33,7 +38,9 @@ class Case:
         for name, count in counts.items():
             earlier = self.counts.get(name)
             halved = [replace(earlier, records=earlier.records / 2)] if earlier else []
-            self.counts[name] = Count.pooled([*halved, count])
+            self.counts[name] = Count.pooled([*halved, count]).trimmed(MAX_CLASSES)
+        worst = sorted(self.counts.items(), key=lambda item: -item[1].rate * item[1].records)
+        self.counts = dict(worst[:MAX_CLASSES])
 
     def state(self) -> Tree:
         counts = {name: asdict(count) for name, count in self.counts.items()}
@@ -66,7 +73,7 @@ class Dispute:
         if self.firing:
             return self._recover(self.firing, counts)
         steps = self._steps(counts)
-        for name, step in steps.items():
+        for name, step in (dict.fromkeys(self._cases, -FADING) | steps).items():
             case = self._cases.setdefault(name, Case(onset))
             case.level += min(step, self._most)
             if case.level <= 0:
@@ -100,7 +107,7 @@ class Dispute:
             healthy = self.baseline.healthy(counts, touched)
             raised = self.baseline.raised(healthy)
             step = -weigh(now, healthy, around(max(raised.mean, lasting / now.records)), raised)
-        alarming = max(self._steps(counts).values()) > 0
+        alarming = max(self._steps(counts).values()) > SLIGHT
         if alarming or step < 0:
             case.note(counts)
         case.level = 0 if alarming else max(0, case.level + min(step / TO_CLEAR, ONE_BATCH))
@@ -109,12 +116,15 @@ class Dispute:
         return alarming
 
     def touched(self, case: Case) -> list[str]:
-        """The likely classes that are disputed more than usual, those with most records first."""
+        """The likely classes that are disputed more than usual, the worst first. Never none."""
         excess = {
             name: count.records * (count.rate - self.baseline.healthy(case.counts, [name]).mean)
             for name, count in case.counts.items()
         }
-        return sorted((name for name in excess if excess[name] > 0), key=lambda name: -excess[name])
+        ranked = sorted(
+            (name for name in excess if case.counts[name].shares), key=excess.__getitem__
+        )
+        return [name for name in ranked[::-1] if excess[name] > 0] or ranked[-1:]
 
     def accept(self, old: str, new: str) -> None:
         """Strike one change of class from the evidence, and clear if no fault is left."""

@@ -1,7 +1,7 @@
 """Disputed records, counted per class."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,11 @@ class Count:
     @property
     def rate(self) -> float:
         return min(1.0, sum(self.shares.values()))
+
+    def trimmed(self, labels: int) -> Self:
+        """With only the largest shares."""
+        largest = sorted(self.shares.items(), key=lambda item: -item[1])[:labels]
+        return replace(self, shares=dict(largest))
 
     @classmethod
     def pooled(cls, counts: Iterable[Self]) -> Self:
