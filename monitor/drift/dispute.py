@@ -15,7 +15,7 @@ TO_FIRE = 7.0
 TO_FIRE_FOR_CLASS = 14.0
 """Higher, because there are many classes, and a few records can be all that one has."""
 LEAST_RECORDS = 20
-"""It takes so many disputed records to prove a fault in one class."""
+"""It takes so many disputed records to prove any fault."""
 TO_CLEAR = 5.0
 FADING = 0.002
 """What a case against a class loses in each batch without that class, so that it ends."""
@@ -88,14 +88,12 @@ class Dispute:
 
     def _steps(self, counts: Mapping[str, Count]) -> dict[str | None, float]:
         """What a batch adds to each case, as a part of what it takes to fire."""
-        healthy = self.baseline.healthy(counts, counts)
-        overall = weigh(
-            Count.pooled(counts.values()), healthy, self.baseline.raised(healthy), ANY_SHARE
-        )
-        steps: dict[str | None, float] = {None: overall / TO_FIRE}
+        healthy, pooled = self.baseline.healthy(counts, counts), Count.pooled(counts.values())
+        evidence = weigh(pooled, healthy, self.baseline.raised(healthy), ANY_SHARE)
+        steps: dict[str | None, float] = {None: _step(evidence / TO_FIRE, pooled)}
         for name, count in counts.items():
             evidence = weigh(count, self.baseline.healthy_class(counts, name), ANY_SHARE, ANY_SHARE)
-            steps[name] = min(evidence / TO_FIRE_FOR_CLASS, count.rate * count.size / LEAST_RECORDS)
+            steps[name] = _step(evidence / TO_FIRE_FOR_CLASS, count)
         return steps
 
     def _recover(self, case: Case, counts: Mapping[str, Count]) -> bool:
@@ -147,3 +145,7 @@ class Dispute:
         self.baseline.restore(state["baseline"])
         self.firing = Case.restore(state["firing"]) if state["firing"] else None
         self._cases = {name: Case.restore(case) for name, case in state["cases"]}
+
+
+def _step(evidence: float, count: Count) -> float:
+    return min(evidence, count.rate * count.size / LEAST_RECORDS)

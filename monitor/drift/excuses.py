@@ -23,18 +23,17 @@ STILL_THERE = 0.2
 
 
 def likeness(testimony: Testimony, codes: Ints, believed: Floats32) -> Floats:
-    """1 less how much more a forest believes a record's label of it than of its witnesses.
+    """1 less how much more a forest believes the likely class of a record's witnesses than of it.
 
     A wrong label sits on traffic just like that of its witnesses, so a forest that has seen both
-    believes it of both alike, however many records carry it. New traffic differs in some field,
-    and the forest finds that field. `codes` (n,) and `believed` (n, classes) cover the records
-    that were heard, and after them any other witnesses.
+    treats both alike, however many records carry it. New traffic differs in some field, and the
+    forest finds that field. `codes` (n,) and `believed` (n, classes) cover the records that were
+    heard, and after them any other witnesses.
     """
-    records = np.arange(len(testimony.likely))
-    given = codes[records]
-    opposing = codes[testimony.witnesses] == testimony.likely[:, None]
-    theirs = (believed[testimony.witnesses, given[:, None]] * opposing).sum(axis=1)
-    gap = believed[records, given] - theirs / opposing.sum(axis=1).clip(1)
+    likely = testimony.likely
+    agreeing = codes[testimony.witnesses] == likely[:, None]
+    theirs = (believed[testimony.witnesses, likely[:, None]] * agreeing).sum(axis=1)
+    gap = theirs / agreeing.sum(axis=1).clip(1) - believed[np.arange(len(likely)), likely]
     return np.where(testimony.nearest > 0, 1 - gap.clip(0), 1.0)
 
 

@@ -17,6 +17,8 @@ from monitor.windows.sample import Sample
 
 SURE = 0.9
 """How sure a forest that was trained on the memory has to be of a familiar record's class."""
+CONVINCED = 0.7
+"""The same for a forest that has seen the batch, and the class of an unfamiliar stray."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Hearing:
     """The memory's. It hears the familiar records, and disputes those that contradict it."""
     present: Opinion
     """That of the neighbours in the batch. They dispute stray labels, never a consistent fault."""
+    misplaced: Bools
+    """Amid another class, in the batch and in the memory, though not so clearly as to count."""
     outdated: Ints
     """Rows of the memory that an accepted change of class has overtaken."""
 
@@ -63,7 +67,8 @@ def hear(
         familiar &= ~overtaken
     contradicted = familiar & (past.likely != given)
 
-    typical = present.nearest <= usual_reach(present)
+    reach = usual_reach(present)
+    typical = present.nearest <= reach
     outvoted = present.likely != given
     settled = typical & present.unanimous & ~familiar
 
@@ -72,6 +77,8 @@ def hear(
         believed = _cross_examine(points, codes, np.union1d(rows[:size], past.witnesses), random)
     alike_past, alike_present = likeness(past, codes, believed), likeness(present, codes, believed)
     familiar &= ~excused(past, given, contradicted, alike_past, believed, present.shares)
+    convinced = (believed[rows[:size], present.likely] >= CONVINCED) | (present.nearest == 0)
+    settled &= convinced | ~outvoted
     settled &= ~excused(present, given, settled & outvoted, alike_present, believed, present.shares)
     contradicted &= familiar
 
@@ -82,6 +89,7 @@ def hear(
     return Hearing(
         past=Opinion(familiar, likely, contradicted, alike_past),
         present=Opinion(clear_cut, likely, stray, np.where(familiar, alike_past, alike_present)),
+        misplaced=outvoted & (past.likely != given) & (present.nearest <= 1.5 * reach),
         outdated=outdated,
     )
 

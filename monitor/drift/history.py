@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Tree
+from monitor.arrays import Bools, Tree
 from monitor.drift.batch import Batch
 from monitor.drift.dispute import Dispute
 from monitor.drift.fields import Fields
 from monitor.drift.findings import Findings, Onset
-from monitor.drift.hearing import Opinion, hear
+from monitor.drift.hearing import Hearing, Opinion, hear
 from monitor.drift.memory import Memory
 from monitor.drift.tally import Count, tally
 from monitor.quality.figures import Confusion, Suspect
 from monitor.quality.suspects import describe
 
 MAX_SUSPECTS = 100
+SMALL = 0.05
+"""A class with a smaller share of the traffic is remembered far more densely than the others."""
 GLIMPSE = 1000
 """The records of a batch by which its fields are compared with the next one's."""
 
@@ -58,9 +60,10 @@ class History:
         if self.firing and not was_firing:
             self.memory.retract()
         elif learn and not (self.firing or straying or contradicting):
-            self.memory.learn(batch, ~(hearing.past.disputed | hearing.present.disputed), random)
-            self.strays.baseline.learn(strays, self.memory.mix)
-            self.contradictions.baseline.learn(contradictions, self.memory.mix)
+            self.memory.learn(batch, self._trusted(batch, hearing), random)
+            if remembers:  # without a memory, fewer strays are seen
+                self.strays.baseline.learn(strays, self.memory.mix)
+                self.contradictions.baseline.learn(contradictions, self.memory.mix)
 
         familiar = Count.pooled(contradictions.values())
         return Findings(
@@ -73,6 +76,14 @@ class History:
             else None,
             changed_fields=self.fields.changed,
         )
+
+    def _trusted(self, batch: Batch, hearing: Hearing) -> Bools:
+        """Misplaced records show where classes overlap. But those of a small class would pile up
+        amid the large ones, until nothing there was familiar."""
+        shares = np.array([self.memory.mix.get(label, 0) for label in batch.sample.labels])
+        piling_up = hearing.misplaced & (shares < SMALL)
+        trusted: Bools = ~(hearing.past.disputed | hearing.present.disputed | piling_up)
+        return trusted
 
     @property
     def firing(self) -> bool:

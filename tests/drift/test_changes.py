@@ -93,3 +93,12 @@ def test_a_change_can_be_accepted_before_it_comes():
     run.watch.accept("ddos", "flood")
     assert not any(run.steps(4, renamed(ddos="flood")))
     assert run.steps(2, renamed(ddos="flood", scan="flood"))[-1] == {CONTRADICTED}
+
+
+def test_steady_noise_under_a_rare_label_does_not_blind_the_memory():
+    def noisy(frame):
+        return frame.assign(label=np.where(frame.index < 150, "worm", frame.label))
+
+    run = Run()
+    assert not any(run.steps(10, noisy, count=30_000, mix={"benign": 700, "scan": 300, "worm": 1}))
+    assert run.last.familiar_ratio > 0.65
