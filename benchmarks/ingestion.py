@@ -21,12 +21,13 @@ import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from monitor.config.settings import Settings
-from monitor.daemon.service import open_kafka, tune_interpreter
+from monitor.daemon.service import open_kafka
 from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
 from monitor.pipeline.offline import read_window
 from monitor.pipeline.track import Key
 from monitor.pipeline.weigh import weigh
+from monitor.runtime import tune_interpreter
 from monitor.sources.generator import FlowGenerator
 from monitor.state.store import Store
 from tests.flows import chunk_of

@@ -26,6 +26,7 @@ from monitor.battery.run import run_battery
 from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings
 from monitor.pipeline.offline import read_window, threads
+from monitor.runtime import tune_interpreter
 from monitor.sources.files import read_files
 from monitor.windows.sample import Sample
 
@@ -185,6 +186,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     chosen = arguments.parse_args()
+    tune_interpreter()
     compileall.compile_dir(Path(monitor.__file__).parent, quiet=1)  # as installing a wheel does
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         inputs = Inputs(chosen.folder, Path(scratch))

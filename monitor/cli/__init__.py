@@ -1,8 +1,5 @@
 """The `labelmon` command. Each subcommand imports what it needs only when it runs."""
 
-import atexit
-import gc
-import os
 import sys
 from typing import Annotated
 
@@ -11,6 +8,7 @@ import typer
 from monitor import __version__
 from monitor.cli import files, research, service
 from monitor.errors import InputError
+from monitor.runtime import tune_interpreter
 
 app = typer.Typer(
     name="labelmon",
@@ -52,13 +50,7 @@ def _common(
 
 
 def main() -> None:
-    # The work is split among workers already. More threads under each would only spin.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
-    # Libraries and records are many objects and few cycles: looking less often saves a fifth of a
-    # short run, and none of them needs collecting on the way out.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    tune_interpreter()
     try:
         app(prog_name="labelmon")
     except InputError as error:

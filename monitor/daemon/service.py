@@ -4,7 +4,6 @@ import gc
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -66,7 +65,7 @@ class Daemon:
         self._scheduler.add_job(self._tidy, "interval", seconds=TIDY_INTERVAL)
 
     def __enter__(self) -> Self:
-        tune_interpreter()
+        gc.freeze()  # so that the collection of each minute passes over the libraries
         for stream in self._streams:
             stream.start()
         self._scheduler.start()
@@ -188,11 +187,3 @@ def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: fl
     # Twice the window, because not every message is a labelled record.
     records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
     return KafkaSource(stream.name, stream.kafka, instance, positions, ReadBack(since, records))
-
-
-def tune_interpreter() -> None:
-    # Records are short-lived and hold no cycles, so cycles are mostly collected by the minute.
-    gc.freeze()
-    gc.set_threshold(200_000)
-    # A scrape needs the interpreter back from a busy polling thread after each of its system calls.
-    sys.setswitchinterval(0.0005)

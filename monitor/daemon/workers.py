@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from monitor.logs import configure_logging
+from monitor.runtime import tune_interpreter
 
 _SPAWN = multiprocessing.get_context("spawn")
 _log = logging.getLogger(__name__)
@@ -133,9 +134,7 @@ def _spawn() -> tuple[Any, Connection]:
 
 
 def _serve(pipe: Connection) -> None:
-    # No numeric library is loaded yet. There is a worker per core, so each gets one thread.
-    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"
+    tune_interpreter()
     for number in (signal.SIGINT, signal.SIGHUP):  # a terminal sends these to the whole group
         signal.signal(number, signal.SIG_IGN)
     configure_logging()
