@@ -94,7 +94,8 @@ def _value(text: str, metric: str) -> float:
 
 
 def _resident(processes: list[psutil.Process]) -> float:
-    return sum(process.memory_info().rss for process in processes) / 1e6
+    """Without the pages of files, such as libraries, whose eviction could hide a leak."""
+    return sum(use.rss - use.shared for use in map(psutil.Process.memory_info, processes)) / 1e6
 
 
 def _windows(state: Path) -> float:

@@ -84,10 +84,8 @@ class Stream:
 
     def succeed(self, earlier: "Stream") -> None:
         """After a reload: go on counting, and show the last results until there are new ones."""
-        self._intake.records, self._intake.skipped = (
-            earlier._intake.records,
-            earlier._intake.skipped,
-        )
+        self._intake.records = earlier._intake.records
+        self._intake.skipped = earlier._intake.skipped
         self._source.status = earlier._source.status
         self._counts = self._count()
         for key, assessor in self._assessors.items():

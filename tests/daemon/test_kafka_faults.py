@@ -1,6 +1,7 @@
 """What Kafka, and those who write to it, can do to a consumer."""
 
 import json
+import signal
 import threading
 import time
 from collections import Counter
@@ -45,6 +46,21 @@ def test_the_broker_is_down_at_start_and_is_killed_later(tmp_path, broker):
     finally:
         if broker.process.poll() is not None:
             broker.start()
+
+
+def test_a_broker_that_hangs_does_not_hold_up_a_stop(tmp_path, broker):
+    topic = broker.create_topic()
+    with Daemon(tmp_path, stream(broker, topic)) as daemon:
+        daemon.reaches("assigned_partitions", 1)
+        broker.send(topic, generated(1000))
+        daemon.assessed(1000)
+        broker.process.send_signal(signal.SIGSTOP)
+        try:
+            assert daemon.stop() == 0
+            daemon.start()
+            assert daemon.assessed(1000)["status"] == "judged"
+        finally:
+            broker.process.send_signal(signal.SIGCONT)
 
 
 def test_codecs_transactions_and_garbage(tmp_path, broker):
