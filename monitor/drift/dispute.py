@@ -66,13 +66,21 @@ class Dispute:
         self._most = 1.0 if at_once else ONE_BATCH
         self._cases: dict[str | None, Case] = {}
 
-    def advance(self, counts: Mapping[str, Count], onset: Onset) -> bool:
-        """Weigh a batch, and return whether it speaks for a fault."""
+    def advance(self, counts: Mapping[str, Count], onset: Onset) -> float:
+        """Weigh a batch, and return its strongest evidence for a fault: 1 is enough to fire."""
         if not counts:
-            return False
-        if self.firing:
-            return self._recover(self.firing, counts)
+            return 0
         steps = self._steps(counts)
+        strongest = max(steps.values())
+        if self.firing:
+            self._recover(self.firing, counts, alarming=strongest > SLIGHT)
+        else:
+            self._accuse(steps, counts, onset)
+        return strongest
+
+    def _accuse(
+        self, steps: dict[str | None, float], counts: Mapping[str, Count], onset: Onset
+    ) -> None:
         for name, step in (dict.fromkeys(self._cases, -FADING) | steps).items():
             case = self._cases.setdefault(name, Case(onset))
             case.level += min(step, self._most)
@@ -84,7 +92,6 @@ class Dispute:
         if proven:
             self.firing = replace(min(proven, key=lambda case: case.onset.record), level=0)
             self._cases.clear()
-        return max(steps.values()) > 0
 
     def _steps(self, counts: Mapping[str, Count]) -> dict[str | None, float]:
         """What a batch adds to each case, as a part of what it takes to fire."""
@@ -96,7 +103,7 @@ class Dispute:
             steps[name] = _step(evidence / TO_FIRE_FOR_CLASS, count)
         return steps
 
-    def _recover(self, case: Case, counts: Mapping[str, Count]) -> bool:
+    def _recover(self, case: Case, counts: Mapping[str, Count], *, alarming: bool) -> None:
         touched = {name: counts[name] for name in self.touched(case) if name in counts}
         step = 0.0
         if touched:
@@ -105,13 +112,11 @@ class Dispute:
             healthy = self.baseline.healthy(counts, touched)
             raised = self.baseline.raised(healthy)
             step = -weigh(now, healthy, around(max(raised.mean, lasting / now.records)), raised)
-        alarming = max(self._steps(counts).values()) > SLIGHT
         if alarming or step < 0:
             case.note(counts)
         case.level = 0 if alarming else max(0, case.level + min(step / TO_CLEAR, ONE_BATCH))
         if case.level >= 1:
             self.firing = None
-        return alarming
 
     def touched(self, case: Case) -> list[str]:
         """The likely classes that are disputed more than usual, the worst first. Never none."""

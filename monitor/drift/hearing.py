@@ -87,7 +87,7 @@ def hear(
     stray = clear_cut & outvoted & (settled | contradicted)
     likely = classes[np.where(familiar, past.likely, present.likely)]
     return Hearing(
-        past=Opinion(familiar, likely, contradicted, alike_past),
+        past=Opinion(familiar, classes[past.likely], contradicted, alike_past),
         present=Opinion(clear_cut, likely, stray, np.where(familiar, alike_past, alike_present)),
         misplaced=outvoted & (past.likely != given) & (present.nearest <= 1.5 * reach),
         outdated=outdated,

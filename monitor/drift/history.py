@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Tree
 from monitor.drift.batch import Batch
-from monitor.drift.dispute import Dispute
+from monitor.drift.dispute import SLIGHT, Dispute
 from monitor.drift.fields import Fields
 from monitor.drift.findings import Findings, Onset
 from monitor.drift.hearing import Hearing, Opinion, hear
@@ -17,6 +17,8 @@ from monitor.quality.figures import Confusion, Suspect
 from monitor.quality.suspects import describe
 
 MAX_SUSPECTS = 100
+TOLERATED = 0.35
+"""A batch with more evidence of a fault than this adds nothing to the memory."""
 SMALL = 0.05
 """A class with a smaller share of the traffic is remembered far more densely than the others."""
 GLIMPSE = 1000
@@ -54,14 +56,15 @@ class History:
         straying = self.strays.advance(strays, stray_onset)
         contradicting = self.contradictions.advance(contradictions, onset)
         # Stray labels touch any traffic, so any traffic can show that they have stopped.
-        if was_straying and not self.strays.firing and not contradicting:
+        if was_straying and not self.strays.firing and contradicting <= SLIGHT:
             self.contradictions.firing = None
 
+        evidence = max(straying, contradicting)
         if self.firing and not was_firing:
             self.memory.retract()
-        elif learn and not (self.firing or straying or contradicting):
-            self.memory.learn(batch, self._trusted(batch, hearing), random)
-            if remembers:  # without a memory, fewer strays are seen
+        elif learn and not self.firing and evidence <= TOLERATED:
+            self.memory.learn(batch, self._trusted(batch, hearing, wary=evidence > 0), random)
+            if remembers and evidence <= 0:  # without a memory, fewer strays are seen
                 self.strays.baseline.learn(strays, self.memory.mix)
                 self.contradictions.baseline.learn(contradictions, self.memory.mix)
 
@@ -77,13 +80,22 @@ class History:
             changed_fields=self.fields.changed,
         )
 
-    def _trusted(self, batch: Batch, hearing: Hearing) -> Bools:
-        """Misplaced records show where classes overlap. But those of a small class would pile up
-        amid the large ones, until nothing there was familiar."""
-        shares = np.array([self.memory.mix.get(label, 0) for label in batch.sample.labels])
-        piling_up = hearing.misplaced & (shares < SMALL)
-        trusted: Bools = ~(hearing.past.disputed | hearing.present.disputed | piling_up)
-        return trusted
+    def _trusted(self, batch: Batch, hearing: Hearing, *, wary: bool) -> Bools:
+        """The records to remember.
+
+        Misplaced ones show where classes overlap. But those of a small class would pile up amid
+        the large ones, until nothing there was familiar. When `wary`, no record is trusted that
+        departs from the memory in the same way as a contradicted one, familiar or not.
+        """
+        given, past = batch.sample.labels, hearing.past
+        small = np.array([self.memory.mix.get(label, 0) < SMALL for label in given])
+        doubtful: Bools = past.disputed | hearing.present.disputed | (hearing.misplaced & small)
+        if wary:
+            for label, likely in set(
+                zip(given[past.disputed], past.likely[past.disputed], strict=True)
+            ):
+                doubtful |= (given == label) & (past.likely == likely)
+        return ~doubtful
 
     @property
     def firing(self) -> bool:
