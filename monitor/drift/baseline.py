@@ -42,9 +42,14 @@ class Baseline:
         self._noise: dict[str, _Rate] = {}
         self._overlap: dict[str, _Rate] = {}
 
+    @property
+    def size(self) -> float:
+        """How many records it rests on."""
+        return sum(rate.size for rate in self._noise.values())
+
     def healthy(self, counts: Mapping[str, Count], classes: Collection[str]) -> Belief:
         """What these of a batch's classes together would show without a fault."""
-        known = 10 + sum(rate.size for rate in self._noise.values())
+        known = 10 + self.size
         overall = (1 + sum(rate.size * rate.usual for rate in self._noise.values())) / known
         total = sum(count.records for count in counts.values())
         by_noise = by_overlap = records = 0.0

@@ -11,7 +11,7 @@ from monitor.drift.evidence import ANY_SHARE, around, weigh
 from monitor.drift.findings import Onset
 from monitor.drift.tally import Count
 
-TO_FIRE = 7.0
+TO_FIRE = 6.0
 TO_FIRE_FOR_CLASS = 14.0
 """Higher, because there are many classes, and a few records can be all that one has."""
 LEAST_RECORDS = 20

@@ -19,6 +19,8 @@ from monitor.quality.suspects import describe
 MAX_SUSPECTS = 100
 TOLERATED = 0.35
 """A batch with more evidence of a fault than this adds nothing to the memory."""
+FIRST_RECORDS = 1000
+"""Until the baseline rests on so many, weak evidence shows only that the classes are hard."""
 SMALL = 0.05
 """A class with a smaller share of the traffic is remembered far more densely than the others."""
 GLIMPSE = 1000
@@ -63,8 +65,9 @@ class History:
         if self.firing and not was_firing:
             self.memory.retract()
         elif learn and not self.firing and evidence <= TOLERATED:
-            self.memory.learn(batch, self._trusted(batch, hearing, wary=evidence > 0), random)
-            if remembers and evidence <= 0:  # without a memory, fewer strays are seen
+            wary = evidence > 0 and self.contradictions.baseline.size >= FIRST_RECORDS
+            self.memory.learn(batch, self._trusted(batch, hearing, wary=wary), random)
+            if remembers and not wary:  # without a memory, fewer strays are seen
                 self.strays.baseline.learn(strays, self.memory.mix)
                 self.contradictions.baseline.learn(contradictions, self.memory.mix)
 
