@@ -1,15 +1,26 @@
 """Settings for reaching Kafka."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from monitor.config.base import Duration, Section
 
-Server = Annotated[str, Field(pattern=r"^(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?$")]
-Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+Server = Annotated[str, _shaped(r"(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?", "HOST:PORT, with no scheme")]
+Topic = Annotated[str, _shaped(r"[A-Za-z0-9._-]{1,249}", "a name of letters, digits, . _ and -")]
 
 
 class KafkaSettings(Section):

@@ -5,6 +5,7 @@ import math
 import time
 from collections import Counter
 
+from monitor.daemon.expiry import SLACK
 from monitor.pipeline.intake import Intake
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.sources.chunk import Chunk
@@ -26,6 +27,16 @@ class Feeder:
         self._active: dict[str, float] = {}
         """The places that event time waits for, each with the Kafka time of its last record."""
         self._explain_at = -math.inf
+
+    def read_from(self, now: float, first_start: bool) -> float:
+        """The Kafka time from which to read a new partition, so that the windows fill at once."""
+        intake, stream = self._intake, self._intake.stream
+        if not self.event_timed:
+            return intake.begin(now) if first_start else now - intake.span
+        # Event time need not keep pace with Kafka's, so there is a margin.
+        slot = stream.slots.length.total_seconds() if stream.slots else 0
+        spans = [window.length * (1 if window.timed else slot) for window in stream.windows]
+        return now - 2 * max(spans) - stream.time.lateness.total_seconds() - SLACK
 
     def feed(self, delivery: Delivery) -> None:
         for chunk in delivery.chunks:

@@ -61,10 +61,7 @@ class Stream:
             self._restore(Saved(store, stream))
         except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
-        now = time.time()
-        since = now - self._intake.span
-        if not self._positions and not self._feeder.event_timed:
-            since = self._intake.begin(now)
+        since = self._feeder.read_from(time.time(), first_start=not self._positions)
         self._source = open_source(stream, self._positions, since)
         self._counts = self._count()
 

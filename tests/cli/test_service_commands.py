@@ -53,6 +53,7 @@ def test_check_prints_a_valid_configuration_without_its_secrets(invoke, tmp_path
         ({"streams": []}, "no stream is configured"),
         ({"streams": [{"name": "edge"}]}, "stream edge has no `kafka`"),
         ({"listen": "9464"}, "expected HOST:PORT"),
+        ({"kafka": {"bootstrap_servers": "kafka://a:1"}}, "with no scheme"),
         ({"http": {"tls_certfile": "absent.pem"}}, "absent.pem"),
         ({"http": {"bearer_token_file": "absent"}}, "absent: No such file"),
         ({"http": {"bearer_token": ""}}, "bearer_token"),

@@ -50,9 +50,12 @@ def test_scram_over_tls_after_a_wrong_password_leaks_no_secret(tmp_path, broker)
         shown = daemon.get("/")
         assert "check the user name, the password" in shown
 
-        password.write_text(f"{PASSWORD}\n")
         file = write_csv(tmp_path / "flows.csv", generated(1000))
-        sent = labelmon("publish", file, "-c", tmp_path / "config.yaml", "--topic", topic)
+        publish = ("publish", file, "-c", tmp_path / "config.yaml", "--topic", topic)
+        assert "authentication failed" in labelmon(*publish).stderr
+
+        password.write_text(f"{PASSWORD}\n")
+        sent = labelmon(*publish)
         assert sent.returncode == 0, sent.stderr
         assert daemon.assessed(1000)["score"] > 0.8
         shown += "".join(map(daemon.get, ["/", "/metrics", "/api/v1/assessments"]))

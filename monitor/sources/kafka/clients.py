@@ -1,6 +1,7 @@
 """Open kafka-python's clients from the settings, and put their failures into words."""
 
 import logging
+import threading
 import uuid
 from typing import Any
 
@@ -52,15 +53,15 @@ def open_client(kind: Any, settings: KafkaSettings, **defaults: Any) -> Any:
 
 
 class _Complaints(logging.Handler):
-    """Keeps the latest error, other than a timeout, that one client's thread has logged."""
+    """Keeps the latest error, other than a timeout, that one client has logged on any thread."""
 
     def __init__(self, client_id: str) -> None:
         super().__init__(logging.WARNING)
-        self._client_id = client_id
+        self._client_id, self._opener = client_id, threading.get_ident()
         self.latest: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self._client_id in str(record.threadName):
+        if record.thread == self._opener or self._client_id in str(record.threadName):
             for fact in record.args or ():
                 if isinstance(fact, Exception) and not isinstance(fact, _TIMEOUTS):
                     self.latest = fact
