@@ -6,10 +6,13 @@ from itertools import takewhile
 from typing import Literal, get_args
 
 from monitor.assessment import REASONS, Assessment
+from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
+from monitor.drift.weakness import CHANCE
 from monitor.export.wording import exact_percent, listing, moment, percent, quoted
 from monitor.quality.figures import Score
+from monitor.records.catalog import LEAK
 
 Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
 """In the order in which they need attention."""
@@ -19,6 +22,8 @@ GOOD_MISLABEL_RATIO = 0.02
 POOR_MISLABEL_RATIO = 0.08
 POOR_CLASS_MISLABEL_RATIO = 0.1
 GOOD_CONTRADICTION_RATIO = 0.05
+COMPLEX_GAP = 0.08
+"""In kappa: how far behind the best learner one has to be for the data to be beyond it."""
 
 _CHECK_SUSPECTS = (
     "Check a few of the suspects against the labeller's rules. "
@@ -89,7 +94,7 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
         tone, headline = "not_judged", f"Not judged: {REASONS[reason]}"
         advice = _NOT_JUDGED_ADVICE.get(reason)
         details = ["The labels may be right or wrong: there is no score for this window."]
-    details += _remarks(assessment)
+    details += _remarks(assessment, advice)
 
     firing = {alert.name: alert for alert in assessment.findings.alerts}
     if alerts := [firing[name] for name in _ALERTS if name in firing]:
@@ -114,8 +119,10 @@ def _grade(
     assessment: Assessment, battery: BatteryResult, score: Score, floor: float
 ) -> tuple[Tone, str, str | None]:
     mislabels = assessment.mislabels.overall if assessment.mislabels else None
-    level = smallest_level(battery)
-    by_chance = level is None and battery.conclusive
+    # The recall of a large class is as high on shuffled labels, however good the true ones are.
+    by_chance = (
+        battery.conclusive and smallest_level(battery) is None and score.overall.low < CHANCE
+    )
     if by_chance and score.overall.value < floor:
         return "poor", "Labels are poor: they fit the traffic no better than chance", _CHECK_JOIN
     if mislabels and mislabels.low > POOR_MISLABEL_RATIO:
@@ -132,7 +139,7 @@ def _grade(
         return "fair", "Labels are fair: the traffic explains only part of them", _CHECK_CLASSES
     if weak := _weak_classes(assessment, score, floor):
         return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", _CHECK_CLASSES
-    if level is not None and _falling_short(battery, level):
+    if _out_of_depth(battery):
         return "good", "Labels are good but complex", None
     return "good", "Labels are good", None
 
@@ -169,20 +176,23 @@ def _significance(battery: BatteryResult, tone: Tone) -> Iterator[str]:
     if not battery.conclusive:
         yield f"There are too few resamples for any p-value to reach {battery.alpha:g}."
     elif level is None:
-        yield "No level is significant: the learners do as well with all labels shuffled."
+        yield (
+            "No level is significant: "
+            f"with all labels shuffled, the learners' {battery.metric} is as high."
+        )
     else:
         yield (
             f"The smallest significant level is {exact_percent(level)}: "
             "the learners notice when that share of the labels is shuffled."
         )
-        if tone == "good" and (short := _falling_short(battery, level)):
+        if tone == "good" and (short := _out_of_depth(battery)):
             yield (
                 f"Only some of them do (not {listing(short, 4)}), "
                 "which makes the data complex to model but its labels no worse."
             )
 
 
-def _remarks(assessment: Assessment) -> Iterator[str]:
+def _remarks(assessment: Assessment, advice: str | None) -> Iterator[str]:
     findings = assessment.findings
     if not findings.alerts and (findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
         ratio = percent(findings.contradiction_ratio)
@@ -191,6 +201,12 @@ def _remarks(assessment: Assessment) -> Iterator[str]:
         yield f"The input changed in {_names(findings.changed_fields)}: check the exporter."
     if assessment.judged and assessment.set_aside:
         yield f"This verdict does not cover {_names(assessment.set_aside)}."
+    leaks = [name for name, reason in assessment.ignored.items() if reason == LEAK]
+    if leaks and advice in (_CHECK_JOIN, _CHECK_CLASSES):
+        yield (
+            f"The learners did not see {_names(leaks)}, which seemed to give the label away. "
+            "To keep a real measurement, list the features under features.use."
+        )
 
 
 def _weak_classes(assessment: Assessment, score: Score, floor: float) -> list[str]:
@@ -205,13 +221,20 @@ def _weak_classes(assessment: Assessment, score: Score, floor: float) -> list[st
     return sorted(weak, key=lambda name: score.classes[name].value)
 
 
-def _falling_short(battery: BatteryResult, level: float) -> list[str]:
-    """The pool's members that are not significant at `level`."""
-    return [
+def _out_of_depth(battery: BatteryResult) -> list[str]:
+    """The members that make the data complex: they miss the pool's smallest level, and are well
+    behind the best. They count only if they are a quarter of the pool, because on any data some
+    learner misses a small level by luck, or is a poor fit."""
+    if (level := smallest_level(battery)) is None:
+        return []
+    kappas = {name: float(kappa(counts[0])) for name, counts in battery.confusions.items()}
+    behind = [
         name
-        for name in battery.confusions
-        if battery.learners[name].p_values[level] > battery.alpha
+        for name, own in kappas.items()
+        if own < max(kappas.values()) - COMPLEX_GAP
+        and battery.learners[name].p_values[level] > battery.alpha
     ]
+    return behind if 4 * len(behind) >= len(kappas) else []
 
 
 def _names(names: Iterable[str]) -> str:

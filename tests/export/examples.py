@@ -23,7 +23,7 @@ def estimate(value, margin=0.01):
 
 
 def battery(score, reach=0.01, weak=(), resamples=100):
-    """Significant down to `reach`, but the `weak` learners only at level 1."""
+    """Significant down to `reach`, but the `weak` learners only at level 1, with less kappa."""
     random = np.random.default_rng(0)
 
     def p_values(least):
@@ -41,7 +41,8 @@ def battery(score, reach=0.01, weak=(), resamples=100):
             correlations,
             p_values(1 if name in weak else reach),
         )
-    confusions = dict.fromkeys(POOL, np.zeros((1, 2, 2), int))
+    mistakes = {name: 20 if name in weak else 1 for name in POOL}
+    confusions = {name: np.array([[[100, n], [n, 100]]]) for name, n in mistakes.items()}
     return BatteryResult((), "kappa", 0.05, LEVELS, learners, {}, p_values(reach), confusions)
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from monitor.assessment import REASONS
 from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW, Findings
 from monitor.export.verdict import smallest_level, verdict
+from monitor.records.catalog import LEAK
 from tests.export.examples import LEVELS, NOW, alerting, battery, estimate, judged, not_judged
 
 NOWHERE = 2
@@ -22,7 +23,9 @@ def words(assessment):
     [
         (judged(), "good", "smallest significant level is 1%"),
         (judged(reach=0.05), "good", "smallest significant level is 5%"),
-        (judged(weak=("gnb",)), "good", "good but complex"),
+        (judged(weak=("gnb", "mlp")), "good", "good but complex"),
+        (judged(reach=NOWHERE), "good", "the learners' kappa is as high"),
+        (judged(0.3, reach=NOWHERE), "poor", "explains little"),
         (judged(0.65, reach=0.25), "fair", "only part"),
         (judged(0.9, 0.04), "fair", "about 4% look wrong"),
         (judged(0.8, 0.1), "poor", '10% of "benign" looks like "dos"'),
@@ -38,8 +41,19 @@ def test_tone_and_words(assessment, tone, said):
     assert said in words(assessment)
 
 
-def test_a_carried_learner_does_not_make_the_data_complex():
-    assert "complex" not in words(judged(weak=("river_tree",)))
+@pytest.mark.parametrize("weak", [("adaboost",), ("adaboost", "river_tree")])
+def test_one_member_or_a_carried_learner_does_not_make_the_data_complex(weak):
+    assert "complex" not in words(judged(weak=weak))
+
+
+def test_learners_that_miss_a_level_but_keep_up_do_not_make_the_data_complex():
+    unlucky = replace(battery(0.97, weak=("gnb", "dt")), confusions=battery(0.97).confusions)
+    assert "complex" not in words(replace(judged(), battery=unlucky))
+
+
+@pytest.mark.parametrize(("score", "named"), [(0.01, True), (0.6, True), (0.97, False)])
+def test_a_field_that_was_taken_for_a_leak_is_named_when_the_score_is_low(score, named):
+    assert ('"service"' in words(replace(judged(score), ignored={"service": LEAK}))) == named
 
 
 def test_one_bad_class_is_named_although_the_whole_is_good():
