@@ -10,7 +10,7 @@ from monitor.export.page import render_page
 from monitor.export.report import render_fragment, render_report
 from monitor.export.snapshot import Point, WindowStatus
 from monitor.export.verdict import verdict
-from tests.export.examples import alerting, judged, not_judged, snapshot, status
+from tests.export.examples import alerting, judged, not_judged, snapshot, status, suspect
 
 
 def text(html):
@@ -42,6 +42,14 @@ def test_windows_are_named_by_what_sets_them_apart():
     words = text(render_report("flows.csv", statuses)).split()
     assert {"north", "south"} <= set(words)
     assert not {"edge", "short"} & set(words)
+
+
+def test_a_record_whose_own_label_is_the_likelier_is_not_shown_as_a_suspect():
+    suspects = suspect(offset=1234567), replace(suspect(offset=7654321), confidence=0.3)
+    found = replace(judged(), mislabels=replace(judged().mislabels, suspects=suspects))
+    words = text(render_report("", [WindowStatus(found)]))
+    assert "1234567" in words
+    assert "7654321" not in words
 
 
 def test_an_alert_that_has_cleared_is_still_told():
