@@ -1,7 +1,7 @@
 """`assess` and `compare` on pandas frames, with results that show themselves in a notebook."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,11 @@ from monitor.comparison.result import Comparison, Options
 from monitor.config.load import load_settings
 from monitor.config.overrides import study_settings
 from monitor.config.settings import Settings
+from monitor.errors import InputError
 from monitor.export.report import render_comparison, render_fragment
 from monitor.export.verdict import Verdict, verdict
 from monitor.pipeline import offline
+from monitor.sources.chunk import Chunk
 from monitor.sources.frames import read_frame
 
 
@@ -117,7 +119,7 @@ def assess(
     """
     settings = _settings(config, label=label, ignore=ignore, **options)
     with threadpool_limits(1):
-        assessment = offline.assess(read_frame(frame), settings)
+        assessment = offline.assess(_chunks(frame), settings)
     return AssessResult(assessment, frame.index, settings.alerts.score_floor)
 
 
@@ -134,11 +136,19 @@ def compare(
     """Put learners side by side, as `labelmon compare` does. `options` are as in `assess`."""
     settings = _settings(config, label=label, ignore=ignore, **options)
     with threadpool_limits(1):
-        return CompareResult(offline.compare(read_frame(frame), settings, Options(grid, balance)))
+        return CompareResult(offline.compare(_chunks(frame), settings, Options(grid, balance)))
+
+
+def _chunks(frame: object) -> Iterator[Chunk]:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"give a pandas DataFrame with a label column, not {type(frame).__name__}")
+    return read_frame(frame)
 
 
 def _settings(config: str | Path | None, **options: Any) -> Settings:
-    for name in ("ignore", "features", "count_only", "learners"):
-        if isinstance(options.get(name), str):
-            options[name] = [options[name]]
-    return study_settings(load_settings(Path(config) if config else None), **options)
+    """None means unset, and one value stands for a list of one."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & {"ignore", "features", "count_only", "learners", "levels"}:
+        value = given[name]
+        given[name] = list(value) if pd.api.types.is_list_like(value) else [value]
+    return study_settings(load_settings(Path(config) if config else None), **given)

@@ -42,3 +42,23 @@ def test_compare_gives_tables(frame):
 def test_bad_input_is_a_value_error(frame, options):
     with pytest.raises(ValueError, match=r"verdict|resampels"):
         monitor.assess(frame, **options)
+
+
+def test_anything_but_a_frame_is_refused(frame):
+    with pytest.raises(ValueError, match="not ndarray"):
+        monitor.assess(frame.to_numpy())
+
+
+def test_a_list_may_be_one_value_or_any_collection(frame):
+    features = frame.select_dtypes("number").columns[-3:]
+    options = {"learners": "knn", "levels": 0.1, "ignore": None, "features": features}
+    result = monitor.assess(frame, label="verdict", **options)
+    assert list(result.p_values.loc["knn"].index) == [1, 0.1]
+    assert set(result.assessment.features) == set(features)
+
+
+def test_the_recall_of_the_larger_class_does_not_mar_right_labels(frame):
+    attacks = frame.assign(verdict=(frame["verdict"] != "portscan").astype(int))
+    result = monitor.assess(attacks, label="verdict", metric="recall", levels=1)
+    assert result.p_values.loc["pool", 1] > 0.05
+    assert result.verdict.tone == "good"
