@@ -42,17 +42,17 @@ class Incremental:
 def new_model(path: str, params: Mapping[str, Any], seed: int) -> Any:
     """An unfitted classifier of either library, with `fit` and `predict`."""
     model = build(path, params, seed)
-    _hush_convergence()
+    _hush_advice()
     return Incremental(model) if is_incremental(type(model)) else model
 
 
 @functools.cache
-def _hush_convergence() -> None:
-    """Little converges on shuffled labels, and scikit-learn would say so for each labelling.
+def _hush_advice() -> None:
+    """scikit-learn would say at every fit that it did not converge, or that a fold is small.
 
     The filter stays: one that came and went would race between threads.
     """
-    warnings.filterwarnings("ignore", message="(?s).*converge", module="sklearn")
+    warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
 
 
 @dataclass(frozen=True)

@@ -73,5 +73,5 @@ class Comparison:
                 | {key: value for key, value in vars(standing).items() if key != "curves"}
                 for name, standing in self.learners.items()
             },
-            "failed_learners": dict(self.failures),
+            "failures": dict(self.failures),
         }

@@ -72,7 +72,7 @@ class BatterySettings(Section):
     def _known_learners(self) -> Self:
         known = list(_BUILT_IN)
         for learner in self.extra:
-            if learner.name in known:
+            if learner.name in (*known, "pool"):
                 raise ValueError(f"the learner name {learner.name} is taken: choose another")
             known.append(learner.name)
         for name in self.learners:

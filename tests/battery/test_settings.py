@@ -25,6 +25,7 @@ def extra(path, **params):
         ({"levels": [50]}, "less than or equal to 1"),
         ({"levels": [0]}, "greater than 0"),
         ({"extra": [{"name": "knn", "path": TREE}]}, "is taken"),
+        ({"extra": [{"name": "pool", "path": TREE}]}, "is taken"),
         (extra("sklearn.tree.Missing"), "cannot import"),
         (extra("nowhere.Tree"), "cannot import"),
         (extra("sklearn.tree.DecisionTreeRegressor"), "not a scikit-learn or River classifier"),
