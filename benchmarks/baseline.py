@@ -13,9 +13,9 @@ from benchmarks.common import cpu_seconds
 from monitor.arrays import Floats32
 from monitor.battery.pools import learners as declared
 from monitor.battery.resample import resample, stratified_folds
-from monitor.config.battery import BatterySettings
+from monitor.config.battery import POOLS, BatterySettings
 
-PAPER = ("knn", "gnb", "adaboost", "dt", "rf", "mlp")
+PAPER = POOLS["paper"]
 PATHS = {name: one.path for name, one in declared(BatterySettings(pool="crowd")).items()}
 
 

@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from benchmarks.common import DATASETS, Dataset, parser
 from benchmarks.synthetic import judge, separable, window
 from monitor.arrays import Floats, Ints
+from monitor.config.battery import POOLS
 from monitor.config.overrides import study_settings
 from monitor.config.settings import Settings
 from monitor.pipeline import offline
@@ -20,7 +21,7 @@ from monitor.sources.frames import read_frame
 SEEDS = range(5)
 BALANCES = {"50/50": (0.5, 0.5), "90/10": (0.9, 0.1), "five classes": (0.5, 0.25, 0.15, 0.07, 0.03)}
 SHUFFLED = (0, 0.1, 0.2, 0.3, 0.5, 0.7, 1)
-QUICK = {"levels": [1], "learners": ["knn", "gnb", "adaboost", "dt", "rf", "mlp"]}
+QUICK = {"levels": [1], "learners": POOLS["paper"]}
 """All that the score depends on."""
 
 

@@ -91,14 +91,12 @@ def forest_probabilities(
     *,
     trees: int,
     min_samples_leaf: int = 1,
-    max_features: str | float | None = None,
 ) -> Floats32:
     """A random forest's class probabilities (m, classes), trained on one labelling (n,).
 
-    ``max_features`` is a count, a share, "sqrt" or "log2". None means "sqrt". There may be up
-    to 254 classes.
+    There may be up to 254 classes.
     """
-    forest = Forest(trees, max_features=max_features or "sqrt", min_samples_leaf=min_samples_leaf)
+    forest = Forest(trees, min_samples_leaf=min_samples_leaf)
     return forest.probabilities(train, labels, test, classes, seed)
 
 
