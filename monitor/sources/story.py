@@ -1,7 +1,7 @@
 """What happens to the traffic and its labels in the demo."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, cycle
 from typing import Any
 
@@ -17,7 +17,7 @@ class Phase:
     narration: str
     panes: int
     mix: Mapping[str, float]
-    fault: Fault = Fault()
+    fault: Fault = field(default_factory=Fault)
 
 
 _WITH_TUNNEL = {**USUAL, "dns_tunnel": 8}

@@ -56,7 +56,8 @@ class Pane(Span):
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return cls(**state | {key: Sample.restore(state[key]) for key in ("sample", "lookalikes")})
+        samples: Tree = {key: Sample.restore(state[key]) for key in ("sample", "lookalikes")}
+        return cls(**state | samples)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -49,7 +50,7 @@ class SlidingWindow:
         self._on_close = on_close
         self._seed = seed
         self._shown = shown
-        self._new_pane = lambda: OpenPane(sampler, count_only)
+        self._new_pane = partial(OpenPane, sampler, count_only)
         self._open: dict[int, OpenPane] = {}
         self._next: int | None = None if settings.timed else 0
         """The index of the next pane to close."""
@@ -151,7 +152,8 @@ class SlidingWindow:
             if index not in self._open and self.closed.idle:
                 self._next = min([end, *self._open])
                 continue
-            pane = self._seal(index, self._open.pop(index, None) or self._new_pane())
+            pane = self._seal(index, self._pane(index))
+            del self._open[index]
             self._next = index + 1
             self._records_closed, self._previous_end = pane.records_seen, pane.end
             self._panes_closed += 1
