@@ -18,6 +18,7 @@ MAX_SKEW = 900.0
 """A record that arrives with a timestamp up to this many seconds old is put down to a slow clock,
 and gets its time of arrival. An older one is old data, and keeps its time."""
 CHUNK = 2500
+_FEW = 5
 
 
 @dataclass
@@ -96,9 +97,13 @@ def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
     another would make windows that the live stream never had.
     """
     horizon = min((one.fetched_time for one in partitions if one.unfetched), default=math.inf)
-    pieces = []
+    pieces: list[tuple[str, Messages]] = []
     for partition in partitions:
+        new = partition.delivered_time == -math.inf
         released = partition.release(horizon)
+        if new and released:  # a clock of event time can only wait for partitions that it has met
+            pieces.insert(0, (partition.place, released[:_FEW]))
+            released = released[_FEW:]
         starts = range(0, len(released), CHUNK)
         pieces += [(partition.place, released[start : start + CHUNK]) for start in starts]
     return (decode_messages(one.values, place, one.offsets, one.times) for place, one in pieces)
@@ -106,4 +111,4 @@ def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
 
 def _newest(messages: Messages) -> float:
     """The time of the last few messages, which one wrong timestamp does not move."""
-    return float(median_low(messages.times[-5:].tolist()))
+    return float(median_low(messages.times[-_FEW:].tolist()))
