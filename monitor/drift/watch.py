@@ -65,15 +65,15 @@ class Watch:
 
         suspects = mislabels.suspects[:MAX_SUSPECTS] if mislabels else ()
         onset = Onset(window.start, window.records_seen - window.records, suspects)
-        dropped = self._history.strays.firing is not None
+        dropped, disputed = self._history.strays.firing is not None, self._history.firing
         for name, weakness in self._weaknesses.items():
             weakness.wait(len(panes), self._window_panes)
             if score and signs:
                 weakness.observe(signs[name], score, onset, 1 if dropped else self._window_panes)
-            # Where noise alone made a second class, its end leaves the battery nothing to judge.
-            if weakness.after_drop and not dropped and signs.get(name) is not Sign.WEAK:
+            # Where a fault alone made a second class, its end leaves the battery nothing to judge.
+            if weakness.explained and not disputed and signs.get(name) is not Sign.WEAK:
                 weakness.clear()
-            weakness.after_drop |= dropped and weakness.onset is not None
+            weakness.explained |= disputed and weakness.onset is not None
         self.findings = replace(self.findings, alerts=tuple(self._alerts()))
         return self.findings
 

@@ -51,8 +51,8 @@ class Weakness:
     score: float = 0
     classes: tuple[str, ...] = ()
     """The newest weak window's score, and its classes from the worst to the best."""
-    after_drop: bool = False
-    """Whether stray labels were seen to cause it."""
+    explained: bool = False
+    """Whether it came with stray or contradicting labels."""
 
     def wait(self, panes: int, window_panes: int) -> None:
         """Let panes pass. A first weak window counts for three windows' time."""
@@ -72,7 +72,7 @@ class Weakness:
             self.classes = tuple(sorted(score.classes, key=lambda name: score.classes[name].value))
 
     def clear(self) -> None:
-        self.onset, self.firing, self.after_drop = None, False, False
+        self.onset, self.firing, self.explained = None, False, False
 
     def state(self) -> Tree:
         return vars(self) | {"onset": self.onset and self.onset.state(), "classes": [*self.classes]}

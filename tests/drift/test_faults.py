@@ -103,3 +103,11 @@ def test_a_class_of_one_in_5000_that_loses_its_label_fires():
     assert run.last.alerts[0].classes[0] == "worm"
     assert run.last.contradiction_ratio < 0.001
     assert not run.steps(4, **traffic)[-1]
+
+
+def test_a_low_score_from_a_short_fault_in_one_class_clears():
+    run = Run(panes=4)
+    run.steps(5, mix={"ddos": 1})
+    firing = run.steps(3, renamed(ddos="benign"), mix={"ddos": 1}) + run.steps(5, mix={"ddos": 1})
+    assert any(LOW in names for names in firing)
+    assert not firing[-1]
