@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 import monitor
 from benchmarks.baseline import PAPER, estimator, loop_seconds
 from benchmarks.common import DATASETS, Run, cpu_seconds, labelmon, parser, run
+from benchmarks.ingestion import measure
 from monitor.battery.prepare import Preparer
 from monitor.battery.run import run_battery
 from monitor.config.battery import BatterySettings
@@ -29,6 +30,7 @@ from monitor.pipeline.offline import read_window, threads
 from monitor.runtime import tune_interpreter
 from monitor.sources.files import read_files
 from monitor.windows.sample import Sample
+from tests.services.broker import Broker
 
 ROWS = 5000
 SMALL = 500
@@ -161,6 +163,18 @@ def direct_comparison(sample: Sample) -> float:
         return cpu_seconds(lambda: [predict(estimator(one, {}), prepared, codes) for one in PAPER])
 
 
+def kafka(inputs: Inputs) -> Iterator[Row]:
+    """Microseconds a record from a real broker into windows, beside a bare poll loop."""
+    with Broker(inputs.scratch / "kafka") as broker:
+        for fields in (20, 80):
+            rates = measure(broker, fields)
+            ours, bare = rates.windows, rates.bare
+            yield f"{fields} fields, CPU", 1e6 / ours.cpu, 1e6 / bare.cpu, f"{ours.cpu:,.0f}/s"
+            yield f"{fields} fields, wall", 1e6 / ours.wall, 1e6 / bare.wall, f"{ours.wall:,.0f}/s"
+            busy = 1e6 / rates.beside_battery.wall
+            yield f"{fields} fields, wall, with a battery and without", busy, 1e6 / ours.wall, ""
+
+
 def start_up(inputs: Inputs) -> Iterator[Row]:
     """Wall seconds, beside importing scikit-learn."""
     peer = min(run(sys.executable, "-c", "import sklearn.ensemble").wall for _ in range(3))
@@ -178,7 +192,7 @@ def start_up(inputs: Inputs) -> Iterator[Row]:
 
 PARTS = {
     part.__name__: part
-    for part in (default_pool, paper_pool, workers, growth, interfaces, start_up)
+    for part in (default_pool, paper_pool, workers, growth, interfaces, kafka, start_up)
 }
 
 
