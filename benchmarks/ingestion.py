@@ -1,9 +1,5 @@
-"""From a real Kafka broker into windows, beside a bare kafka-python poll loop.
+"""From a real Kafka broker into windows, beside a bare kafka-python poll loop. `speed` runs it."""
 
-python -m benchmarks.ingestion
-"""
-
-import argparse
 import gc
 import tempfile
 import threading
@@ -161,24 +157,3 @@ def _battery(records: list[dict[str, Any]]) -> Iterator[Callable[[], Any]]:
         yield running
     finally:
         workers.close()
-
-
-def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("--records", type=int, default=400_000)
-    arguments.add_argument("--rounds", type=int, default=5)
-    options = arguments.parse_args()
-    print("fields  clock  bare loop    windows  of bare  beside a battery  of windows")
-    with tempfile.TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
-        for fields in (20, 80):
-            result = measure(broker, fields, options.records, options.rounds)
-            for clock in ("cpu", "wall"):
-                bare, windows, beside = (getattr(rate, clock) for rate in vars(result).values())
-                print(
-                    f"{fields:6}  {clock:5}  {bare:9,.0f}  {windows:9,.0f}  {windows / bare:7.0%}"
-                    f"  {beside:16,.0f}  {beside / windows:10.0%}"
-                )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,17 +1,33 @@
 """Settings for one stream and its windows."""
 
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Annotated, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from monitor.config.base import Section, format_duration, parse_duration
 from monitor.config.kafka import KafkaSettings
 from monitor.config.records import RecordSettings
 
 MAX_PANES = 1440
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("a name is up to 64 letters, digits, _, . or -, without spaces")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
 
 
 def _parse_extent(value: object) -> int | timedelta:

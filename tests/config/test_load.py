@@ -65,6 +65,7 @@ def test_a_misspelt_variable_is_an_error(load, variable):
         (STREAM + "    windows: [{size: ten, step: 1m}]", "such as 500ms"),
         (STREAM + "    windows: [{name: a}, {name: a}]", "two windows are named 'a'"),
         (STREAM + STREAM, "line 6: not valid YAML: streams is given twice"),
+        (STREAM + "    windows: [{name: two words}]", "without spaces"),
         ("- a list", "key: value"),
     ],
 )
