@@ -1,17 +1,23 @@
 """Splitting batches, and the order and times in which partitions deliver."""
 
 import json
+import struct
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from kafka import TopicPartition
+from kafka.consumer.fetcher import Fetcher, IsolationLevel
+from kafka.errors import CorruptRecordError
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
+from kafka.record.util import calc_crc32c
 
 from monitor.errors import InputError
 from monitor.sources.kafka.batches import Batch, Messages, split
-from monitor.sources.kafka.internals import _WholeBatches
+from monitor.sources.kafka.internals import _PartitionBatches, _WholeBatches
 from monitor.sources.kafka.partition import GRACE, Partition, release_in_order
 
 BYTES = st.none() | st.binary(max_size=300)
@@ -35,6 +41,70 @@ def test_batches_split_as_kafka_python_splits_them(batches):
     assert found.values == [record.value for record in expected]
     assert found.offsets.tolist() == [record.offset for record in expected]
     assert found.times.tolist() == [record.timestamp / 1000 for record in expected]
+
+
+def stored(first, steps, span, attributes=0, producer=-1, key=b""):
+    """A batch as a broker stores it. It covers `span` offsets, of which `steps` are left."""
+    body = b""
+    for step in steps:
+        value = b"%d" % (first + step)
+        message = bytes([0, 2 * step, 2 * step, 2 * len(key), *key, 2 * len(value), *value, 0])
+        body += bytes([2 * len(message)]) + message
+    head = struct.pack(">hiqqqhii", attributes, span - 1, 5000, 9000, producer, 0, 0, len(steps))
+    rest = struct.pack(">ibI", 0, 2, calc_crc32c(head + body)) + head + body
+    return struct.pack(">qi", first, len(rest)) + rest
+
+
+BROKER_TIME, TRANSACTION, MARKER = 0x08, 0x10, 0x30
+LOG = [
+    stored(0, [0, 1, 2], 3),
+    stored(3, [1, 3], 6),  # compacted at both ends and in the middle
+    stored(9, [], 2),  # compacted away
+    stored(11, [0, 1], 2, TRANSACTION, producer=7),
+    stored(13, [0, 1], 2, TRANSACTION, producer=8),
+    stored(15, [0], 1, MARKER, producer=7, key=bytes([0, 0, 0, 0])),  # aborts
+    stored(16, [0], 1, MARKER, producer=8, key=bytes([0, 0, 0, 1])),  # commits
+    stored(17, [0, 1], 2, BROKER_TIME),
+    stored(19, [0], 1, TRANSACTION, producer=7),
+    stored(20, [0, 1], 2)[:-3],  # cut off by the size of the fetch
+]
+
+
+def unpacked(parser, data, start):
+    aborted = [SimpleNamespace(producer_id=7, first_offset=11)]
+    records = parser(
+        start,
+        TopicPartition("flows", 0),
+        MemoryRecords(data),
+        isolation_level=IsolationLevel.READ_COMMITTED,
+        aborted_transactions=aborted,
+    )
+    return records.take(), records.next_fetch_offset
+
+
+@pytest.mark.parametrize("start", range(20))
+def test_a_log_with_gaps_and_transactions_reads_as_kafka_python_reads_it(start):
+    expected, end = unpacked(Fetcher.PartitionRecords, b"".join(LOG), start)
+    kept = [offset for offset in (0, 1, 2, 4, 6, 13, 14, 17, 18, 19) if offset >= start]
+    assert [record.offset for record in expected] == kept
+
+    batches, fetched = unpacked(_PartitionBatches, b"".join(LOG), start)
+    partition = Partition("flows", start, 22, 500)
+    partition.hold(split([one.value for one in batches]), fetched)
+    assert fetched == end == 20
+    assert partition.held.offsets.tolist() == kept
+    assert partition.held.values == [record.value for record in expected]
+    assert partition.held.times.tolist() == [record.timestamp / 1000 for record in expected]
+
+
+def test_a_batch_that_is_compacted_away_holds_nothing():
+    batches, fetched = unpacked(_PartitionBatches, LOG[2], 9)
+    assert (len(split([one.value for one in batches])), fetched) == (0, 11)
+
+
+def test_a_flipped_bit_fails_the_checksum():
+    with pytest.raises(CorruptRecordError):
+        unpacked(_PartitionBatches, LOG[0][:-2] + b"3\0", 0)
 
 
 @given(st.binary(max_size=40), st.integers(0, 4))
