@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from monitor.arrays import Tree
-from monitor.config.records import RecordSettings
 from monitor.config.stream import StreamSettings
 from monitor.daemon.assessor import Assessor
 from monitor.pipeline.intake import Intake
@@ -58,7 +57,7 @@ class Saved:
         self.dropped: list[str] = []
         """The names of the windows that start afresh."""
         if self._head:
-            before, now = self._head["reading"], _reading(stream)
+            before, now = _meaning(self._head["reading"]), _meaning(_reading(stream))
             steps = _steps(stream) if before == now else {}
             valid = {name for name, step in steps.items() if self._head["steps"].get(name) == step}
             self.dropped = sorted(self._head["steps"].keys() - valid)
@@ -89,15 +88,21 @@ def _encode_pane(pane: Pane) -> bytes:
 
 
 def _reading(stream: StreamSettings) -> Any:
-    """The settings that decide which records there are, and their classes, times and features.
+    """Defaults are left out, so that a setting which a later version adds is not a change."""
+    names = {"label", "features", "time", "slots", "group_by"}
+    return json.loads(stream.model_dump_json(include=names, exclude_defaults=True))
 
-    Defaults are left out, so that a setting which a later version adds is not a change.
-    """
-    names = {*RecordSettings.model_fields, "group_by"} - {"suspect_fields"}
-    chosen = stream.model_dump_json(
-        include=names, exclude={"time": {"lateness"}}, exclude_defaults=True
+
+def _meaning(reading: Tree) -> tuple[Any, ...]:
+    """The settings that decide what a record, its label and its time are. Those that only refine
+    them keep the state, because starting afresh during a fault would make the fault the norm."""
+    label, time, slots = reading.get("label", {}), reading.get("time", {}), reading.get("slots")
+    return (
+        (label.get("field", "label"), label.get("pattern")),
+        (time.get("field"), time.get("format")),
+        slots and (slots, reading.get("features")),
+        reading.get("group_by"),
     )
-    return {name: value for name, value in json.loads(chosen).items() if value != {}}
 
 
 def _steps(stream: StreamSettings) -> dict[str, list[Any]]:
