@@ -18,6 +18,7 @@ REASONS = {
     "no_features": "no field can serve as a feature",
     "battery_failed": "no learner of the pool gave a result",
     "expired": "the last result is too old to trust",
+    "standby": "other instances read all the partitions",
 }
 """Why a window is not judged: the metric's `reason`, and the same in words."""
 

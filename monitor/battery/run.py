@@ -44,12 +44,14 @@ def run_battery(
     carried: Carried | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
+    left_out: Mapping[str, str] = {},
 ) -> BatteryResult:
     """Judge a sample of 2 to 64 classes, each of two records or more.
 
     The executor does the work, and the result does not depend on its number of workers. Without
     `carried`, the River learners take this sample as their only pane. `deadline` is on the clock
-    of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`.
+    of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`,
+    as do the added learners in `left_out`, with the causes given there.
     """
     classes, numbers = np.unique(labels, return_inverse=True)
     given = numbers.astype(np.uint8)
@@ -66,7 +68,7 @@ def run_battery(
         raise BatteryFailed(setup.failures)
     trial: Trial = laid_out["battery"][0]
 
-    dispatcher = Dispatcher(executor, deadline, progress)
+    dispatcher = Dispatcher(executor, deadline, progress, failures=dict(left_out))
     counts, results = _train(trial, settings, carried, question, dispatcher)
     failures = pools.failures(settings, dispatcher.failures)
     if not counts:
@@ -112,6 +114,8 @@ def _train(
     if dispatcher.deadline is not None:
         order.reverse()  # If time runs out, the quick learners have reported.
     for name in order:
+        if name in dispatcher.failures:
+            continue
         learner = learners[name]
         if learner.carried:
             tasks = [carried.task(name, learner, question)]

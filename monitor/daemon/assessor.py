@@ -14,6 +14,7 @@ from typing import NamedTuple, Protocol
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
 from monitor.daemon.expiry import unless_expired
+from monitor.daemon.rests import Rests
 from monitor.drift.findings import Alert
 from monitor.export.snapshot import Point, WindowStatus
 from monitor.pipeline.judge import Judge
@@ -82,13 +83,14 @@ class Assessor:
         status = replace(status, settings=own.settings, score_floor=own.score_floor)
         self.latest = Outcome(status, ended)
 
-    def assess(self, step: Step, arrived: float | None, pool: Pool) -> Outcome:
+    def assess(self, step: Step, arrived: float | None, pool: Pool, rests: Rests) -> Outcome:
         """Judge the newest window. `arrived` is when Kafka got its last records, if they have an
         event time. A window that was restored adds nothing to the history."""
         newest, unseen = step.panes[-1].number, self.judge.next_pane
         started, limit = time.monotonic(), self._settings.deadline.total_seconds()
         with pool.lease() as executor:
-            assessment = self.judge.weigh(step, executor, started + limit)
+            assessment = self.judge.weigh(step, executor, started + limit, rests.left_out(started))
+        rests.note(assessment, time.monotonic())
         with pool.lease() as executor:  # with its own deadline: a hung learner must not stop alerts
             assessment = self.judge.review(step, assessment, executor, time.monotonic() + limit)
 

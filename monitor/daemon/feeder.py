@@ -12,7 +12,7 @@ from monitor.sources.chunk import Chunk
 from monitor.sources.live import Delivery
 
 INTERNAL_ERROR = "internal_error"
-EXPLAIN_EVERY = 60
+EXPLAIN_EVERY, LOG_EVERY = 1, 60
 _log = logging.getLogger(__name__)
 
 
@@ -22,11 +22,13 @@ class Feeder:
         """Whether the records move the windows' clock themselves, in place of Kafka's."""
         self.arrived: float | None = None
         """When Kafka got what is being fed."""
+        self.problem: str | None = None
+        """Why no record is usable so far, such as that no field is the label."""
         self._intake = intake
         self._facts = {"stream": intake.stream.name}
         self._active: dict[str, float] = {}
         """The places that event time waits for, each with the Kafka time of its last record."""
-        self._explain_at = -math.inf
+        self._explain_at = self._log_at = -math.inf
 
     def read_from(self, now: float, first_start: bool) -> float:
         """The Kafka time from which to read a new partition, so that the windows fill at once."""
@@ -43,7 +45,7 @@ class Feeder:
             if chunk.times is not None and len(chunk.times):
                 self.arrived = self._active[chunk.place] = float(chunk.times[-1])
             self._feed(chunk)
-            self._explain()
+        self._explain()
         try:
             if delivery.reached is not None and self.event_timed:
                 self._advance_event_time(delivery, delivery.reached)
@@ -65,10 +67,12 @@ class Feeder:
             self._intake.finish()
 
     def _explain(self) -> None:
-        """Say why nothing is usable so far, such as that no field is the label."""
-        if time.monotonic() >= self._explain_at and (problem := self._intake.reader.problem()):
-            self._explain_at = time.monotonic() + EXPLAIN_EVERY
-            _log.warning("No record is usable so far: %s", problem, extra=self._facts)
+        now, reader = time.monotonic(), self._intake.reader
+        if reader.label_field or not self.problem or now >= self._explain_at:
+            self.problem, self._explain_at = reader.problem(), now + EXPLAIN_EVERY
+        if self.problem and now >= self._log_at:
+            self._log_at = now + LOG_EVERY
+            _log.warning("No record is usable so far: %s", self.problem, extra=self._facts)
 
     def _feed(self, chunk: Chunk) -> None:
         before = Counter(self._intake.skipped)

@@ -22,6 +22,7 @@ from monitor.daemon.assessor import Pool
 from monitor.daemon.dask import DaskCluster
 from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
+from monitor.daemon.rests import Rests
 from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
 from monitor.daemon.workers import Workers, WorkersClosed
@@ -53,7 +54,7 @@ class Daemon:
         self._worker_restarts = 0
         self._reload_failed = False
         self._streams = self._restore(settings)
-        self._pool = self._open_pool()
+        self._pool, self._rests = self._open_pool(), Rests(settings)
         self._server = Server(settings.listen, Access.of(settings.http), self)
         self.url = self._server.url
         self._scheduler = BackgroundScheduler(
@@ -117,7 +118,7 @@ class Daemon:
         for stream in streams:
             try:
                 stream.answer_requests()
-                stream.assess(pool)
+                stream.assess(pool, self._rests)
             except (Exception, WorkersClosed):
                 if not stream.stopping:  # or else its workers were taken away on purpose
                     _log.exception("An assessment failed", extra={"stream": stream.name})
@@ -157,7 +158,7 @@ class Daemon:
                 if stream.name in earlier:
                     stream.succeed(earlier[stream.name])
                 stream.start()
-            self._pool = self._open_pool()
+            self._pool, self._rests = self._open_pool(), Rests(self._settings)
             self._streams = streams
 
     def _restore(self, settings: Settings) -> list[Stream]:

@@ -15,6 +15,7 @@ from monitor.config.stream import StreamSettings
 from monitor.daemon.assessor import SHOWN_HISTORY, Assessor, Outcome, Pool
 from monitor.daemon.checkpoint import Saved, capture
 from monitor.daemon.feeder import Feeder
+from monitor.daemon.rests import Rests
 from monitor.export.snapshot import Point, StreamStatus, WindowStatus
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
@@ -108,14 +109,18 @@ class Stream:
 
     def status(self, now: float) -> StreamStatus:
         source = self._source.status
-        windows = tuple(assessor.status(now) for assessor in self._assessors.values())
+        assessors = self._assessors
+        own = [one for key, one in assessors.items() if self._judges(key, source.settled)]
+        windows = tuple(assessor.status(now) for assessor in own)
+        if not windows:  # other instances judge, or no group has been seen yet
+            reason = "standby" if assessors or source.settled == frozenset() else "starting"
+            windows = tuple(
+                WindowStatus(Assessment(self.name, window.name, reason=reason), settings=window)
+                for window in self._intake.stream.windows
+            )
         return replace(
             self._counts,
-            windows=windows
-            or tuple(  # no group has been seen yet
-                WindowStatus(Assessment(self.name, window.name), settings=window)
-                for window in self._intake.stream.windows
-            ),
+            windows=windows,
             source_up=source.up,
             source_error=source.error,
             partitions=source.partitions,
@@ -123,6 +128,12 @@ class Stream:
             skipped_ahead=source.skipped_ahead,
             offset_resets=source.offset_resets,
         )
+
+    def _judges(self, key: Key, partitions: frozenset[str] | None) -> bool:
+        """Not once its partitions have all gone to other instances: no alert could ever clear."""
+        if partitions is None:
+            return True
+        return not partitions.isdisjoint(self._intake.places.get(key.group, partitions))
 
     def _poll(self) -> None:
         while not self.stopping:
@@ -166,6 +177,7 @@ class Stream:
             unlabelled=unlabelled,
             filtered=filtered,
             rejected=rejected,
+            problem=self._feeder.problem,
         )
 
     def _save(self) -> None:
@@ -193,7 +205,7 @@ class Stream:
                 del self._points[: len(points)]
                 self._answers = {n: why for n, why in self._answers.items() if n not in answers}
 
-    def assess(self, pool: Pool) -> None:
+    def assess(self, pool: Pool, rests: Rests) -> None:
         """Assess the newest window of each track in which a pane has closed."""
         for key, assessor in self._assessors.items():
             if self.stopping or not assessor.track.waiting:
@@ -201,7 +213,7 @@ class Stream:
             with self._lock:
                 step, arrived = assessor.track.step(), self._arrived.get(key)
             if step:
-                outcome = assessor.assess(step, arrived, pool)
+                outcome = assessor.assess(step, arrived, pool, rests)
                 screen = assessor.judge.screen
                 if self.stopping:  # its workers may have been taken away
                     return

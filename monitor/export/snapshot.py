@@ -65,6 +65,8 @@ class StreamStatus:
     unlabelled: int = 0
     filtered: int = 0
     rejected: Mapping[str, int] = field(default_factory=dict)
+    problem: str | None = None
+    """Why no record is usable, until one is."""
     skipped_ahead: int = 0
     """Records passed over because the lag was beyond its limit."""
     offset_resets: int = 0

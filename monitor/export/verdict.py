@@ -61,6 +61,7 @@ _NOT_JUDGED_ADVICE = {
     "no_features": "Read why each field was ignored, and name the features under features.use.",
     "battery_failed": "The log says why each learner failed.",
     "expired": "Check that the source is up and that records arrive.",
+    "standby": "This instance takes over when another stops.",
 }
 
 

@@ -51,6 +51,8 @@ class Intake:
         self.records = 0
         self.skipped: Counter[str] = Counter()
         """This and `records` count from the start of the process."""
+        self.places: dict[str | None, frozenset[str]] = {}
+        """Where each group's records have come from."""
         self._battery = battery
         self._on_close = on_close
         self._complete_from: float | None = None
@@ -136,6 +138,7 @@ class Intake:
         for group, rows in class_rows(names).items():
             if group in self._group_seen or self._make_room(now):
                 self._group_seen[group] = now
+                self.places[group] = self.places.get(group, frozenset()) | {records.place}
                 yield group, records.take(rows), stray[rows]
             else:
                 self.skipped[TOO_MANY_GROUPS] += len(rows)
@@ -146,7 +149,7 @@ class Intake:
         stalest = min(self._group_seen, key=self._group_seen.__getitem__)
         if now - self._group_seen[stalest] < max(GROUP_EXPIRY, self.span):
             return False
-        del self._group_seen[stalest]
+        del self._group_seen[stalest], self.places[stalest]
         for window in self.stream.windows:
             self.tracks.pop(Key(stalest, window.name), None)
             self._late_run.pop(Key(stalest, window.name), None)
@@ -180,6 +183,7 @@ class Intake:
             "clock": self.clock.state(),
             "complete_from": self._complete_from,
             "groups": dict(self._group_seen),
+            "places": {group: sorted(self.places[group]) for group in self._group_seen},
             "tracks": [[*key, track.sliding.state()] for key, track in self.tracks.items()],
         }
 
@@ -190,6 +194,7 @@ class Intake:
         self.clock.restore(state["clock"])
         self._complete_from = state["complete_from"]
         self._group_seen = dict(state["groups"]) if self.stream.group_by else {}
+        self.places = {group: frozenset(state["places"][group]) for group in self._group_seen}
         self.tracks.clear()
         for group in list(self._group_seen) if self.stream.group_by else [None]:
             self._tracks_of(group)

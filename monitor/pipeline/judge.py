@@ -1,7 +1,7 @@
 """Assess one window step after step, with what it has learned from the steps before."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
@@ -44,7 +44,13 @@ class Judge:
     def judge(self, step: Step, executor: Executor) -> Assessment:
         return self.review(step, self.weigh(step, executor), executor)
 
-    def weigh(self, step: Step, executor: Executor, deadline: float | None = None) -> Assessment:
+    def weigh(
+        self,
+        step: Step,
+        executor: Executor,
+        deadline: float | None = None,
+        left_out: Mapping[str, str] = {},
+    ) -> Assessment:
         """The window's own figures. Panes that it has been given before do not count again."""
         for pane in step.panes:
             if pane.number >= self.next_pane:
@@ -59,6 +65,7 @@ class Judge:
             executor,
             carried=self._carried,
             deadline=deadline,
+            left_out=left_out,
         )
 
     def review(

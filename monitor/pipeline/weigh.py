@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from typing import TypeVar
@@ -51,6 +52,7 @@ def weigh(
     carried: Carried | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
+    left_out: Mapping[str, str] = {},
 ) -> Assessment:
     """`deadline` is on the clock of `time.monotonic`. Whatever fails or is late is left out, and
     named in the assessment's `failures`."""
@@ -85,6 +87,7 @@ def weigh(
             carried=carried,
             deadline=deadline,
             progress=progress,
+            left_out=left_out,
         )
     except BatteryFailed as error:
         finding.cancel()

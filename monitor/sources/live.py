@@ -26,6 +26,8 @@ class SourceStatus:
     up: bool = False
     error: str | None = None
     partitions: tuple[str, ...] = ()
+    settled: frozenset[str] | None = None
+    """The partitions of the last assignment, also while the source is down. None before one."""
     lag: int | None = None
     skipped_ahead: int = 0
     offset_resets: int = 0

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from monitor.config.settings import Settings
+from monitor.daemon.rests import Rests
 from monitor.daemon.stream import Stream
 from monitor.sources.live import Delivery, SourceStatus
 from monitor.state.store import Store
@@ -47,7 +48,7 @@ class Rig:
         self._deliveries.put(Delivery(chunks, reached, behind, positions))
         self._deliveries.join()
         self.stream.answer_requests()
-        self.stream.assess(self)
+        self.stream.assess(self, Rests(self._settings))
         return self.assessments()
 
     def assessments(self, now=None):

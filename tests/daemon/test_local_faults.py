@@ -5,6 +5,7 @@ import resource
 import psutil
 import pytest
 
+from monitor.daemon.rests import RESTING
 from tests.daemon.learners import gated, visitors
 from tests.flows import generated
 from tests.services.daemon import QUICK_BATTERY, Daemon, gone, stream
@@ -48,7 +49,7 @@ def test_a_hung_learner_leaves_the_others_results(tmp_path, broker):
     topic, gate = broker.create_topic(), tmp_path / "gate"
     settings = {"battery": with_gate(gate), "deadline": "6s"}
     with Daemon(tmp_path, stream(broker, topic, 1000, 1000), **settings) as daemon:
-        for batch in range(1, 20):  # the first deadlines may go on compiling
+        for batch in range(1, 200):  # the first deadlines may go on compiling
             broker.send(topic, generated(1000, seed=batch))
             assessment = daemon.assessed(1000 * batch)
             if visitors(gate):
@@ -58,6 +59,11 @@ def test_a_hung_learner_leaves_the_others_results(tmp_path, broker):
         assert daemon.metric("learner_failures_total", learner="gated") >= 1
         assert daemon.metric("worker_restarts_total") >= 1
         assert not any(map(psutil.pid_exists, visitors(gate)))
+
+        hung = visitors(gate)
+        broker.send(topic, generated(1000, seed=0))
+        assessment = daemon.assessed(1000 * (batch + 1))
+        assert (assessment["failures"].get("gated"), visitors(gate)) == (RESTING, hung)
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -52,6 +52,21 @@ def test_two_instances_share_a_topic_and_one_takes_over(tmp_path, broker):
             assert (first.metric("records_total"), second.metric("records_total")) == (3000, 500)
 
 
+def test_an_instance_that_gets_no_partition_stands_by(tmp_path, broker):
+    topic = broker.create_topic()
+    broker.send(topic, generated(1000))
+    first, second = (Daemon(tmp_path / name, stream(broker, topic)) for name in ("first", "second"))
+
+    def idle():
+        return [one for one in (first, second) if one.metric("not_judged_info", reason="standby")]
+
+    with first, second:
+        (standby,) = first.until(idle)
+        (second if standby is first else first).stop()
+        standby.reaches("assigned_partitions", 1)
+        assert standby.metric("not_judged_info", reason="standby") is None
+
+
 class Dask(Process):
     def __init__(self, folder, role, *arguments):
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments]

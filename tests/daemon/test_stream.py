@@ -9,8 +9,12 @@ from contextlib import closing
 import pytest
 
 from monitor.errors import InputError
+from monitor.export.metrics import render_metrics
+from monitor.export.page import render_page
+from monitor.export.snapshot import Snapshot
 from monitor.pipeline.intake import Intake
 from monitor.sources.faults import Fault
+from monitor.sources.live import SourceStatus
 from monitor.state.database import FILE
 from tests.daemon.rig import Rig
 from tests.flows import generated
@@ -75,6 +79,8 @@ def test_a_result_expires_and_its_alerts_stay(tmp_path):
         {"windows": [{"size": 500, "step": 500}]},
         {"windows": [{"size": 1000, "step": 500}, {"name": "added", "size": 900, "step": 300}]},
         {"suspect_fields": ["proto"], "time": {"lateness": "5m"}},
+        {"features": {"ignore": ["bytes_*"]}, "label": {"field": "label", "unlabelled": ["tbd"]}},
+        {"features": {"use": ["duration", "proto"]}, "label": {"aliases": {"dos": "ddos"}}},
     ],
 )
 def test_a_change_of_settings_keeps_what_is_still_valid(tmp_path, change):
@@ -85,6 +91,34 @@ def test_a_change_of_settings_keeps_what_is_still_valid(tmp_path, change):
         assert alerts(rig.assessments()[0]) == alerts(before)
         after, *_ = rig.feed(generated((500, NOISE), seed=9))
     assert (after.judged, after.records_seen, after.failures) == (True, 4500, {})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"features": {"ignore": ["bytes_*"]}}, {"features": ["duration", "bytes_out", "dst_port"]}],
+)
+def test_the_memory_outlasts_a_change_of_features(tmp_path, change):
+    with Rig(tmp_path) as rig:
+        for seed in range(8):
+            rig.feed(generated(500, seed=seed))
+    with Rig(tmp_path, **change) as rig:
+        for seed in range(8, 11):
+            (healthy,) = rig.feed(generated(500, seed=seed))
+            assert (alerts(healthy), healthy.failures) == ([], {})
+        assert "bytes_in" not in healthy.features
+        for seed in range(11, 14):
+            (swapped,) = rig.feed(generated((500, Fault(swap=("benign", "ddos"))), seed=seed))
+    assert "LabelsContradictHistory" in alerts(swapped)
+
+
+def test_an_instance_without_partitions_withdraws_its_alerts_and_keeps_them(tmp_path):
+    with Rig(tmp_path) as rig:
+        before = make_noisy(rig)
+        rig.status = SourceStatus(up=True, settled=frozenset())
+        (idle,) = rig.assessments()
+        assert (idle.reason, idle.score, alerts(idle)) == ("standby", None, [])
+        rig.status = SourceStatus(up=True, settled=frozenset({"flows:1"}))
+        assert alerts(rig.assessments()[0]) == alerts(before)
 
 
 @pytest.mark.parametrize(
@@ -124,6 +158,18 @@ def test_each_group_has_its_own_alerts_across_a_restart(tmp_path):
     assert north.score.overall.value > 0.8 > 0.2 > south.score.overall.value
 
 
+def test_a_group_goes_with_its_partitions(tmp_path):
+    with Rig(tmp_path, group_by="sensor") as rig:
+        for sensor, place in (("north", "a"), ("south", "b"), ("both", "a"), ("both", "b")):
+            rig.feed([one | {"sensor": sensor} for one in generated(10)], place=place)
+    with Rig(tmp_path, group_by="sensor") as rig:
+        for places, groups in (("a", {"north", "both"}), ("ab", {"north", "south", "both"})):
+            rig.status = SourceStatus(up=True, settled=frozenset(places))
+            assert {one.group for one in rig.assessments()} == groups
+        rig.status = SourceStatus(up=True, settled=frozenset("c"))
+        assert [one.reason for one in rig.assessments()] == ["standby"]
+
+
 def test_event_time_waits_for_a_slow_partition_and_a_burst_is_judged():
     """The flows are years old by their own time, but have only just arrived."""
     now, windows = time.time(), [{"size": "2s", "step": "1s"}]
@@ -151,6 +197,11 @@ def test_a_backlog_in_event_time_does_not_pass_for_fresh():
 def test_input_without_a_label_is_explained(caplog):
     with Rig(None) as rig:
         rig.feed([{"bytes": size, "verdict": ["good", "bad"][size % 2]} for size in range(200)])
+        snapshot = Snapshot(0, (rig.stream.status(0),))
+        assert "verdict" in render_page(snapshot).split("No record is usable so far")[1][:300]
+        assert b'labelmon_unlabelled_records_total{stream="edge"} 200' in render_metrics(snapshot)
+        rig.feed(generated(10))
+        assert rig.stream.status(0).problem is None
     assert "No record is usable so far" in caplog.text
     assert "verdict" in caplog.text
 

@@ -146,7 +146,9 @@ class KafkaSource:
         places = tuple(map(_place_name, sorted(keys)))
         _log.info("Partitions assigned", extra=self._facts | {"partitions": places})
         count = self.status.offset_resets + len(resets)
-        self.status = replace(self.status, partitions=places, offset_resets=count)
+        self.status = replace(
+            self.status, partitions=places, settled=frozenset(places), offset_resets=count
+        )
 
     def _remember(self, partitions: dict[TopicPartition, Partition]) -> None:
         for key, partition in partitions.items():
