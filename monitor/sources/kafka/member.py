@@ -88,6 +88,10 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
             self._suspend(self._consumer.assignment())
             return []
+        except kafka_errors.RetriableError:  # it may have moved past records that it did not return
+            for key, partition in self.partitions.items():
+                self._consumer.seek(key, partition.fetched)
+            raise
         for key, batches in fetched.items():
             self.partitions[key].hold(split([one.value for one in batches]), batches[-1].offset + 1)
         for key, offset in next_offsets(self._consumer).items():
