@@ -12,6 +12,7 @@ from monitor.drift.excuses import excused, likeness
 from monitor.drift.memory import Remembered
 from monitor.drift.witnesses import Testimony, Witnesses, distinct, usual_reach
 from monitor.quality.probabilities import out_of_fold
+from monitor.quality.relevance import telling
 from monitor.records.features import Features
 from monitor.windows.sample import Sample
 
@@ -19,6 +20,8 @@ SURE = 0.9
 """How sure a forest that was trained on the memory has to be of a familiar record's class."""
 CONVINCED = 0.7
 """The same for a forest that has seen the batch, and the class of an unfamiliar stray."""
+MUTED = 0.2
+"""The weight in a distance of a column that says nothing about the label."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ def hear(
     points = Preparer.fit(features).transform(features)
     classes, codes = np.unique(np.concatenate([sample.labels, memory.labels]), return_inverse=True)
     given, rows = codes[:size], np.arange(len(points))
+    points[:, ~telling(points, codes)] *= MUTED
 
     peers = Witnesses(points, codes, rows[:size], np.ones(size))
     present = past = peers.hear(points[:size], given)

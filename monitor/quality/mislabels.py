@@ -8,6 +8,7 @@ from monitor.arrays import Bools, Floats, Floats32, Ints
 from monitor.battery.prepare import Preparer
 from monitor.quality.figures import Confusion, Estimate, Mislabels
 from monitor.quality.probabilities import out_of_fold
+from monitor.quality.relevance import telling
 from monitor.quality.suspects import describe
 from monitor.windows.sample import Sample
 
@@ -30,7 +31,7 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
     classes, given = np.unique(sample.labels, return_inverse=True)
     points = Preparer.fit(sample.features).transform(sample.features)
     random = np.random.default_rng(seed)
-    probabilities = out_of_fold(points, given, random, folds=5, trees=48, leaf=5)
+    probabilities = _probabilities(points, given, random)
     likely = probabilities.argmax(axis=1)
 
     # The anchors of each predicted class stand for all of it.
@@ -56,6 +57,16 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
             sample.take(suspects), classes[suggested[suspects]], confidence[suspects]
         ),
     )
+
+
+def _probabilities(points: Floats32, given: Ints, random: np.random.Generator) -> Floats32:
+    """A forest loses its way among many idle columns, so where most are, a second one tries
+    without them. The better one counts: columns that seem idle may tell together."""
+    kept = telling(points, given)
+    views = [points, points.compress(kept, axis=1)] if kept.mean() <= 0.5 else [points]
+    tries = [out_of_fold(view, given, random, folds=5, trees=48, leaf=5) for view in views]
+    labelled = np.eye(given.max() + 1)[given]
+    return min(tries, key=lambda probabilities: float(np.sum((probabilities - labelled) ** 2)))
 
 
 def _anchors(disagrees: Bools) -> int:

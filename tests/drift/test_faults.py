@@ -111,3 +111,14 @@ def test_a_low_score_from_a_short_fault_in_one_class_clears():
     firing = run.steps(3, renamed(ddos="benign"), mix={"ddos": 1}) + run.steps(5, mix={"ddos": 1})
     assert any(LOW in names for names in firing)
     assert not firing[-1]
+
+
+def test_a_lost_class_fires_among_many_idle_fields():
+    run = Run()
+    mix = {"benign": 0.8, "mimic": 0.2}
+
+    def widened(frame):
+        return frame.assign(**{f"idle{at}": run.random.normal(size=len(frame)) for at in range(20)})
+
+    assert not any(run.steps(6, widened, mix=mix))
+    assert CONTRADICTED in run.steps(3, lambda f: widened(f).assign(label="benign"), mix=mix)[-1]

@@ -59,3 +59,18 @@ def test_an_oversampled_class_is_weighted_back():
     weights = np.where(given == 0, 100.0, 1.0)
     expected = np.average(given != true, weights=weights)
     assert found(values, given, weights).overall.value == pytest.approx(expected, rel=0.4)
+
+
+def test_many_idle_columns_do_not_pass_for_wrong_labels():
+    random = np.random.default_rng(5)
+    true = random.integers(4, size=600)
+    values = random.normal(size=(600, 300))
+    values[:, 0] += 5 * true
+    assert found(values, true).overall.value < 0.02
+
+
+def test_columns_that_tell_only_together_are_kept():
+    values = np.random.default_rng(6).normal(size=(2000, 8))
+    true = (values[:, 0] * values[:, 1] > 0).astype(int)
+    values[:, 2] += true / 2
+    assert found(values, true).overall.value < 0.02
