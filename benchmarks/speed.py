@@ -41,7 +41,7 @@ TABLES = (
     "ctu13_s11",
     "iot23",
     "cicids2017_7class",
-    "nsl_kdd",
+    "nsl_kdd:7",
     "iscx_vpn_14class",
 )
 ONE_WORKER = ("--workers", 1, "--json")
@@ -50,7 +50,10 @@ Row = tuple[str, float, float, str]
 
 
 class Inputs:
-    """Uniform samples of the tables, as CSV files without their leaking fields."""
+    """Uniform samples of the tables, as CSV files without their leaking fields.
+
+    `name:7` is a table's seven largest classes.
+    """
 
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.folder, self.scratch = folder, scratch
@@ -59,15 +62,19 @@ class Inputs:
     def file(self, table: str, rows: int = ROWS) -> Path:
         path = self.scratch / f"{table}-{rows}.csv"
         if not path.exists():
-            dataset = DATASETS[table]
+            name, _, classes = table.partition(":")
+            dataset = DATASETS[name]
             frame = dataset.frame(self.folder).drop(columns=list(dataset.leaks))
+            if classes:
+                labels = frame[dataset.label]
+                frame = frame[labels.isin(labels.value_counts().index[: int(classes)])]
             frame = frame.sample(rows, replace=rows > len(frame), random_state=0)
             frame.rename(columns={dataset.label: "label"}).to_csv(path, index=False)
         return path
 
     def sample(self, table: str, rows: int = ROWS) -> Sample:
         chunks = read_files([self.file(table, rows)])
-        return read_window(chunks, StreamSettings(name=table), BatterySettings()).sample
+        return read_window(chunks, StreamSettings(name="file"), BatterySettings()).sample
 
     def _baseline(self, table: str, rows: int = ROWS, learners: Sequence[str] = PAPER) -> float:
         sample = self.sample(table, rows)
