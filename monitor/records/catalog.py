@@ -9,11 +9,12 @@ import numpy as np
 from monitor.arrays import Floats32, Texts, Tree
 from monitor.config.records import RecordSettings
 from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
+from monitor.records.context import Context
 from monitor.records.encoding import encoded
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
 from monitor.records.leaks import Evidence, Finding, is_mixed
-from monitor.records.names import Role, is_placeholder, role_of
+from monitor.records.names import Role, is_placeholder, is_source_address, role_of
 from monitor.records.table import Table
 from monitor.records.values import Column, column_of
 from monitor.sources.cells import fold
@@ -115,6 +116,16 @@ class Catalog:
             if self._panes == 1 and not self._settings.slots:
                 warn_of_unknown_names(self._settings, table.names)
         return features.aligned(tuple(self._candidates()))
+
+    def context(self, table: Table) -> Context:
+        """The context of the records that `features` was last given."""
+        kinds = (Role.ADDRESS, Role.SECOND_LABEL, Role.IDENTIFIER, LEAK, CONSTANT)
+        names = tuple(name for name in table.names if self.ignored.get(name) in kinds)[:32]
+        values = np.empty((len(table), len(names)), object)
+        for at, name in enumerate(names):
+            values[:, at] = table.texts(name)
+        entity = next(filter(is_source_address, names), None)
+        return Context(names, values, entity, np.zeros(len(table), np.int64))
 
     def state(self) -> Tree:
         return {

@@ -134,6 +134,14 @@ def is_placeholder(name: str) -> bool:
     return re.fullmatch(r"[a-z]|(?:[a-z]+ )?\d+", words_of(name)) is not None
 
 
+def is_source_address(name: str) -> bool:
+    """
+    >>> [is_source_address(name) for name in ("SrcAddr", "id.orig_h", "dst_ip")]
+    [True, True, False]
+    """
+    return role_of(name) is Role.ADDRESS and re.search(_any(_SOURCE), words_of(name)) is not None
+
+
 @lru_cache(maxsize=8192)
 def role_of(name: str) -> Role:
     """

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts, Tree
+from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 
 
@@ -49,6 +50,7 @@ class Sample:
     tags: Tags
     shown: Texts
     """The values of the stream's `suspect_fields` as a JSON object, or None where it has none."""
+    context: Context
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -58,7 +60,8 @@ class Sample:
         return self.tags.labels
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.features.take(rows), self.tags.take(rows), self.shown[rows])
+        features, tags = self.features.take(rows), self.tags.take(rows)
+        return type(self)(features, tags, self.shown[rows], self.context.take(rows))
 
     @classmethod
     def concat(cls, parts: Sequence[Self], columns: Sequence[Feature]) -> Self:
@@ -66,11 +69,17 @@ class Sample:
             Features.concat([part.features for part in parts], columns),
             Tags.concat([part.tags for part in parts]),
             np.concatenate([np.empty(0, object), *(part.shown for part in parts)]),
+            Context.concat([part.context for part in parts]),
         )
 
     def state(self) -> Tree:
-        return {"features": self.features.state(), "tags": self.tags.state(), "shown": self.shown}
+        parts = {"features": self.features, "tags": self.tags, "context": self.context}
+        return {name: getattr(part, "state")() for name, part in parts.items()} | {  # noqa: B009
+            "shown": self.shown
+        }
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return cls(Features.restore(state["features"]), Tags(**state["tags"]), state["shown"])
+        shown = state["shown"]
+        context = Context.restore(state.get("context") or Context.empty(len(shown)).state())
+        return cls(Features.restore(state["features"]), Tags(**state["tags"]), shown, context)

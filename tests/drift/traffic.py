@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.streams import Replay
+from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.windows.pane import Pane
 from monitor.windows.sample import Sample, Tags
@@ -41,7 +42,9 @@ def pane_of(values, labels, number=0, columns=None):
         places=np.full(size, "flows:0", dtype=object),
         offsets=np.arange(size),
     )
-    sample = Sample(Features(tuple(columns), values.astype(np.float32)), tags, nothing)
+    sample = Sample(
+        Features(tuple(columns), values.astype(np.float32)), tags, nothing, Context.empty(size)
+    )
     counts = {label: list(labels).count(label) for label in set(labels)}
     return Pane(counts, {}, sample, None, None, size, number, sample.take(np.arange(0)), {})
 
