@@ -72,6 +72,7 @@ streams:
     features:
       use: []              # exactly these fields; empty: chosen automatically
       ignore: []           # never features, e.g. [vlan, "geo.*"]
+    entity: null           # whose labels are decided together; null: the source address; or none
     suspect_fields: []     # values to show beside each suspect, e.g. [src_ip, dst_ip]
 
     keep: {}               # read only such records, e.g. {event_type: flow}

@@ -55,6 +55,14 @@ def _study(
     label: Annotated[
         str | None, _text("FIELD", "The label's field. [default: label, in any case]", "--label")
     ] = None,
+    entity: Annotated[
+        str | None,
+        _text(
+            "FIELD",
+            "Whose labels are decided together, or none. [default: the source address]",
+            "--entity",
+        ),
+    ] = None,
     ignore: Annotated[list[str] | None, _text("FIELD", "Never a feature. Repeatable.")] = None,
     feature: Annotated[
         list[str] | None, _text("FIELD", "Use only the features named so. Repeatable.")
@@ -95,6 +103,7 @@ def _study(
         load_settings(config),
         stream=stream,
         label=label,
+        entity=entity,
         ignore=ignore or (),
         features=feature or (),
         count_only=count_only or (),

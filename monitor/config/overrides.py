@@ -22,6 +22,7 @@ def study_settings(
     *,
     stream: str | None = None,
     label: str | None = None,
+    entity: str | None = None,
     ignore: Sequence[str] = (),
     features: Sequence[str] = (),
     count_only: Sequence[str] = (),
@@ -37,6 +38,7 @@ def study_settings(
     chosen = revised(
         chosen,
         label=revised(chosen.label, field=label),
+        entity=entity,
         features=revised(
             chosen.features, use=features or None, ignore=(*chosen.features.ignore, *ignore)
         ),

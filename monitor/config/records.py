@@ -122,6 +122,9 @@ class RecordSettings(Section):
     label: LabelSettings = LabelSettings()
     features: FeatureSettings = FeatureSettings()
     time: TimeSettings = TimeSettings()
+    entity: str | None = Field(None, min_length=1)
+    """The field for whose values labels are decided. Unset: the source address. `none`: each
+    record stands alone, even beside a second copy of its flow."""
     keep: dict[str, Words] = Field(default_factory=dict)
     """Only records in which each of these fields has one of the given values are read."""
     id: IdSettings = IdSettings()
@@ -129,9 +132,16 @@ class RecordSettings(Section):
     suspect_fields: Words = ()
     """Fields whose values are shown beside each suspect. None are, by default."""
 
+    @property
+    def relates_records(self) -> bool:
+        """Whether entities and twins are looked for. A time slot has neither."""
+        return self.slots is None and (self.entity or "").strip().casefold() != "none"
+
     @model_validator(mode="after")
-    def _label_is_no_feature(self) -> Self:
+    def _label_has_no_other_role(self) -> Self:
         label = self.label.name.strip().casefold()
+        if label == (self.entity or "").strip().casefold():
+            raise ValueError("the label cannot be the entity")
         if label in (name.strip().casefold() for name in self.features.use):
             raise ValueError("the label cannot be one of the features")
         return self

@@ -17,7 +17,7 @@ from monitor.records.leaks import Evidence, Finding, is_mixed
 from monitor.records.names import Role, is_placeholder, is_source_address, role_of
 from monitor.records.table import Table
 from monitor.records.values import Column, column_of
-from monitor.sources.cells import fold
+from monitor.sources.cells import fold, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
 
 log = logging.getLogger(__name__)
@@ -121,10 +121,15 @@ class Catalog:
         """The context of the records that `features` was last given."""
         kinds = (Role.ADDRESS, Role.SECOND_LABEL, Role.IDENTIFIER, LEAK, CONSTANT)
         names = tuple(name for name in table.names if self.ignored.get(name) in kinds)[:32]
+        entity = next(filter(is_source_address, names), None)
+        if not self._settings.relates_records:
+            entity = None
+        elif self._settings.entity:
+            entity = match_name(self._settings.entity, table.names)
+            names = tuple(dict.fromkeys(filter(None, (*names, entity))))
         values = np.empty((len(table), len(names)), object)
         for at, name in enumerate(names):
             values[:, at] = table.texts(name)
-        entity = next(filter(is_source_address, names), None)
         return Context(names, values, entity, np.zeros(len(table), np.int64))
 
     def state(self) -> Tree:

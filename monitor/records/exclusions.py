@@ -18,6 +18,8 @@ def exclusion(name: str, settings: RecordSettings) -> str | None:
         return "configured"
     if settings.slots:
         return None
+    if settings.relates_records and fold(name) == fold(settings.entity or ""):
+        return "entity"
     if settings.features.use:
         listed = any(covers(pattern, name) for pattern in settings.features.use)
         return None if listed else "not listed"
