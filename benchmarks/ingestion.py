@@ -20,11 +20,11 @@ from monitor.config.settings import Settings
 from monitor.daemon.service import open_kafka
 from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
+from monitor.demo.generator import FlowGenerator
 from monitor.pipeline.offline import read_window
 from monitor.pipeline.track import Key
 from monitor.pipeline.weigh import weigh
 from monitor.runtime import tune_interpreter
-from monitor.sources.generator import FlowGenerator
 from monitor.state.store import Store
 from tests.flows import chunk_of
 from tests.services.broker import Broker

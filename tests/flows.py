@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 
-from monitor.sources.faults import Fault, Injector
-from monitor.sources.generator import FlowGenerator
+from monitor.demo.faults import Fault, Injector
+from monitor.demo.generator import FlowGenerator
 from monitor.sources.messages import decode_messages
 
 

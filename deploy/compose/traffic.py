@@ -6,7 +6,7 @@ import time
 
 from kafka import KafkaProducer
 
-from monitor.sources.story import Story
+from monitor.demo.story import Story
 
 SECONDS_PER_PANE = 10
 

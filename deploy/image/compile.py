@@ -5,7 +5,7 @@ import subprocess
 import sys
 from tempfile import NamedTemporaryFile
 
-from monitor.sources.story import Story
+from monitor.demo.story import Story
 
 PANES = 18
 """Far enough into the demo's story for a memory, a fault and an alert."""

@@ -123,9 +123,9 @@ def publish(
     seed: Annotated[int, Option(metavar="N", min=0, help="The seed of random faults.")] = 0,
 ) -> None:
     """Send a file's records to Kafka, if you wish with a labelling fault for a fire drill."""
+    from monitor.demo.drill import Drill
+    from monitor.demo.faults import Fault
     from monitor.logs import configure_logging
-    from monitor.sources.drill import Drill
-    from monitor.sources.faults import Fault
     from monitor.sources.files import read_files
     from monitor.sources.kafka.publish import publish
 

@@ -12,10 +12,10 @@ from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.daemon.service import Daemon
 from monitor.daemon.signals import Signals
+from monitor.demo.story import PANE_RECORDS, WINDOW_PANES, Phase, Story
 from monitor.export.verdict import verdict
 from monitor.sources.live import Delivery, SourceStatus
 from monitor.sources.messages import decode_messages
-from monitor.sources.story import PANE_RECORDS, WINDOW_PANES, Phase, Story
 from monitor.state.store import Store
 
 PACE = 3.0

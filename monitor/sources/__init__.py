@@ -1,1 +1,1 @@
-"""Where records come from: Kafka, files and the generator. Each yields chunks."""
+"""Where records come from: Kafka, files and data frames. Each yields chunks."""

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from monitor.cli import main
-from monitor.sources.faults import Fault
+from monitor.demo.faults import Fault
 from tests.flows import generated, write_csv
 
 QUICK = ["--levels", "1", "--resamples", "19", "--learners", "knn,rf"]

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from monitor.cli import app
 from monitor.config.kafka import KafkaSettings
 from monitor.config.settings import Settings
+from monitor.demo.drill import Drill
+from monitor.demo.faults import Fault
 from monitor.errors import InputError
-from monitor.sources.drill import Drill
-from monitor.sources.faults import Fault
 from monitor.sources.kafka.options import client_options
 from tests.flows import chunk_of
 

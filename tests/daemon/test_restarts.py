@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from monitor.sources.faults import Fault
+from monitor.demo.faults import Fault
 from tests.flows import generated
 from tests.services.daemon import Daemon, gone, labelmon, stream
 from tests.services.process import eventually

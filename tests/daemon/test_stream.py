@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
+from monitor.demo.faults import Fault
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
 from monitor.export.page import render_page
 from monitor.export.snapshot import Snapshot
 from monitor.pipeline.intake import Intake
-from monitor.sources.faults import Fault
 from monitor.sources.live import SourceStatus
 from monitor.state.database import FILE
 from tests.daemon.rig import Rig

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from monitor.sources.faults import Fault
+from monitor.demo.faults import Fault
 from monitor.state.database import FILE
 from tests.daemon.rig import Rig
 from tests.flows import generated

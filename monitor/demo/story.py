@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import chain, cycle
 from typing import Any
 
-from monitor.sources.faults import Fault, Injector
-from monitor.sources.generator import USUAL, FlowGenerator
+from monitor.demo.faults import Fault, Injector
+from monitor.demo.generator import USUAL, FlowGenerator
 
 PANE_RECORDS = 1000
 WINDOW_PANES = 2

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from monitor.sources.faults import Fault, Injector
-from monitor.sources.generator import FlowGenerator
+from monitor.demo.faults import Fault, Injector
+from monitor.demo.generator import FlowGenerator
 
 
 def spoil(labels, **fault):

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from monitor.demo.faults import Fault, Injector
 from monitor.errors import InputError
 from monitor.sources.cells import fold
 from monitor.sources.chunk import Chunk
-from monitor.sources.faults import Fault, Injector
 from monitor.sources.messages import JsonRows
 
 

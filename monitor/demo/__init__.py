@@ -1,0 +1,1 @@
+"""Made-up traffic and labelling faults, for the demo and for fire drills."""
