@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from monitor.arrays import Tree
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings, WindowSettings
@@ -14,7 +15,7 @@ from monitor.daemon.service import Daemon
 from monitor.daemon.signals import Signals
 from monitor.demo.story import PANE_RECORDS, WINDOW_PANES, Phase, Story
 from monitor.export.verdict import verdict
-from monitor.sources.live import Delivery, SourceStatus
+from monitor.sources.live import Delivery, Save, SourceStatus
 from monitor.sources.messages import decode_messages
 from monitor.state.store import Store
 
@@ -35,13 +36,14 @@ class StorySource:
         self._delivered = self._told = 0
         self._due = 0.0
 
-    def poll(self) -> Delivery:
+    def poll(self, save: Save, paused: bool = False) -> Delivery:
         assessment = self._latest()
         if assessment.records_seen > self._told:
             self._told = assessment.records_seen
             self._say(_line(assessment))
         filling = self._delivered < WINDOW_PANES * PANE_RECORDS
-        if not filling and (self._told < self._delivered or time.monotonic() < self._due):
+        waiting = self._told < self._delivered or time.monotonic() < self._due
+        if paused or (waiting and not filling):
             time.sleep(0.1)
             return Delivery()
 
@@ -55,7 +57,7 @@ class StorySource:
         messages = [json.dumps(flow).encode() for flow in flows]
         return Delivery([decode_messages(messages, _PLACE, offsets, np.full(len(flows), now))])
 
-    def commit(self) -> None:
+    def commit(self, saved: Tree) -> None:
         """There is nobody to tell."""
 
     def close(self) -> None:

@@ -62,6 +62,7 @@ class Stream:
             self._restore(Saved(store, stream))
         except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
+        self._saved_positions = self._positions
         since = self._feeder.read_from(time.time(), first_start=not self._positions)
         self._source = open_source(stream, self._positions, since)
         self._counts = self._count()
@@ -137,7 +138,7 @@ class Stream:
 
     def _poll(self) -> None:
         while not self.stopping:
-            delivery = self._source.poll()
+            delivery = self._source.poll(self._save)
             with self._lock:
                 self._feeder.feed(delivery)
                 self._changed |= delivery.positions != self._positions
@@ -146,10 +147,8 @@ class Stream:
                 self._counts = self._count()
             if (self._changed or self._positions) and time.monotonic() >= self._save_due:
                 self._save_due = time.monotonic() + self._settings.save_every.total_seconds()
-                self._save()
-                self._source.commit()
-        self._save()
-        self._source.commit()
+                self._source.commit(self._save())
+        self._source.commit(self._save())
         self._source.close()
 
     def _pane_closed(self, track: Track) -> None:
@@ -180,18 +179,21 @@ class Stream:
             problem=self._feeder.problem,
         )
 
-    def _save(self) -> None:
-        """A failure, such as a full disk, is shown, and the next save makes up for it."""
+    def _save(self) -> Tree:
+        """Return the positions that are on disk, which are the only ones that may be committed.
+
+        A failure, such as a full disk, is shown, and the next save makes up for it.
+        """
         with self._saving:
             if self._retired or not self._changed:
-                return
+                return self._saved_positions
             try:
                 with self._lock:
                     self._changed = False
                     del self._points[:-SHOWN_HISTORY]
                     points, answers = list(self._points), dict(self._answers)
                     arrived = [[*key, at] for key, at in self._arrived.items()]
-                    progress = {"positions": self._positions, "arrived": arrived}
+                    progress: Tree = {"positions": self._positions, "arrived": arrived}
                     checkpoint = capture(self._intake, self._assessors.values(), progress)
                 self._store.save(self.name, replace(checkpoint, history=points, answers=answers))
             except Exception as error:
@@ -199,11 +201,12 @@ class Stream:
                 _log.error(
                     "The state is not saved: %s", self.save_error, extra={"stream": self.name}
                 )
-                return
-            self.save_error = None
+                return self._saved_positions
+            self.save_error, self._saved_positions = None, progress["positions"]
             with self._lock:
                 del self._points[: len(points)]
                 self._answers = {n: why for n, why in self._answers.items() if n not in answers}
+            return self._saved_positions
 
     def assess(self, pool: Pool, rests: Rests) -> None:
         """Assess the newest window of each track in which a pane has closed."""

@@ -1,11 +1,15 @@
 """What the daemon needs from a source that never ends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from monitor.arrays import Tree
 from monitor.sources.chunk import Chunk
+
+Save: TypeAlias = Callable[[], Tree]
+"""Saves all that was delivered so far, and returns the positions that are on disk. After a failure
+these are the ones from before."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,17 @@ class LiveSource(Protocol):
 
     status: SourceStatus
 
-    def poll(self) -> Delivery:
-        """Wait a moment for records. A fault is not raised: it shows in `status`."""
+    def poll(self, save: Save, paused: bool = False) -> Delivery:
+        """Wait a moment for records. A fault is not raised: it shows in `status`.
+
+        Before the source hands partitions to another instance it calls `save`, on any thread, and
+        commits the result. A `paused` poll delivers no records and no time, but keeps the source
+        in its group and its status current.
+        """
         ...
 
-    def commit(self) -> None:
-        """Tell others how far the records have been delivered."""
+    def commit(self, saved: Tree) -> None:
+        """Tell other instances where to resume. Only positions that are on disk may be given."""
         ...
 
     def close(self) -> None: ...

@@ -68,7 +68,7 @@ class Rig:
         self.positions = positions
         return self
 
-    def poll(self):
+    def poll(self, save, paused=False):
         if self._taken:
             self._deliveries.task_done()
         try:
@@ -78,8 +78,8 @@ class Rig:
         self.positions = delivery.positions
         return delivery
 
-    def commit(self):
-        pass
+    def commit(self, saved):
+        self.committed = saved
 
     def close(self):
         pass

@@ -26,7 +26,7 @@ def test_a_poll_that_fails_after_taking_records_loses_none(broker, monkeypatch):
         return records, idle
 
     def read():
-        offsets.extend(offset for chunk in source.poll().chunks for offset in chunk.offsets)
+        offsets.extend(offset for chunk in source.poll(dict).chunks for offset in chunk.offsets)
         return source.status.lag == 0
 
     monkeypatch.setattr(Fetcher, "fetch_records", fail_once)

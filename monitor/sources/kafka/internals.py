@@ -1,15 +1,18 @@
 """All that reaches into kafka-python, whose minor version is pinned for this file."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from monitor.errors import InputError
 from monitor.sources.kafka.batches import Batch
+
+T = TypeVar("T")
 
 
 def deliver_whole_batches(consumer: Any) -> None:
@@ -30,6 +33,15 @@ def insist_on_joining(consumer: Any) -> None:
     """Call as a rebalance begins. The client abandons for good one that it began because of new
     metadata, if a poll's time runs out before the assignment comes."""
     consumer._coordinator.request_rejoin()
+
+
+async def in_thread(consumer: Any, work: Callable[[], T]) -> T:
+    """Do slow work for a rebalance callback, while the client's thread sends its heartbeats."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        while not future.done():
+            await consumer._net.sleep(0.01)
+    return future.result()
 
 
 def during_login(error: Exception) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from kafka import AsyncConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka import errors as kafka_errors
@@ -12,7 +12,13 @@ from monitor.errors import InputError
 from monitor.sources.chunk import Chunk
 from monitor.sources.kafka.batches import split
 from monitor.sources.kafka.clients import open_client
-from monitor.sources.kafka.internals import deliver_whole_batches, insist_on_joining, next_offsets
+from monitor.sources.kafka.cluster import Offsets
+from monitor.sources.kafka.internals import (
+    deliver_whole_batches,
+    in_thread,
+    insist_on_joining,
+    next_offsets,
+)
 from monitor.sources.kafka.partition import CHUNK, Partition, release_in_order
 
 POLL_MILLISECONDS = 300
@@ -33,16 +39,24 @@ _CONSUMER = {
 
 
 class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
-    """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it."""
+    """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it.
+
+    `save` saves what was delivered, and returns the offsets that are on disk.
+    """
 
     def __init__(
-        self, settings: KafkaSettings, group: str, instance: str, topics: Iterable[str]
+        self,
+        settings: KafkaSettings,
+        group: str,
+        instance: str,
+        topics: Iterable[str],
+        save: Callable[[], Offsets],
     ) -> None:
         self.partitions: dict[TopicPartition, Partition] = {}
         """Those being read."""
         self.unplaced: set[TopicPartition] | None = None
         """After a rebalance, the assigned partitions. They stay paused until `place`."""
-        self._instance = instance
+        self._instance, self._save = instance, save
         self._joining_since: float | None = time.monotonic()
         self._consumer = open_client(
             KafkaConsumer, settings, group_id=group, group_instance_id=instance, **_CONSUMER
@@ -55,8 +69,8 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._suspend(assigned)
 
     async def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        """The next owner starts exactly where this one stops."""
-        offsets = self._offsets()
+        """The next owner starts exactly where this one stops, unless the save fails."""
+        offsets = self._to_commit(await in_thread(self._consumer, self._save))
         await self.on_partitions_lost(revoked)
         if offsets:
             with contextlib.suppress(kafka_errors.KafkaError):
@@ -77,12 +91,14 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         """Read these partitions, each from its position."""
         for key, partition in partitions.items():
             self._consumer.seek(key, partition.position)
-        self._consumer.resume(*partitions)
         self.partitions, self.unplaced = partitions, None
 
-    def fetch(self) -> Iterable[Chunk]:
+    def fetch(self, paused: bool) -> Iterable[Chunk]:
         if self._joining_since and time.monotonic() - self._joining_since > JOIN_SECONDS:
             raise InputError(f"the consumer group has not settled within {JOIN_SECONDS} seconds")
+        idle = {key for key, one in self.partitions.items() if paused or len(one.held) >= CHUNK}
+        self._consumer.pause(*idle)
+        self._consumer.resume(*self.partitions.keys() - idle)
         try:
             fetched = self._consumer.poll(timeout_ms=POLL_MILLISECONDS)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
@@ -97,26 +113,24 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         for key, offset in next_offsets(self._consumer).items():
             if key in self.partitions:  # some offsets hold no message, such as transactions' ends
                 self.partitions[key].fetched = offset
-        chunks = release_in_order(self.partitions.values())
-        ahead = {key for key, partition in self.partitions.items() if len(partition.held) >= CHUNK}
-        self._consumer.pause(*ahead)
-        self._consumer.resume(*self.partitions.keys() - ahead)
-        return chunks
+        return [] if paused else release_in_order(self.partitions.values())
 
     def others_offset(self, partition: TopicPartition) -> int | None:
         """The group's committed offset, unless this instance committed it."""
         committed = self._consumer.committed(partition, metadata=True, timeout_ms=5000)
         return committed.offset if committed and committed.metadata != self._instance else None
 
-    def commit(self) -> None:
-        if offsets := self._offsets():
+    def commit(self, saved: Offsets) -> None:
+        if offsets := self._to_commit(saved):
             with contextlib.suppress(kafka_errors.KafkaError):  # the next commit makes up for it
                 self._consumer.commit(offsets, timeout_ms=1000)
 
-    def _offsets(self) -> dict[TopicPartition, OffsetAndMetadata]:
+    def _to_commit(self, saved: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+        """An offset that was saved before this assignment may be behind the group's."""
         return {
-            key: OffsetAndMetadata(partition.position, self._instance, -1)
+            key: OffsetAndMetadata(saved[key], self._instance, -1)
             for key, partition in self.partitions.items()
+            if partition.start <= saved.get(key, -1) <= partition.position
         }
 
     def close(self) -> None:

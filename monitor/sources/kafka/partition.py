@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import median_low
 
 import numpy as np
@@ -35,6 +35,11 @@ class Partition:
     delivered_time: float = -math.inf
     drained: float = -math.inf
     """What is still to be delivered reached the broker after this time."""
+    start: int = field(init=False)
+    """Where reading began when the partition was assigned."""
+
+    def __post_init__(self) -> None:
+        self.start = self.fetched
 
     @property
     def position(self) -> int:

@@ -14,10 +14,10 @@ from monitor.arrays import Tree
 from monitor.config.kafka import KafkaSettings
 from monitor.sources.chunk import Chunk
 from monitor.sources.kafka.clients import explain
-from monitor.sources.kafka.cluster import Cluster, ReadBack, Topic
+from monitor.sources.kafka.cluster import Cluster, Offsets, ReadBack, Topic
 from monitor.sources.kafka.member import Member
 from monitor.sources.kafka.partition import Partition
-from monitor.sources.live import Delivery, SourceStatus
+from monitor.sources.live import Delivery, Save, SourceStatus
 
 PROBE_INTERVAL = 0.5
 PATIENCE = 6.0
@@ -50,10 +50,14 @@ class KafkaSource:
         self._topics: dict[str, Topic] = {}
         self._answered = -math.inf
         self._lag_watch: tuple[float, int] | None = None
+        self._save: Save = dict
 
-    def poll(self) -> Delivery:
+    def poll(self, save: Save, paused: bool = False) -> Delivery:
+        self._save = save
+        if paused:  # a lag that the daemon asked for is no reason to skip records
+            self._lag_watch = None
         try:
-            chunks = self._read()
+            chunks = self._read(paused)
         except Exception as error:  # whatever the client raises, a new connection is the remedy
             self._fail(error)
             return Delivery(positions=dict(self._positions))
@@ -62,14 +66,23 @@ class KafkaSource:
         reached = min((partition.reached for partition in partitions.values()), default=-math.inf)
         return Delivery(
             chunks=chunks,
-            reached=reached if math.isfinite(reached) else None,
+            reached=reached if math.isfinite(reached) and not paused else None,
             behind=[partition.place for partition in partitions.values() if partition.behind],
             positions=dict(self._positions),
         )
 
-    def commit(self) -> None:
+    def commit(self, saved: Tree) -> None:
         if self._member:
-            self._member.commit()
+            self._member.commit(self._offsets(saved))
+
+    def _offsets(self, positions: Tree) -> Offsets:
+        """The positions that belong to the topics as they are now."""
+        return {
+            key: position["offset"]
+            for key in (self._member.partitions if self._member else ())
+            if (position := positions.get(_place_name(key)))
+            and position["topic_id"] == self._topics[key.topic].id
+        }
 
     def close(self) -> None:
         """Leave the group, so that another instance takes over at once."""
@@ -78,7 +91,7 @@ class KafkaSource:
                 self._cluster.leave()
         self._disconnect()
 
-    def _read(self) -> Iterable[Chunk]:
+    def _read(self, paused: bool) -> Iterable[Chunk]:
         if self._cluster is None:
             self._cluster = Cluster(self._settings, self._group, self._instance)
             self._answered = time.monotonic() - PROBE_INTERVAL
@@ -92,16 +105,24 @@ class KafkaSource:
         if self._member is None:
             time.sleep(PROBE_INTERVAL)
             return []
-        return self._member.fetch()
+        return self._member.fetch(paused)
 
     def _probe(self, cluster: Cluster) -> None:
         """Ask for the topics and their ends. A poll alone would not notice a dead broker."""
         topics = cluster.topics()
         if topics != self._topics:
+            if self._member:
+                self.commit(self._save())
             self._close_member()
             if topics:
                 cluster.leave()  # the seat that a killed process may still hold
-                self._member = Member(self._settings, self._group, self._instance, topics)
+                self._member = Member(
+                    self._settings,
+                    self._group,
+                    self._instance,
+                    topics,
+                    lambda: self._offsets(self._save()),
+                )
             self._topics = topics
         lag = None
         if self._member and (partitions := self._member.partitions):
