@@ -14,5 +14,5 @@ Texts: TypeAlias = NDArray[np.object_]
 """An object array whose items are ``str`` or ``None``."""
 
 Tree: TypeAlias = dict[str, Any]
-"""What ``state()`` returns and ``restore()`` takes: nested dicts with text keys, lists, JSON
-scalars (NaN and infinities too), numeric arrays and ``Texts``. It is stored without pickling."""
+"""What is stored, without pickling: nested dicts with text keys, lists, JSON scalars (NaN and
+infinities too), numeric arrays and ``Texts``."""

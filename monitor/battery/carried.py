@@ -9,10 +9,11 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bytes, Texts, Tree
+from monitor.arrays import Bytes, Texts
 from monitor.battery.metrics import confusions, performance
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
@@ -22,6 +23,7 @@ from monitor.battery.result import LearnerResult
 from monitor.battery.tasks import Task
 from monitor.config.battery import BatterySettings
 from monitor.records.features import Feature, Features
+from monitor.stored import Stored
 
 BLOCKS = 10
 """A new model has no past to predict from, so its first pane is cut into this many."""
@@ -36,9 +38,9 @@ lets its scales follow the traffic."""
 class _Lesson:
     """A pane's bounded sample, in random order."""
 
-    number: int
-    features: Features
-    labels: Texts
+    number: Annotated[int, Stored("number")]
+    features: Annotated[Features, Stored("features")]
+    labels: Annotated[Texts, Stored("labels")]
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,16 @@ class Carried:
     """The panes that one window's River learners learn from, and the learners between batteries.
 
     Observing only stores a sample. The learning happens in a battery's tasks, and the models rest
-    here as bytes, so that the calling process never runs River.
+    here as bytes, so that the calling process never runs River. After a restart they are
+    trained again from the stored panes.
     """
+
+    _lessons: Annotated[tuple[_Lesson, ...], Stored("panes")]
 
     def __init__(self, settings: BatterySettings, panes: int) -> None:
         self._settings = settings
         self._panes = panes
-        self._lessons: tuple[_Lesson, ...] = ()
+        self._lessons = ()
         self._models: dict[str, bytes] = {}
 
     def observe(self, features: Features, labels: Texts) -> None:
@@ -84,19 +89,6 @@ class Carried:
     def keep(self, name: str, outcome: tuple[bytes, LearnerResult]) -> LearnerResult:
         self._models[name], result = outcome
         return result
-
-    def state(self) -> Tree:
-        """The stored panes, from which the models are trained again."""
-        return {
-            "lessons": [vars(one) | {"features": one.features.state()} for one in self._lessons]
-        }
-
-    def restore(self, state: Tree) -> None:
-        self._models = {}
-        self._lessons = tuple(
-            _Lesson(**one | {"features": Features.restore(one["features"])})
-            for one in state["lessons"]
-        )
 
 
 def _advance(

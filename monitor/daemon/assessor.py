@@ -20,6 +20,7 @@ from monitor.export.snapshot import Point, WindowStatus
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.track import Step, Track
 from monitor.state.codec import decode, encode
+from monitor.stored import dump, fill
 
 SHOWN_HISTORY = 2000
 _log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ class Assessor:
     def restore(self, saved: tuple[str, bytes] | None, history: Sequence[Point]) -> None:
         """The alerts are back at once. The figures follow when the window is assessed again."""
         if saved:
-            self.judge.restore(decode(saved[1]))
+            fill(self.judge, decode(saved[1]))
             self.track.sliding.screen = self.judge.screen
         self.saved = saved
         status = replace(self.latest.status, assessment=self._realerted(), history=tuple(history))
@@ -124,7 +125,7 @@ class Assessor:
         return replace(assessment, findings=findings)
 
     def _outcome(self, status: WindowStatus, ended: float | None, point: Point | None) -> Outcome:
-        self.saved = uuid.uuid4().hex, encode(self.judge.state())
+        self.saved = uuid.uuid4().hex, encode(dump(self.judge))
         history = (*status.history[1 - SHOWN_HISTORY :], point) if point else status.history
         return Outcome(replace(status, history=history), ended, point)
 

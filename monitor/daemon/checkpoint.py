@@ -12,6 +12,7 @@ from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key
 from monitor.state.codec import decode, encode
 from monitor.state.store import Checkpoint, Store
+from monitor.stored import dump, fill, load
 from monitor.windows.pane import Pane
 
 
@@ -39,7 +40,7 @@ def capture(intake: Intake, assessors: Iterable[Assessor], progress: Tree) -> Ch
     head = {
         "reading": _reading(intake.stream),
         "steps": _steps(intake.stream),
-        "intake": intake.state(),
+        "intake": dump(intake),
         "tracks": tracks,
         "progress": progress,
     }
@@ -72,10 +73,10 @@ class Saved:
         if not self.tracks:
             return {}
         closed = {
-            key: [Pane.restore(decode(self._part(name))) for name in track["panes"]]
+            key: [load(Pane, decode(self._part(name))) for name in track["panes"]]
             for key, track in self.tracks.items()
         }
-        intake.restore(self._head["intake"], closed)
+        fill(intake, self._head["intake"]).resume(closed)
         return dict(self._head["progress"])
 
     def judge(self, key: Key) -> tuple[str, bytes] | None:
@@ -84,7 +85,7 @@ class Saved:
 
 
 def _encode_pane(pane: Pane) -> bytes:
-    return encode(pane.state())
+    return encode(dump(pane))
 
 
 def _reading(stream: StreamSettings) -> Any:

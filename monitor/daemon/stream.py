@@ -62,7 +62,7 @@ class Stream:
             self._restore(Saved(store, stream))
         except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
-        self._saved_positions = self._positions
+        self._saved_positions: Tree = self._positions
         since = self._feeder.read_from(time.time(), first_start=not self._positions)
         self._source = open_source(stream, self._positions, since)
         self._counts = self._count()

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from monitor.arrays import Floats, Tree
+from monitor.stored import dump, load
 from monitor.windows.pane import Pane
 from monitor.windows.sample import Sample
 from monitor.windows.sampling import Sampler, class_rows, smallest
@@ -62,8 +63,8 @@ class Batch:
         return self.sample.take(smallest(self.sample.tags.keys, size))
 
     def state(self) -> Tree:
-        return vars(self) | {"sample": self.sample.state()}
+        return vars(self) | {"sample": dump(self.sample)}
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return replace(cls(**state), sample=Sample.restore(state["sample"]))
+        return replace(cls(**state), sample=load(Sample, state["sample"]))

@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.arrays import Tree
 from monitor.drift.units import compare, shared_part
+from monitor.stored import dump, load
 from monitor.windows.sample import Sample
 
 NORM_AFTER = 8
@@ -56,14 +57,14 @@ class Fields:
 
     def state(self) -> Tree:
         return {
-            "recent": [sample.state() for sample in self._recent],
+            "recent": [dump(sample) for sample in self._recent],
             "reports": dict(self._reports),
             "absent": self.absent,
             "added": self._added,
         }
 
     def restore(self, state: Tree) -> None:
-        self._recent = [Sample.restore(sample) for sample in state["recent"]]
+        self._recent = [load(Sample, sample) for sample in state["recent"]]
         self._reports = dict(state["reports"])
         self.absent, self._added = state["absent"], state["added"]
 

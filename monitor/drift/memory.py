@@ -10,6 +10,7 @@ from monitor.arrays import Bools, Floats, Ints, Texts, Tree
 from monitor.drift.batch import MAX_CLASSES, Batch
 from monitor.drift.witnesses import distinct
 from monitor.records.features import Feature, Features
+from monitor.stored import dump, load
 from monitor.windows.sampling import class_rows, smallest
 
 CAPACITY = 4000
@@ -82,11 +83,11 @@ class Remembered:
         return {name: array for name, array in vars(self).items() if name != "features"}
 
     def state(self) -> Tree:
-        return self._arrays() | {"features": self.features.state()}
+        return self._arrays() | {"features": dump(self.features)}
 
     @classmethod
     def restore(cls, state: Tree) -> Self:
-        return replace(cls(**state), features=Features.restore(state["features"]))
+        return replace(cls(**state), features=load(Features, state["features"]))
 
 
 class Memory:

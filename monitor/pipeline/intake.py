@@ -4,18 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools, Tree
+from monitor.arrays import Bools
 from monitor.config.battery import BatterySettings
-from monitor.config.stream import StreamSettings
+from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.pipeline.track import Key, Track
 from monitor.records.clock import Clock
 from monitor.records.labelled import LATE, STRAY, Records
 from monitor.records.reader import Reader
 from monitor.records.table import texts
 from monitor.sources.chunk import Chunk
+from monitor.stored import Stored
 from monitor.windows.pane import Pane
 from monitor.windows.sampling import class_rows
 
@@ -36,6 +38,15 @@ class Intake:
     `on_close` is called as each pane closes, before any later record is looked at.
     """
 
+    reader: Annotated[Reader, Stored("reader")]
+    clock: Annotated[Clock, Stored("clock")]
+    _complete_from: Annotated[float | None, Stored("complete_from")]
+    _group_seen: Annotated[dict[str, float], Stored("groups")]
+    places: Annotated[dict[str | None, frozenset[str]], Stored("places")]
+    tracks: Annotated[
+        dict[Key, Track], Stored("tracks", new=lambda intake, key: intake._track_to_fill(key))
+    ]
+
     def __init__(
         self,
         stream: StreamSettings,
@@ -47,16 +58,16 @@ class Intake:
         self.span = max((window.length for window in stream.windows if window.timed), default=0)
         """The longest time window, in seconds."""
         self.clock = Clock(max(MIN_HORIZON, self.span))
-        self.tracks: dict[Key, Track] = {}
+        self.tracks = {}
         self.records = 0
         self.skipped: Counter[str] = Counter()
         """This and `records` count from the start of the process."""
-        self.places: dict[str | None, frozenset[str]] = {}
+        self.places = {}
         """Where each group's records have come from."""
         self._battery = battery
         self._on_close = on_close
-        self._complete_from: float | None = None
-        self._group_seen: dict[str, float] = {}
+        self._complete_from = None
+        self._group_seen = {}
         self._late_run: Counter[Key] = Counter()
         if stream.group_by is None:
             self._tracks_of(None)
@@ -158,13 +169,18 @@ class Intake:
     def _tracks_of(self, group: str | None) -> list[Track]:
         for window in self.stream.windows:
             if (key := Key(group, window.name)) not in self.tracks:
-                count_only = frozenset(map(self.reader.class_name, self.stream.count_only))
-                self.tracks[key] = Track(
-                    key, self.stream, window, self._battery, count_only, self._on_close
-                )
+                self.tracks[key] = self._new_track(key, window)
                 if group is not None:
                     self._begin(self.tracks[key])
         return [self.tracks[Key(group, window.name)] for window in self.stream.windows]
+
+    def _new_track(self, key: Key, window: WindowSettings) -> Track:
+        count_only = frozenset(map(self.reader.class_name, self.stream.count_only))
+        return Track(key, self.stream, window, self._battery, count_only, self._on_close)
+
+    def _track_to_fill(self, key: Key) -> Track | None:
+        windows = (window for window in self.stream.windows if window.name == key.window)
+        return next((self._new_track(key, window) for window in windows), None)
 
     def _begin(self, track: Track) -> float:
         """Start a time window one size before the last step that is known to be complete."""
@@ -175,36 +191,15 @@ class Intake:
         track.sliding.begin(start)
         return start
 
-    def state(self) -> Tree:
-        """All that has been fed so far, open panes included, but for each track's
-        `sliding.closed.panes`. Save both with the source's offsets, in one transaction."""
-        return {
-            "reader": self.reader.state(),
-            "clock": self.clock.state(),
-            "complete_from": self._complete_from,
-            "groups": dict(self._group_seen),
-            "places": {group: sorted(self.places[group]) for group in self._group_seen},
-            "tracks": [[*key, track.sliding.state()] for key, track in self.tracks.items()],
-        }
-
-    def restore(self, state: Tree, closed: Mapping[Key, Sequence[Pane]]) -> None:
-        """Resume the tracks that have an entry in `closed`, and start the others afresh. The
-        restored panes wait to be handed over again, and a judge skips those that it has seen."""
-        self.reader.restore(state["reader"])
-        self.clock.restore(state["clock"])
-        self._complete_from = state["complete_from"]
-        self._group_seen = dict(state["groups"]) if self.stream.group_by else {}
-        self.places = {group: frozenset(state["places"][group]) for group in self._group_seen}
-        self.tracks.clear()
+    def resume(self, closed: Mapping[Key, Sequence[Pane]]) -> None:
+        """After `fill`: give each track its closed panes, which are stored apart. A track that has
+        no entry starts afresh."""
+        self.tracks = {key: track for key, track in self.tracks.items() if key in closed}
+        for key, track in self.tracks.items():
+            track.sliding.closed.panes.extend(closed[key])
+            track.waiting.extend(closed[key])
         for group in list(self._group_seen) if self.stream.group_by else [None]:
             self._tracks_of(group)
-        for group, window, sliding in state["tracks"]:
-            if (key := Key(group, window)) in self.tracks and key in closed:
-                track = self.tracks[key]
-                track.sliding.restore(sliding)
-                track.sliding.label_field = self.reader.label_field
-                track.sliding.closed.panes.extend(closed[key])
-                track.waiting.extend(closed[key])
 
 
 def _without(records: Records, unwanted: Bools, reason: str) -> Records:

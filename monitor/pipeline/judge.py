@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Annotated
 
 from monitor.arrays import Tree
 from monitor.assessment import Assessment
@@ -14,6 +15,7 @@ from monitor.drift.findings import Findings
 from monitor.drift.watch import Watch
 from monitor.pipeline.track import MAX_WAITING_PANES, Key, Step
 from monitor.pipeline.weigh import outcome, weigh
+from monitor.stored import Stored
 from monitor.windows.pane import Pane, Window
 from monitor.windows.screen import Screen
 
@@ -21,6 +23,9 @@ from monitor.windows.screen import Screen
 class Judge:
     """One thread uses it at a time. The heavy work goes to the executor that each call is given,
     and deadlines are on the clock of `time.monotonic`."""
+
+    _carried: Annotated[Carried, Stored("learners")]
+    next_pane: Annotated[int, Stored("next_pane")]
 
     def __init__(self, settings: Settings, stream: str, key: Key, window: WindowSettings) -> None:
         self.watch = Watch(settings.alerts, window, settings.battery.seed)
@@ -85,17 +90,13 @@ class Judge:
     def accept(self, old: str | None = None, new: str | None = None) -> None:
         self.watch.accept(old, new)
 
-    def state(self) -> Tree:
-        return {
-            "watch": self.watch.state(),
-            "carried": self._carried.state(),
-            "next_pane": self.next_pane,
-        }
+    @property
+    def _watch_state(self) -> Annotated[Tree, Stored("watch")]:
+        return self.watch.state()
 
-    def restore(self, state: Tree) -> None:
-        self.watch.restore(state["watch"])
-        self._carried.restore(state["carried"])
-        self.next_pane = state["next_pane"]
+    @_watch_state.setter
+    def _watch_state(self, state: Tree) -> None:
+        self.watch.restore(state)
 
 
 def _advance(watch: Watch, panes: Sequence[Pane], window: Window, weighed: Assessment) -> Watch:

@@ -3,11 +3,12 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.records.catalog import Catalog
+from monitor.stored import Stored
 from monitor.windows.pane import Pane, Window
 from monitor.windows.sampling import Sampler
 from monitor.windows.sliding import SlidingWindow
@@ -32,6 +33,8 @@ class Step:
 
 
 class Track:
+    sliding: Annotated[SlidingWindow, Stored("window")]
+
     def __init__(
         self,
         key: Key,

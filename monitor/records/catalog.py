@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Floats32, Texts, Tree
+from monitor.arrays import Floats32, Texts
 from monitor.config.records import RecordSettings
 from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
 from monitor.records.context import Context
@@ -19,6 +20,7 @@ from monitor.records.table import Table
 from monitor.records.values import Column, column_of
 from monitor.sources.cells import fold, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
+from monitor.stored import Stored
 
 log = logging.getLogger(__name__)
 
@@ -37,23 +39,23 @@ GONE_PANES, GONE_RECORDS = 20, 2000
 
 @dataclass
 class _Field:
-    kind: str = EMPTY
+    kind: Annotated[str, Stored("kind")] = EMPTY
     """`NUMBER`, `CATEGORY`, or the reason that its values gave for ignoring it."""
-    settled: bool = False
+    settled: Annotated[bool, Stored("settled")] = False
     """Whether the kind rests on enough values."""
-    doubts: int = 0
+    doubts: Annotated[int, Stored("doubts")] = 0
     """Panes in a row that suggested another kind."""
-    only: float | None = None
+    only: Annotated[float | None, Stored("only")] = None
     """The first encoded value."""
-    varies: bool = False
-    values: int = 0
-    first_pane: int = 0
+    varies: Annotated[bool, Stored("varies")] = False
+    values: Annotated[int, Stored("values")] = 0
+    first_pane: Annotated[int, Stored("first_pane")] = 0
     """From this pane on it has been there, and of this kind."""
-    last_pane: int = 0
-    last_record: int = 0
-    partial_panes: int = 0
+    last_pane: Annotated[int, Stored("last_pane")] = 0
+    last_record: Annotated[int, Stored("last_record")] = 0
+    partial_panes: Annotated[int, Stored("partial_panes")] = 0
     """Panes in which only some records had it."""
-    credit: int = 0
+    credit: Annotated[int, Stored("credit")] = 0
     """Further findings against it that it would take to call it a leak."""
 
     def weigh(self, finding: Finding, mixed: bool) -> None:
@@ -78,9 +80,14 @@ class _Field:
 class Catalog:
     """Learns about the fields from each pane's sample."""
 
+    _fields: Annotated[dict[str, _Field], Stored("fields")]
+    _evidence: Annotated[Evidence, Stored("evidence")]
+    _panes: Annotated[int, Stored("panes")]
+    _records: Annotated[int, Stored("records")]
+
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
-        self._fields: dict[str, _Field] = {}
+        self._fields = {}
         self._evidence = Evidence()
         self._panes = self._records = 0
         self._label_field: str | None = None
@@ -132,25 +139,12 @@ class Catalog:
             values[:, at] = table.texts(name)
         return Context(names, values, entity, np.zeros(len(table), np.int64))
 
-    def state(self) -> Tree:
-        return {
-            "basis": self._basis(),
-            "fields": [[name, asdict(field)] for name, field in self._fields.items()],
-            "evidence": self._evidence.state(),
-            "panes": self._panes,
-            "records": self._records,
-        }
-
-    def restore(self, state: Tree) -> None:
-        """What was learned under another label or another feature list is dropped."""
-        if state["basis"] != self._basis():
-            return
-        self._fields = {name: _Field(**field) for name, field in state["fields"]}
-        self._evidence = Evidence.restore(state["evidence"])
-        self._panes, self._records = state["panes"], state["records"]
+    def after_fill(self) -> None:
         self._publish(announce=False)
 
-    def _basis(self) -> list[str]:
+    @property
+    def _basis(self) -> Annotated[list[str], Stored("basis", must_match=True)]:
+        """What was learned under another label or another feature list is dropped."""
         return [self._settings.label.name, *self._settings.features.use]
 
     def _is_label(self, name: str) -> bool:

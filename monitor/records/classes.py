@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints, Tree
+from monitor.arrays import Ints
 from monitor.config.records import LabelSettings
 from monitor.records.labelled import UNLABELLED
 from monitor.records.values import MAX_TEXT, key, spell, value_key
 from monitor.sources.cells import Value
+from monitor.stored import Stored
 
 MAX_CLASSES = 512
 MAX_LABEL = 4096
@@ -48,9 +49,9 @@ class Meaning(NamedTuple):
 
 @dataclass
 class _Class:
-    name: str
-    records: int = 0
-    last_seen: int = 0
+    name: Annotated[str, Stored("name")]
+    records: Annotated[int, Stored("records")] = 0
+    last_seen: Annotated[int, Stored("last_seen")] = 0
 
 
 class Classes:
@@ -59,6 +60,8 @@ class Classes:
     When there is no room left, a new class that keeps coming replaces a much smaller or long unseen
     one. So a burst of garbage neither grows without bound nor locks out the classes after it.
     """
+
+    _seen: Annotated[int, Stored("seen")]
 
     def __init__(self, settings: LabelSettings) -> None:
         self._pattern = re.compile(settings.pattern) if settings.pattern else None
@@ -90,12 +93,13 @@ class Classes:
         known = self._known.get(self._meant(text).key)
         return known is not None and known.records > 0
 
-    def state(self) -> Tree:
-        return {"known": [list(astuple(one)) for one in self._known.values()], "seen": self._seen}
+    @property
+    def _listed(self) -> Annotated[list[_Class], Stored("known")]:
+        return list(self._known.values())
 
-    def restore(self, state: Tree) -> None:
-        self._known = {key(entry[0]): _Class(*entry) for entry in state["known"]}
-        self._seen = state["seen"]
+    @_listed.setter
+    def _listed(self, classes: list[_Class]) -> None:
+        self._known = {key(one.name): one for one in classes}
 
     def meaning(self, label: Value) -> Meaning:
         if isinstance(label, bytes):

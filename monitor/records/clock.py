@@ -1,11 +1,13 @@
 """How far a stream's time has come, by its records' own times."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.arrays import Bools, Floats, Tree
+from monitor.arrays import Bools, Floats
+from monitor.stored import Stored
 
 _NEIGHBOURS = 2
 _RUN = 2 * _NEIGHBOURS + 1
@@ -15,9 +17,11 @@ class Clock:
     """Follows the median time of each place's neighbouring records, which one wrong date cannot
     move."""
 
+    _recent: Annotated[dict[str, Floats], Stored("recent")]
+
     def __init__(self, horizon: float) -> None:
         self._horizon = horizon
-        self._recent: dict[str, Floats] = {}
+        self._recent = {}
 
     def observe(self, place: str, times: Floats) -> Bools:
         """Take the next times of a place. Mark those more than `horizon` seconds off their
@@ -39,9 +43,3 @@ class Clock:
         if not runs or min(map(len, runs)) < _RUN:
             return None
         return min(float(np.median(run)) for run in runs)
-
-    def state(self) -> Tree:
-        return dict(self._recent)
-
-    def restore(self, state: Tree) -> None:
-        self._recent = dict(state)

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints, Texts, Tree
+from monitor.arrays import Bools, Ints, Texts
 from monitor.sources.cells import code
+from monitor.stored import Stored
 
 
 @dataclass(frozen=True)
 class Context:
-    names: tuple[str, ...]
-    values: Texts
+    names: Annotated[tuple[str, ...], Stored("names")]
+    values: Annotated[Texts, Stored("values")]
     """(records, names), as text. None is a gap."""
-    entity: str | None
+    entity: Annotated[str | None, Stored("entity")]
     """The one of `names` for whose values labels are decided."""
-    flow_keys: Ints
+    flow_keys: Annotated[Ints, Stored("flow_keys")]
     """Twins share a key. 0 is a record that is known to have none."""
 
     @classmethod
@@ -58,13 +59,6 @@ class Context:
             values[:, at] = np.concatenate([part.column(name) for part in parts])
         keys = np.concatenate([np.empty(0, np.int64), *(part.flow_keys for part in parts)])
         return cls(newest.names, values, newest.entity, keys)
-
-    def state(self) -> Tree:
-        return vars(self) | {"names": list(self.names)}
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        return replace(cls(**state), names=tuple(state["names"]))
 
 
 def _numbered(codes: Ints, alone: Bools) -> Ints:

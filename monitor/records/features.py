@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints, Tree
+from monitor.arrays import Bools, Floats32, Ints
+from monitor.stored import Stored
 
 
 class Feature(NamedTuple):
@@ -16,8 +17,8 @@ class Feature(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    columns: tuple[Feature, ...]
-    values: Floats32
+    columns: Annotated[tuple[Feature, ...], Stored("columns")]
+    values: Annotated[Floats32, Stored("values")]
     """(records, columns). A number is itself, a category is a fixed hash of its text, and a gap
     is NaN. Nothing is infinite."""
 
@@ -45,10 +46,3 @@ class Features:
         empty = np.empty((0, len(columns)), dtype=np.float32)
         values = np.concatenate([empty, *(part.aligned(columns).values for part in parts)])
         return cls(tuple(columns), values)
-
-    def state(self) -> Tree:
-        return {"columns": [list(column) for column in self.columns], "values": self.values}
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        return cls(tuple(Feature(*column) for column in state["columns"]), state["values"])

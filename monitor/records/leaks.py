@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints, Texts, Tree
+from monitor.arrays import Bools, Floats32, Ints, Texts
 from monitor.records.classes import BENIGN
 from monitor.records.features import Feature, Features
 from monitor.records.names import is_placeholder
 from monitor.records.thinning import lowest_per_group, scattered
 from monitor.sources.cells import code
+from monitor.stored import Stored
 
 WELL_FILLED = 20
 DISAGREEMENT = 0.07
@@ -34,9 +35,11 @@ class Finding(Enum):
 class Evidence:
     """The latest few records of each class, because a pane often holds only one class."""
 
-    features: Features = field(default_factory=lambda: Features((), np.empty((0, 0), np.float32)))
-    labels: Texts = field(default_factory=lambda: np.empty(0, object))
-    panes: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    features: Annotated[Features, Stored("features")] = field(
+        default_factory=lambda: Features((), np.empty((0, 0), np.float32))
+    )
+    labels: Annotated[Texts, Stored("labels")] = field(default_factory=lambda: np.empty(0, object))
+    panes: Annotated[Ints, Stored("panes")] = field(default_factory=lambda: np.empty(0, np.int64))
 
     def joined(self, features: Features, labels: Texts, pane: int) -> Self:
         """With a pane's records added, under that pane's columns."""
@@ -69,13 +72,6 @@ class Evidence:
             start = np.searchsorted(self.panes, since[feature.name])
             found[feature.name] = _judge(feature, values[start:], classes[start:], benign)
         return found
-
-    def state(self) -> Tree:
-        return {"features": self.features.state(), "labels": self.labels, "panes": self.panes}
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        return cls(Features.restore(state["features"]), state["labels"], state["panes"])
 
 
 def is_mixed(labels: Texts) -> bool:

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Tree
+from monitor.arrays import Bools, Floats, Ints
 from monitor.config.records import RecordSettings
 from monitor.records.classes import TOO_MANY_CLASSES, Classes
 from monitor.records.labelled import BAD_TIME, DUPLICATE, FILTERED, Records
@@ -17,6 +18,7 @@ from monitor.records.times import read_times
 from monitor.records.values import value_key
 from monitor.sources.cells import Coded, coded, fold, match_name
 from monitor.sources.chunk import Chunk, Rows
+from monitor.stored import Stored
 
 _EXAMPLES = 500
 
@@ -42,13 +44,17 @@ class _Sieve:
 
 
 class Reader:
+    _classes: Annotated[Classes, Stored("classes")]
+    _repeats: Annotated[Repeats, Stored("repeats")]
+    _slots: Annotated[Slots | None, Stored("slots")]
+
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
         self._wanted_label = settings.label.name
         self._keep = {name: set(map(value_key, values)) for name, values in settings.keep.items()}
         self._classes = Classes(settings.label)
         self._repeats = Repeats(settings.id)
-        self._slots = settings.slots and Slots(settings, settings.slots, self._classes)
+        self._slots = Slots(settings, settings.slots, self._classes) if settings.slots else None
         self._skipped = Counter[str]()
         self._examples: Rows | None = None
         self.label_field: str | None = None
@@ -103,19 +109,6 @@ class Reader:
     def knows(self, text: str) -> bool:
         """Whether any record has carried this class."""
         return self._classes.has_records(text)
-
-    def state(self) -> Tree:
-        return {
-            "classes": self._classes.state(),
-            "repeats": self._repeats.state(),
-            "slots": self._slots and self._slots.state(),
-        }
-
-    def restore(self, state: Tree) -> None:
-        self._classes.restore(state["classes"])
-        self._repeats.restore(state["repeats"])
-        if self._slots and state["slots"]:
-            self._slots.restore(state["slots"])
 
     def _to_keep(self, rows: Rows) -> Bools:
         wanted = np.ones(len(rows), dtype=bool)

@@ -1,23 +1,28 @@
 """Recognise a record that is delivered a second time."""
 
 from hashlib import blake2b
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools, Tree
+from monitor.arrays import Bools
 from monitor.config.records import IdSettings
 from monitor.records.values import spell
 from monitor.sources.cells import Value, coded
 from monitor.sources.chunk import Rows
+from monitor.stored import Stored
 
 
 class Repeats:
     """Keeps 64-bit hashes of the latest ids in two generations, and drops the older one whole."""
 
+    _older: Annotated[set[int], Stored("older")]
+    _newer: Annotated[set[int], Stored("newer")]
+
     def __init__(self, settings: IdSettings) -> None:
         self._settings = settings
-        self._older: set[int] = set()
-        self._newer: set[int] = set()
+        self._older = set()
+        self._newer = set()
 
     def repeated(self, rows: Rows, among: Bools) -> Bools:
         """Which of the marked rows came before. A record without an id is never a repeat."""
@@ -34,13 +39,6 @@ class Repeats:
             if len(self._newer) >= self._settings.remember:
                 self._older, self._newer = self._newer, set()
         return repeated
-
-    def state(self) -> Tree:
-        generations = {"older": self._older, "newer": self._newer}
-        return {name: np.fromiter(ids, np.int64, len(ids)) for name, ids in generations.items()}
-
-    def restore(self, state: Tree) -> None:
-        self._older, self._newer = set(state["older"].tolist()), set(state["newer"].tolist())
 
 
 def _hash(value: Value) -> int:

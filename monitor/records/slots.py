@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.arrays import Floats, Ints, Texts
 from monitor.config.records import RecordSettings, SlotSettings
 from monitor.records.catalog import Catalog
 from monitor.records.classes import BENIGN, TOO_MANY_CLASSES, Classes, Meaning
@@ -19,6 +20,7 @@ from monitor.records.thinning import lowest_per_group, scattered
 from monitor.records.values import key
 from monitor.sources.cells import code
 from monitor.sources.chunk import Rows
+from monitor.stored import Stored
 
 PLACE = "slots"
 SLOT_SAMPLE = 10_000
@@ -33,6 +35,9 @@ _LEARNING_SAMPLE = 5000
 
 class _Held:
     """The records of the open slots, in the order of arrival."""
+
+    _arrived: Annotated[int, Stored("arrived")]
+    _seen: Annotated[int, Stored("seen")]
 
     def __init__(self) -> None:
         self._table = Table.of()
@@ -74,14 +79,14 @@ class _Held:
         self._keep(np.flatnonzero(slots >= end))
         return table, slots[rows]
 
-    def state(self) -> Tree:
-        tags = list(self._convert())
-        counters = [self._arrived, self._seen]
-        return {"table": self._table.state(), "tags": tags, "counters": counters}
+    @property
+    def _records(self) -> Annotated[tuple[Table, tuple[Ints, Ints, Texts]], Stored("records")]:
+        tags = self._convert()
+        return self._table, tags
 
-    def restore(self, state: Tree) -> None:
-        self._table, self._tags = Table.restore(state["table"]), [tuple(state["tags"])]
-        self._arrived, self._seen = state["counters"]
+    @_records.setter
+    def _records(self, records: tuple[Table, tuple[Ints, Ints, Texts]]) -> None:
+        self._table, self._tags = records[0], [records[1]]
 
     def _convert(self) -> tuple[Ints, Ints, Texts]:
         if self._raw:
@@ -105,6 +110,14 @@ class Slots:
     matters. A record whose slot has closed is counted as late.
     """
 
+    _microseconds: Annotated[int, Stored("microseconds", must_match=True)]
+    _held: Annotated[_Held, Stored("held")]
+    _counts: Annotated[defaultdict[int, Counter[str]], Stored("counts")]
+    _catalog: Annotated[Catalog, Stored("catalog")]
+    _clock: Annotated[Clock, Stored("clock")]
+    _next: Annotated[int, Stored("next")]
+    _closed: Annotated[int, Stored("closed")]
+
     def __init__(self, settings: RecordSettings, slots: SlotSettings, classes: Classes) -> None:
         self._microseconds = round(slots.length.total_seconds() * 1e6)
         self._lateness = settings.time.lateness.total_seconds()
@@ -114,7 +127,7 @@ class Slots:
         self._catalog = Catalog(settings.model_copy(update={"slots": None}))
         self._clock = Clock(_HORIZON)
         self._held = _Held()
-        self._counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._counts = defaultdict(Counter)
         self._heard: dict[str, int] = {}
         self._chunks = self._closed = 0
         self._next = 0
@@ -140,25 +153,6 @@ class Slots:
     def flush(self) -> Iterator[Records]:
         while self._counts:
             yield self._close(self._held.end_of_oldest(HELD_CELLS // 8), {})
-
-    def state(self) -> Tree:
-        return {
-            "microseconds": self._microseconds,
-            "held": self._held.state(),
-            "counts": [[slot, dict(counts)] for slot, counts in self._counts.items()],
-            "catalog": self._catalog.state(),
-            "clock": self._clock.state(),
-            "next": self._next,
-            "closed": self._closed,
-        }
-
-    def restore(self, state: Tree) -> None:
-        if state["microseconds"] == self._microseconds:
-            self._held.restore(state["held"])
-            self._counts.update({slot: Counter(counts) for slot, counts in state["counts"]})
-            self._catalog.restore(state["catalog"])
-            self._clock.restore(state["clock"])
-            self._next, self._closed = state["next"], state["closed"]
 
     def _slot_at(self, times: Floats | float) -> Ints:
         """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""

@@ -5,23 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.arrays import Floats, Ints, Texts
 from monitor.records.values import Column, column_of, spell
 from monitor.sources.cells import coded, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
+from monitor.stored import Stored
 
 
 @dataclass(frozen=True)
 class Table:
-    names: tuple[str, ...]
+    names: Annotated[tuple[str, ...], Stored("names")]
     """Sorted, so that the order of the input's fields never matters."""
-    numbers: Floats
+    numbers: Annotated[Floats, Stored("numbers")]
     """(fields, records)."""
-    words: Mapping[str, Texts]
+    words: Annotated[Mapping[str, Texts], Stored("words")]
     """For the fields that have any."""
 
     @classmethod
@@ -95,17 +96,6 @@ class Table:
 
     def texts(self, name: str) -> Texts:
         return self.column(name).texts()
-
-    def state(self) -> Tree:
-        return {
-            "names": list(self.names),
-            "numbers": self.numbers,
-            "words": [[name, words] for name, words in self.words.items()],
-        }
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        return cls(tuple(state["names"]), state["numbers"], dict(state["words"]))
 
 
 def texts(rows: Rows, name: str) -> Texts:

@@ -9,7 +9,7 @@ from pathlib import Path
 from monitor.errors import InputError
 
 FILE = "state.sqlite"
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = int.from_bytes(b"lmon")
 _SCHEMA = """
 CREATE TABLE instance (id TEXT NOT NULL);
@@ -69,6 +69,10 @@ def connect(folder: Path | None) -> sqlite3.Connection:
             raise InputError(f"cannot use the state in {folder}: {error}") from None
         raise error if isinstance(error, InputError) else damaged(folder, error) from None
     return connection
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _verify(connection: sqlite3.Connection, folder: Path | None) -> None:

@@ -14,6 +14,7 @@ from typing import Any, Self
 from monitor.errors import InputError
 from monitor.state.database import FILE, connect, lock
 from monitor.state.requests import Request
+from monitor.state.upgrade import upgrade
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +48,13 @@ class Store:
         except InputError:
             self._release()
             raise
+        try:
+            if folder:
+                upgrade(self._connection, folder)
+        except (OSError, sqlite3.Error, InputError) as error:
+            self.__exit__()
+            failed = f"the state in {folder} is not upgraded ({error}), and was left as it is"
+            raise error if isinstance(error, InputError) else InputError(failed) from None
         self.instance: str = self._query("SELECT id FROM instance")[0][0]
         """Names this state, and so this instance in its consumer groups."""
 

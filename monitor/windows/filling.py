@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Collection
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Tree
+from monitor.arrays import Bools, Floats, Ints
 from monitor.records.labelled import Records
 from monitor.records.table import Table
 from monitor.sources.chunk import Rows
+from monitor.stored import Stored
 from monitor.windows.sample import Tags
 from monitor.windows.sampling import Sampler, class_rows, smallest
 
@@ -22,10 +24,14 @@ class OpenPane:
     They stay raw until the pane is closed or saved, because later ones push most of them out.
     """
 
+    counts: Annotated[Counter[str], Stored("counts")]
+    screened: Annotated[Counter[str], Stored("screened")]
+    skipped: Annotated[Counter[str], Stored("skipped")]
+
     def __init__(self, sampler: Sampler, count_only: Collection[str]) -> None:
-        self.counts: Counter[str] = Counter()
-        self.screened: Counter[str] = Counter()
-        self.skipped: Counter[str] = Counter()
+        self.counts = Counter()
+        self.screened = Counter()
+        self.skipped = Counter()
         self._sampler = sampler
         self._count_only = count_only
         self._parts: list[Table | Rows] = []
@@ -100,21 +106,13 @@ class OpenPane:
         self._class_limits = {name: _limit(tags.keys[at], quota) for name, at in classes.items()}
         self._screen_limit = _limit(tags.keys[tags.screened], LOOKALIKES)
 
-    def state(self) -> Tree:
-        table, tags = self.contents()
-        return {
-            "counts": dict(self.counts),
-            "screened": dict(self.screened),
-            "skipped": dict(self.skipped),
-            "table": table.state(),
-            "tags": tags.state(),
-        }
+    @property
+    def _records(self) -> Annotated[tuple[Table, Tags], Stored("records")]:
+        return self.contents()
 
-    def restore(self, state: Tree) -> None:
-        self.counts = Counter(state["counts"])
-        self.screened = Counter(state["screened"])
-        self.skipped = Counter(state["skipped"])
-        self._parts, self._tags = [Table.restore(state["table"])], [Tags(**state["tags"])]
+    @_records.setter
+    def _records(self, records: tuple[Table, Tags]) -> None:
+        self._parts, self._tags = [records[0]], [records[1]]
         self._shed()
 
 

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Floats, Tree
+from monitor.arrays import Floats
+from monitor.stored import Stored
 from monitor.windows.sample import Sample
 
 
@@ -15,16 +16,16 @@ from monitor.windows.sample import Sample
 class Span:
     """A stretch of a stream: exact counts, and a sample that is uniform within each class."""
 
-    counts: Mapping[str, int]
+    counts: Annotated[Mapping[str, int], Stored("counts")]
     """Labelled records per class."""
-    skipped: Mapping[str, int]
+    skipped: Annotated[Mapping[str, int], Stored("skipped")]
     """The other records, by reason."""
-    sample: Sample
+    sample: Annotated[Sample, Stored("sample")]
     """In the order of arrival within each pane."""
-    start: float | None
-    end: float | None
+    start: Annotated[float | None, Stored("start")]
+    end: Annotated[float | None, Stored("end")]
     """Seconds since the epoch, where the records have a time."""
-    records_seen: int
+    records_seen: Annotated[int, Stored("records_seen")]
     """The stream's labelled records up to the end of this span."""
 
     @property
@@ -42,22 +43,13 @@ class Span:
 class Pane(Span):
     """The records of one step."""
 
-    number: int
+    number: Annotated[int, Stored("number")]
     """A window's panes are numbered consecutively, from 0."""
-    lookalikes: Sample
+    lookalikes: Annotated[Sample, Stored("lookalikes")]
     """A uniform sample of the records that passed the screen, whatever their label. Some of them
     may be in `sample` too."""
-    screened: Mapping[str, int]
+    screened: Annotated[Mapping[str, int], Stored("screened")]
     """How many records passed the screen, per given class."""
-
-    def state(self) -> Tree:
-        samples = {"sample": self.sample.state(), "lookalikes": self.lookalikes.state()}
-        return vars(self) | samples
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        samples: Tree = {key: Sample.restore(state[key]) for key in ("sample", "lookalikes")}
-        return cls(**state | samples)
 
 
 @dataclass(frozen=True)

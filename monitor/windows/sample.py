@@ -2,33 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Texts, Tree
+from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
+from monitor.stored import Stored
 
 
 @dataclass(frozen=True)
 class Tags:
     """One entry per record in each array."""
 
-    labels: Texts
-    keys: Floats
+    labels: Annotated[Texts, Stored("labels")]
+    keys: Annotated[Floats, Stored("keys")]
     """Uniform random numbers. A sample is the records with the smallest."""
-    screened: Bools
+    screened: Annotated[Bools, Stored("screened")]
     """Whether the record looked like a rare remembered class."""
-    times: Floats
-    places: Texts
-    offsets: Ints
+    times: Annotated[Floats, Stored("times")]
+    places: Annotated[Texts, Stored("places")]
+    offsets: Annotated[Ints, Stored("offsets")]
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(**{name: array[rows] for name, array in self.state().items()})
+        return type(self)(**{name: array[rows] for name, array in vars(self).items()})
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
@@ -40,17 +41,14 @@ class Tags:
             )
         )
 
-    def state(self) -> Tree:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
 
 @dataclass(frozen=True)
 class Sample:
-    features: Features
-    tags: Tags
-    shown: Texts
+    features: Annotated[Features, Stored("features")]
+    tags: Annotated[Tags, Stored("tags")]
+    shown: Annotated[Texts, Stored("shown")]
     """The values of the stream's `suspect_fields` as a JSON object, or None where it has none."""
-    context: Context
+    context: Annotated[Context, Stored("context")]
 
     def __len__(self) -> int:
         return len(self.tags)
@@ -71,15 +69,3 @@ class Sample:
             np.concatenate([np.empty(0, object), *(part.shown for part in parts)]),
             Context.concat([part.context for part in parts]),
         )
-
-    def state(self) -> Tree:
-        parts = {"features": self.features, "tags": self.tags, "context": self.context}
-        return {name: getattr(part, "state")() for name, part in parts.items()} | {  # noqa: B009
-            "shown": self.shown
-        }
-
-    @classmethod
-    def restore(cls, state: Tree) -> Self:
-        shown = state["shown"]
-        context = Context.restore(state.get("context") or Context.empty(len(shown)).state())
-        return cls(Features.restore(state["features"]), Tags(**state["tags"]), shown, context)

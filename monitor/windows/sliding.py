@@ -4,15 +4,16 @@ import json
 import math
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Texts, Tree
+from monitor.arrays import Floats, Ints, Texts
 from monitor.config.stream import WindowSettings
 from monitor.records.catalog import Catalog
 from monitor.records.labelled import LATE, Records
 from monitor.records.table import Table
+from monitor.stored import Stored
 from monitor.windows.closed import ClosedPanes
 from monitor.windows.filling import OpenPane
 from monitor.windows.pane import Pane, Window
@@ -29,7 +30,19 @@ class SlidingWindow:
     A pane's index is its start divided by the step. A count pane closes when it is full, and a
     time pane when `advance` passes its end. A record whose pane has closed joins the oldest open
     one, unless it is older than the whole window: then it is counted as late.
+
+    The closed panes are large and seldom change, so each is stored as a part of its own.
     """
+
+    _open: Annotated[dict[int, OpenPane], Stored("open", new=lambda window, _: window._new_pane())]
+    _catalog: Annotated[Catalog, Stored("catalog")]
+    _first: Annotated[float, Stored("first")]
+    _next: Annotated[int | None, Stored("next")]
+    _arrived: Annotated[int, Stored("arrived")]
+    _records_closed: Annotated[int, Stored("records_closed")]
+    _panes_closed: Annotated[int, Stored("panes_closed")]
+    _newest_time: Annotated[float | None, Stored("newest_time")]
+    _previous_end: Annotated[float | None, Stored("previous_end")]
 
     def __init__(
         self,
@@ -51,16 +64,16 @@ class SlidingWindow:
         self._seed = seed
         self._shown = shown
         self._new_pane = partial(OpenPane, sampler, count_only)
-        self._open: dict[int, OpenPane] = {}
-        self._next: int | None = None if settings.timed else 0
+        self._open = {}
+        self._next = None if settings.timed else 0
         """The index of the next pane to close."""
         self._first = -math.inf
         """The index of the first pane, once `begin` has set one."""
         self._arrived = 0
         self._records_closed = 0
         self._panes_closed = 0
-        self._newest_time: float | None = None
-        self._previous_end: float | None = None
+        self._newest_time = None
+        self._previous_end = None
 
     def window(self) -> Window:
         """The window that ends with the newest closed pane."""
@@ -188,28 +201,3 @@ class SlidingWindow:
             rows = zip(*(table.texts(name) for name in self._shown), strict=True)
             shown[:] = [json.dumps(dict(zip(self._shown, row, strict=True))) for row in rows]
         return shown
-
-    def state(self) -> Tree:
-        """All but the closed panes, which are large and seldom change."""
-        return {
-            "open": {str(index): pane.state() for index, pane in self._open.items()},
-            "catalog": self._catalog.state(),
-            "first": self._first,
-            "next": self._next,
-            "arrived": self._arrived,
-            "records_closed": self._records_closed,
-            "panes_closed": self._panes_closed,
-            "newest_time": self._newest_time,
-            "previous_end": self._previous_end,
-        }
-
-    def restore(self, state: Tree) -> None:
-        for index, pane in state["open"].items():
-            self._pane(int(index)).restore(pane)
-        self._catalog.restore(state["catalog"])
-        self._first, self._next = state["first"], state["next"]
-        self._arrived = state["arrived"]
-        self._records_closed = state["records_closed"]
-        self._panes_closed = state["panes_closed"]
-        self._newest_time = state["newest_time"]
-        self._previous_end = state["previous_end"]

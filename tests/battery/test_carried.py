@@ -10,6 +10,7 @@ from monitor.battery import carried as module
 from monitor.battery.carried import Carried
 from monitor.config.battery import CARRIED, BatterySettings
 from monitor.records.features import Feature
+from monitor.stored import dump, fill
 
 QUICK = {"levels": [1], "resamples": 19, "learners": ["gnb", *CARRIED]}
 
@@ -87,7 +88,7 @@ def test_restored_learners_pick_up_from_the_stored_panes():
     panes = [pane(rng) for _ in range(6)]
     *_, (carried, before) = follow(panes, 2)
     restored = Carried(BatterySettings(**QUICK), 2)
-    restored.restore(carried.state())
+    fill(restored, dump(carried))
     after = judge(panes[-1], restored, **QUICK)
     for name in CARRIED:
         assert after.learners[name].performance == pytest.approx(

@@ -10,6 +10,7 @@ from monitor.records.catalog import GONE_PANES, LASTING, LEAK, Catalog, encode
 from monitor.records.names import NEVER_FEATURES, Role, role_of
 from monitor.records.table import Table
 from monitor.sources.chunk import MAX_FIELDS
+from monitor.stored import dump, fill, load
 from tests.flows import chunk_of
 from tests.records.reading import catalog_of, names, records_of, show
 
@@ -172,7 +173,7 @@ def test_a_leak_is_found_across_panes_of_one_class_and_stays_found():
     catalog = catalog_of(label=["benign"] * N, note=np.array(["p", "q"])[SMALL % 2])
     assert names(catalog) == ["note"]
     restored = Catalog(RecordSettings())
-    restored.restore(catalog.state())
+    fill(restored, dump(catalog))
     show(restored, label=["attack"] * N, note=["r"] * N)
     assert restored.ignored == {"note": "names the label"}
     for _ in range(2 * LASTING):
@@ -261,7 +262,7 @@ def test_a_feature_list_overrides_every_rule():
     columns = {"label": LABEL, "src_ip": [f"10.0.0.{n}" for n in SMALL], "copy": LABEL, "f0": NOISE}
     before = catalog_of(**columns)
     catalog = Catalog(RecordSettings(features=["SRC_IP", "copy"]))
-    catalog.restore(before.state())
+    fill(catalog, dump(before))
     show(catalog, **columns)
     assert (names(catalog), catalog.ignored) == (["copy", "src_ip"], {"f0": "not listed"})
 
@@ -290,7 +291,7 @@ ROWS = st.lists(
 def test_a_row_is_encoded_alike_alone_or_in_any_table(records, cut):
     rows = chunk_of(records).rows
     parts = [Table.of(chunk_of(part).rows) for part in (records[:cut], records[cut:])]
-    table = Table.restore(Table.concat(parts).state())
+    table = load(Table, dump(Table.concat(parts)))
     labels = np.full(len(records), "a", dtype=object)
     features = Catalog(RecordSettings()).features(table, labels, "label")
     for feature, expected in zip(features.columns, features.values.T, strict=True):

@@ -6,12 +6,13 @@ from pydantic import ValidationError
 from monitor.config.records import RecordSettings
 from monitor.records.classes import MAX_CLASSES
 from monitor.records.reader import Reader
+from monitor.stored import dump, fill
 from tests.records.reading import read, read_labels, records_of
 
 
 def restarted(reader, **settings):
     fresh = Reader(RecordSettings(**settings))
-    fresh.restore(reader.state())
+    fill(fresh, dump(reader))
     return fresh
 
 

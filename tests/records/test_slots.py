@@ -11,6 +11,7 @@ from monitor.config.records import RecordSettings
 from monitor.records import slots
 from monitor.records.catalog import Catalog
 from monitor.records.reader import Reader
+from monitor.stored import dump, fill
 from tests.flows import chunk_of
 from tests.records.reading import names, read_chunks, records_of
 
@@ -116,7 +117,7 @@ def test_a_live_slot_waits_for_the_lateness_and_survives_a_restart():
     reader = Reader(RecordSettings(**SETTINGS))
     assert feed(reader, [10, 10, 11, 12, 12, 12]).times == []
     restarted = Reader(RecordSettings(**SETTINGS))
-    restarted.restore(reader.state())
+    fill(restarted, dump(reader))
     closed = feed(restarted, [10.5, 13, 13, 13])
     assert (closed.times, closed.texts("records")) == ([10], ["3"])
     assert feed(restarted, [10.9, 13]).skipped == {"late": 1}

@@ -81,7 +81,7 @@ def spoil(folder, start):
         ),
         (lambda folder: execute(folder, "DELETE FROM instance"), "is damaged"),
         (lambda folder: execute(folder, "PRAGMA application_id = 7"), "another program's"),
-        (lambda folder: execute(folder, "PRAGMA user_version = 2"), "from a newer labelmon"),
+        (lambda folder: execute(folder, "PRAGMA user_version = 99"), "from a newer labelmon"),
     ],
 )
 def test_a_state_that_cannot_be_used_is_left_as_it_is(tmp_path, harm, words):

@@ -11,6 +11,7 @@ from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings
 from monitor.pipeline.intake import Intake
 from monitor.records.features import Feature
+from monitor.stored import dump, fill
 from monitor.windows.screen import Bound, Screen
 from tests.flows import chunk_of
 
@@ -238,7 +239,7 @@ def test_a_restored_intake_goes_on_as_if_never_stopped(cut):
     unbroken.feed(records)
     before.feed(records[:cut])
     closed = {before.track.key: list(before.track.sliding.closed.panes)}
-    after.intake.restore(before.intake.state(), closed)
+    fill(after.intake, dump(before.intake)).resume(closed)
     after.fed = cut
     after.feed(records[cut:])
     resumed, expected = after.track.sliding.window(), unbroken.windows[-1]

@@ -1,0 +1,37 @@
+"""What was learned about classes, ids and fields, and the open time slots."""
+
+from monitor.arrays import Tree
+
+
+def reader(old: Tree) -> Tree:
+    known = [
+        {"name": name, "records": records, "last_seen": last_seen}
+        for name, records, last_seen in old["classes"]["known"]
+    ]
+    return {
+        "classes": {"known": known, "seen": old["classes"]["seen"]},
+        "repeats": old["repeats"],
+        "slots": old["slots"] and _slots(old["slots"]),
+    }
+
+
+def catalog(old: Tree) -> Tree:
+    return old | {"fields": dict(old["fields"])}
+
+
+def clock(old: Tree) -> Tree:
+    return {"recent": old}
+
+
+def table(old: Tree) -> Tree:
+    return old | {"words": dict(old["words"])}
+
+
+def _slots(old: Tree) -> Tree:
+    held = old["held"]
+    arrived, seen = held["counters"]
+    return old | {
+        "held": {"records": [table(held["table"]), held["tags"]], "arrived": arrived, "seen": seen},
+        "catalog": catalog(old["catalog"]),
+        "clock": clock(old["clock"]),
+    }

@@ -1,0 +1,27 @@
+"""The names and types of all that is stored. Each format has its file in `schemas`.
+
+`python -m monitor.state.schema` rewrites the file of the present format. Once a format is released
+its file never changes: raise `FORMAT` and add a migration instead.
+
+In a path, `[]` is each item of a list, `{}` is each value of a mapping with text keys, and `?`
+marks what may be null.
+"""
+
+from pathlib import Path
+
+from monitor.pipeline.intake import Intake
+from monitor.pipeline.judge import Judge
+from monitor.state.database import FORMAT
+from monitor.stored import describe
+from monitor.windows.pane import Pane
+
+PARTS: dict[str, type] = {"intake": Intake, "pane": Pane, "judge": Judge}
+FILE = Path(__file__).with_name("schemas") / f"format_{FORMAT}.txt"
+
+
+def declared() -> str:
+    return "".join(f"{line}\n" for name, kind in PARTS.items() for line in describe(kind, name))
+
+
+if __name__ == "__main__":
+    FILE.write_text(declared())
