@@ -26,6 +26,8 @@ NO_GROUP = "(none)"
 MAX_GROUP_LENGTH = 128
 GROUP_EXPIRY = 86_400
 """Seconds without a record after which a group gives up its place to a new one."""
+LARGE_RECORD = 8192
+"""A sample of raw records with more bytes than this each would take too much memory."""
 MIN_HORIZON = 3600
 """An event time is stray when it is off its neighbours by this, and by the longest window."""
 REWIND_AFTER = 1000
@@ -74,6 +76,9 @@ class Intake:
 
     def feed(self, chunk: Chunk) -> None:
         self._take(self.reader.read(chunk))
+        if chunk.size > LARGE_RECORD * len(chunk.rows) > 0:
+            for track in self.tracks.values():
+                track.sliding.convert_held()
 
     def begin(self, now: float) -> float:
         """For a first start on Kafka time: return the time from which to read, so that each time

@@ -56,3 +56,5 @@ class Chunk:
     """Kafka timestamps, in seconds since the epoch."""
     skipped: Mapping[str, Ints] = field(default_factory=dict)
     """Offsets of what could not be read as a record, by reason."""
+    size: int = 0
+    """Roughly the bytes of the messages that it was decoded from, where that is known."""

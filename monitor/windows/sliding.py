@@ -98,6 +98,11 @@ class SlidingWindow:
         self._arrived += len(late)
         return len(late)
 
+    def convert_held(self) -> None:
+        """Convert the open panes' raw records now, which cuts their long values short."""
+        for pane in self._open.values():
+            pane.contents()
+
     def begin(self, time: float) -> None:
         """Say that a time window will get every record from this pane boundary on."""
         if self._next is None:

@@ -211,7 +211,7 @@ def test_added_partitions_are_assigned_when_the_rebalance_outlasts_a_poll(broker
     topic = broker.create_topic()
     often = {"metadata_max_age_ms": 100}
     settings = KafkaSettings(bootstrap_servers=broker.address, topics=topic, options=often)
-    with closing(member.Member(settings, topic, "instance", [topic])) as seat:
+    with closing(member.Member(settings, topic, "instance", [topic], dict)) as seat:
 
         def assigned(milliseconds):
             monkeypatch.setattr(member, "POLL_MILLISECONDS", milliseconds)

@@ -56,6 +56,8 @@ class Broker(Process):
             "controller.quorum.bootstrap.servers": self._controller,
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "allow.everyone.if.no.acl.found": "true",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": 1,
             "offsets.topic.replication.factor": 1,
@@ -94,7 +96,7 @@ class Broker(Process):
         return KafkaAdminClient(bootstrap_servers=self.address)
 
     def producer(self, **options):
-        return KafkaProducer(bootstrap_servers=self.address, linger_ms=5, **options)
+        return KafkaProducer(bootstrap_servers=self.address, **{"linger_ms": 5} | options)
 
     def create_topic(self, name=None, partitions=1, configs=None):
         """Create a topic, by default under a new name, and return its name."""
@@ -103,6 +105,11 @@ class Broker(Process):
             topic = {"num_partitions": partitions, "configs": configs or {}}
             admin.create_topics({name: topic}, wait_for_metadata=True)
         return name
+
+    def committed(self, group):
+        """The sum of the group's committed offsets."""
+        with self.admin() as admin:
+            return sum(one.offset for one in admin.list_group_offsets(group)[group].values())
 
     def send(self, topic, records, partition=None, times=None, **options):
         """Send dicts as JSON, and bytes or None as they are. `times` are in seconds."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -75,6 +76,12 @@ class Served(Process):
     def workers(self):
         children = psutil.Process(self.process.pid).children()
         return [child for child in children if "spawn_main" in _command(child)]
+
+    def peak_memory(self):
+        """The most megabytes that the daemon, and each process that it started, have held."""
+        daemon = psutil.Process(self.process.pid)
+        reports = [Path(f"/proc/{one.pid}/status") for one in (daemon, *daemon.children())]
+        return [int(re.search(r"VmHWM:\s*(\d+)", one.read_text())[1]) / 1024 for one in reports]
 
     def stop(self):
         """Send SIGTERM, and return the exit status."""

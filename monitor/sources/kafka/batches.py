@@ -1,14 +1,21 @@
-"""Split Kafka's record batches into messages, in compiled code."""
+"""Unpack Kafka's record batches within limits, and split them into messages in compiled code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Ints
-from monitor.errors import InputError
 from monitor.jit import inline, jit
+from monitor.sources.kafka.compression import decompress
+
+CORRUPT, TOO_LARGE = "corrupt_batch", "batch_too_large"
+MAX_BATCH_BYTES = 2**26
+MAX_BATCH_MESSAGES = 250_000
+_MESSAGE_BYTES = 100
+"""Roughly what a message takes in memory besides its value."""
 
 
 @dataclass(frozen=True)
@@ -28,25 +35,68 @@ class Messages:
         offsets, times = np.append(self.offsets, later.offsets), np.append(self.times, later.times)
         return type(self)(offsets, times, self.values + later.values)
 
+    @cached_property
+    def size(self) -> int:
+        """Roughly the bytes that they take in memory."""
+        return sum(map(len, filter(None, self.values))) + _MESSAGE_BYTES * len(self)
+
+    def pieces(self, count: int, size: int) -> Iterator[Self]:
+        """Runs of at most `count` messages, and of at most `size` bytes unless it is just one."""
+        for start in range(0, len(self), count):
+            piece = self[start : start + count]
+            if len(piece) > 1 and piece.size > size:
+                yield from piece.pieces((len(piece) + 1) // 2, size)
+            else:
+                yield piece
+
 
 NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), [])
 
 
 class Batch(NamedTuple):
-    body: memoryview
+    body: memoryview | bytearray
     messages: int
     first_offset: int
     timestamp: int
     own_times: bool
     """Whether each message adds its own delay to `timestamp`. Not if the broker stamps them."""
+    codec: int = 0
+    refusal: str | None = None
+    """Why its messages cannot be read."""
+
+    @property
+    def size(self) -> int:
+        return len(self.body) + _MESSAGE_BYTES * self.messages
+
+    def refused(self, reason: str) -> Self:
+        return self._replace(body=bytearray(), codec=0, refusal=reason)
+
+    def unpacked(self) -> Self:
+        """The batch without compression, or else with a refusal."""
+        if self.refusal:
+            return self
+        if self.messages > MAX_BATCH_MESSAGES:
+            return self.refused(TOO_LARGE)
+        try:
+            body = decompress(self.codec, memoryview(self.body), MAX_BATCH_BYTES)
+        except MemoryError:
+            raise
+        except Exception:  # each codec has errors of its own
+            return self.refused(CORRUPT)
+        if body is None:
+            return self.refused(TOO_LARGE)
+        return self._replace(body=body, codec=0) if self.codec else self
 
 
-def split(batches: Sequence[Batch]) -> Messages:
-    bodies, counts, *heads = zip(*batches, strict=True)
+def split(batches: Sequence[Batch]) -> Messages | None:
+    """The messages of unpacked batches. None if those of any batch do not add up to its body."""
+    bodies, counts, *heads, _, _ = zip(*batches, strict=True)
+    if min(counts) < 0:
+        return None
     body = b"".join(bodies)
     located = np.empty((4, sum(counts)), np.int64)
     if not _locate(np.frombuffer(body, np.uint8), located):
-        raise InputError("a batch of messages is corrupt")
+        return None
     delays, steps, starts, lengths = located
     first_offsets, timestamps, own_times = np.repeat(heads, counts, axis=1)
     spans = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)

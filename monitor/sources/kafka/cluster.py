@@ -81,10 +81,15 @@ class Cluster:
         """Whether the group has no other member."""
         return len(self._admin.describe_groups([self._group])[self._group]["members"]) <= 1
 
-    def leave(self) -> None:
-        """Take this instance out of the group, so that nobody waits for its session to end."""
+    def leave(self) -> bool:
+        """Take this instance out of the group, so that nobody waits for its session to end. False
+        if the brokers cannot do that for a static member, which is before Kafka 2.4."""
         member = MemberToRemove(group_instance_id=self._instance)
-        self._admin.remove_group_members(self._group, [member])
+        try:
+            self._admin.remove_group_members(self._group, [member])
+        except kafka_errors.UnsupportedVersionError:
+            return False
+        return True
 
     def close(self) -> None:
         self._admin.close()

@@ -10,7 +10,7 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from monitor.errors import InputError
-from monitor.sources.kafka.batches import Batch
+from monitor.sources.kafka.batches import CORRUPT, Batch
 
 T = TypeVar("T")
 
@@ -19,9 +19,23 @@ def deliver_whole_batches(consumer: Any) -> None:
     """From now on each record that it polls has a `Batch` as its value, and its last offset.
 
     The client spends more time on building an object for each message than labelmon spends on all
-    the rest. It still fetches, verifies and decompresses batches, and drops the aborted ones.
+    the rest. It still fetches batches and drops the aborted ones, but leaves them compressed.
     """
     consumer._fetcher.PartitionRecords = _PartitionBatches
+
+
+def watch_answers(consumer: Any, note: Callable[[Any, int], None]) -> None:
+    """Have each poll call `note` with the partition and error code of each answer to a fetch.
+
+    The client retries many errors for ever without a word, and then looks as if it were idle.
+    """
+    parse = consumer._fetcher._parse_fetched_data
+
+    def noting(answer: Any) -> Any:
+        note(answer.topic_partition, answer.partition_data.error_code)
+        return parse(answer)
+
+    consumer._fetcher._parse_fetched_data = noting
 
 
 def next_offsets(consumer: Any) -> dict[Any, int]:
@@ -51,20 +65,35 @@ def during_login(error: Exception) -> bool:
 
 
 class _PartitionBatches(Fetcher.PartitionRecords):  # type: ignore[misc]
+    check_crcs: bool
+
     def _unpack_records(self, partition: Any, records: Any, *deserializers: Any) -> Any:
-        return super()._unpack_records(partition, _WholeBatches(records), *deserializers)
+        batches = _WholeBatches(records, self.fetch_offset, self.check_crcs)
+        self.check_crcs = False  # the client would raise, and meet the same batch again
+        return super()._unpack_records(partition, batches, *deserializers)
 
 
 @dataclass
 class _WholeBatches:
     records: Any
+    fetch_offset: int
+    check_crcs: bool
+    first: bool = True
 
     def next_batch(self) -> Any:
         batch = self.records.next_batch()
-        if batch is not None:
-            if not isinstance(batch, DefaultRecordBatch):
-                raise InputError("the topic holds messages in a format from before Kafka 0.11")
-            batch.__class__ = _WholeBatch
+        if batch is None:
+            return None
+        alone, self.first = self.first and not self.records.has_next(), False
+        if not isinstance(batch, DefaultRecordBatch):
+            raise InputError("the topic holds messages in a format from before Kafka 0.11")
+        if self.check_crcs and not batch.validate_crc():
+            # The damage may be in either figure, and the smaller one passes over no sound message.
+            span = max(1, min(batch.records_count, batch.last_offset_delta + 1))
+            end = batch.base_offset + span
+            end = max(end, self.fetch_offset + 1) if alone else end
+            return _CorruptBatch(batch.base_offset, end, batch.leader_epoch)
+        batch.__class__ = _WholeBatch
         return batch
 
 
@@ -72,9 +101,27 @@ class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
     __slots__ = ()
 
     def __iter__(self) -> Iterator[Any]:
-        self._maybe_uncompress()
         own_times = self.timestamp_type != self.LOG_APPEND_TIME
         timestamp = self.first_timestamp if own_times else self.max_timestamp
-        body = memoryview(self._buffer)[self._pos :]
-        batch = Batch(body, self.records_count, self.base_offset, timestamp, own_times)
+        body, codec = memoryview(self._buffer)[self._pos :], self.compression_type
+        batch = Batch(body, self.records_count, self.base_offset, timestamp, own_times, codec)
         yield DefaultRecord(len(body), self.last_offset, timestamp, 0, None, batch, [])
+
+
+@dataclass
+class _CorruptBatch:
+    """Stands in for a batch with a bad checksum, whose flags cannot be believed."""
+
+    base_offset: int
+    next_offset: int
+    leader_epoch: int
+    magic = 2
+    is_control_batch = False
+
+    def has_producer_id(self) -> bool:
+        return False
+
+    def __iter__(self) -> Iterator[Any]:
+        count = self.next_offset - self.base_offset
+        batch = Batch(bytearray(), count, self.base_offset, 0, own_times=False, refusal=CORRUPT)
+        yield DefaultRecord(0, self.next_offset - 1, 0, 0, None, batch, [])

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Collection, Iterable
+from typing import TypeAlias
 
 from kafka import AsyncConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka import errors as kafka_errors
@@ -10,19 +11,23 @@ from kafka import errors as kafka_errors
 from monitor.config.kafka import KafkaSettings
 from monitor.errors import InputError
 from monitor.sources.chunk import Chunk
-from monitor.sources.kafka.batches import split
 from monitor.sources.kafka.clients import open_client
-from monitor.sources.kafka.cluster import Offsets
 from monitor.sources.kafka.internals import (
     deliver_whole_batches,
     in_thread,
     insist_on_joining,
     next_offsets,
+    watch_answers,
 )
-from monitor.sources.kafka.partition import CHUNK, Partition, release_in_order
+from monitor.sources.kafka.partition import Partition, next_to_unpack, release_in_order
+from monitor.sources.kafka.positions import Position, place_name
 
 POLL_MILLISECONDS = 300
 JOIN_SECONDS = 60
+SILENCE_SECONDS = 30
+PATIENCE = 6.0
+"""Seconds of passing errors, such as a leader election, before the source counts as down."""
+Positions: TypeAlias = dict[TopicPartition, Position]
 _CONSUMER = {
     "enable_auto_commit": False,
     "auto_offset_reset": "none",
@@ -41,7 +46,8 @@ _CONSUMER = {
 class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
     """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it.
 
-    `save` saves what was delivered, and returns the offsets that are on disk.
+    `save` saves what was delivered, and returns the positions that are on disk. A `static` member
+    keeps its seat when it is killed, for its next start.
     """
 
     def __init__(
@@ -50,7 +56,8 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         group: str,
         instance: str,
         topics: Iterable[str],
-        save: Callable[[], Offsets],
+        save: Callable[[], Positions],
+        static: bool = True,
     ) -> None:
         self.partitions: dict[TopicPartition, Partition] = {}
         """Those being read."""
@@ -58,9 +65,13 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         """After a rebalance, the assigned partitions. They stay paused until `place`."""
         self._instance, self._save = instance, save
         self._joining_since: float | None = time.monotonic()
-        self._consumer = open_client(
-            KafkaConsumer, settings, group_id=group, group_instance_id=instance, **_CONSUMER
-        )
+        self._answered: set[TopicPartition] = set()
+        self._failing: dict[TopicPartition, float] = {}
+        """Since when the fetches of a partition have been answered with errors."""
+        self._heard = time.monotonic()
+        seat = {"group_id": group, "group_instance_id": instance if static else None}
+        self._consumer = open_client(KafkaConsumer, settings, **seat, **_CONSUMER)
+        watch_answers(self._consumer, self._note_answer)
         deliver_whole_batches(self._consumer)
         self._consumer.subscribe(list(topics), listener=self)
 
@@ -82,7 +93,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         insist_on_joining(self._consumer)
 
     def _suspend(self, partitions: Collection[TopicPartition]) -> None:
-        self.partitions, self.unplaced = {}, set(partitions)
+        self.partitions, self.unplaced, self._failing = {}, set(partitions), {}
         self._consumer.pause(*partitions)
         for partition in partitions:
             self._consumer.seek(partition, 0)  # a partition without a position would fail the poll
@@ -93,14 +104,23 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.seek(key, partition.position)
         self.partitions, self.unplaced = partitions, None
 
-    def fetch(self, paused: bool) -> Iterable[Chunk]:
+    @property
+    def fetching(self) -> bool:
+        """Whether the group has settled, and a fetch has worked for each of the partitions."""
+        settled = self._joining_since is None and self.unplaced is None
+        return settled and self._answered >= self.partitions.keys()
+
+    def fetch(self, paused: bool = False) -> Iterable[Chunk]:
+        """While paused, each partition fetches once more, and nothing is delivered."""
         if self._joining_since and time.monotonic() - self._joining_since > JOIN_SECONDS:
             raise InputError(f"the consumer group has not settled within {JOIN_SECONDS} seconds")
-        idle = {key for key, one in self.partitions.items() if paused or len(one.held) >= CHUNK}
-        self._consumer.pause(*idle)
-        self._consumer.resume(*self.partitions.keys() - idle)
+        self._check_silence()
+        full = {key for key, partition in self.partitions.items() if partition.packed}
+        self._consumer.pause(*full)
+        self._consumer.resume(*self.partitions.keys() - full)
+        busy = not paused and next_to_unpack(self.partitions.values())
         try:
-            fetched = self._consumer.poll(timeout_ms=POLL_MILLISECONDS)
+            fetched = self._consumer.poll(timeout_ms=0 if busy else POLL_MILLISECONDS)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
             self._suspend(self._consumer.assignment())
             return []
@@ -108,29 +128,43 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
             for key, partition in self.partitions.items():
                 self._consumer.seek(key, partition.fetched)
             raise
-        for key, batches in fetched.items():
-            self.partitions[key].hold(split([one.value for one in batches]), batches[-1].offset + 1)
         for key, offset in next_offsets(self._consumer).items():
             if key in self.partitions:  # some offsets hold no message, such as transactions' ends
-                self.partitions[key].fetched = offset
+                self.partitions[key].receive([one.value for one in fetched.get(key, ())], offset)
         return [] if paused else release_in_order(self.partitions.values())
 
-    def others_offset(self, partition: TopicPartition) -> int | None:
-        """The group's committed offset, unless this instance committed it."""
-        committed = self._consumer.committed(partition, metadata=True, timeout_ms=5000)
-        return committed.offset if committed and committed.metadata != self._instance else None
+    def _note_answer(self, key: TopicPartition, error_code: int) -> None:
+        self._heard = now = time.monotonic()
+        if not error_code:
+            self._answered.add(key)
+            self._failing.pop(key, None)
+        elif now - self._failing.setdefault(key, now) > PATIENCE:
+            error = kafka_errors.for_code(error_code).__name__
+            raise InputError(f"the broker answers each fetch of {place_name(key)} with {error}")
 
-    def commit(self, saved: Offsets) -> None:
+    def _check_silence(self) -> None:
+        due = [one.place for one in self.partitions.values() if one.awaited]
+        if not due:
+            self._heard = time.monotonic()
+        elif time.monotonic() - self._heard > SILENCE_SECONDS:
+            raise InputError(f"{due[0]} has records, but its broker does not answer a fetch")
+
+    def others_position(self, partition: TopicPartition) -> Position | None:
+        """What the group has committed, unless this instance committed it."""
+        committed = self._consumer.committed(partition, metadata=True, timeout_ms=5000)
+        return Position.from_commit(committed, unless_by=self._instance)
+
+    def commit(self, saved: Positions) -> None:
         if offsets := self._to_commit(saved):
             with contextlib.suppress(kafka_errors.KafkaError):  # the next commit makes up for it
                 self._consumer.commit(offsets, timeout_ms=1000)
 
-    def _to_commit(self, saved: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    def _to_commit(self, saved: Positions) -> dict[TopicPartition, OffsetAndMetadata]:
         """An offset that was saved before this assignment may be behind the group's."""
         return {
-            key: OffsetAndMetadata(saved[key], self._instance, -1)
+            key: saved[key].to_commit(self._instance)
             for key, partition in self.partitions.items()
-            if partition.start <= saved.get(key, -1) <= partition.position
+            if key in saved and partition.start <= saved[key].offset <= partition.position
         }
 
     def close(self) -> None:

@@ -14,14 +14,13 @@ from monitor.arrays import Tree
 from monitor.config.kafka import KafkaSettings
 from monitor.sources.chunk import Chunk
 from monitor.sources.kafka.clients import explain
-from monitor.sources.kafka.cluster import Cluster, Offsets, ReadBack, Topic
-from monitor.sources.kafka.member import Member
+from monitor.sources.kafka.cluster import Cluster, ReadBack, Topic
+from monitor.sources.kafka.member import PATIENCE, Member, Positions
 from monitor.sources.kafka.partition import Partition
+from monitor.sources.kafka.positions import Position, place_name, recreated
 from monitor.sources.live import Delivery, Save, SourceStatus
 
 PROBE_INTERVAL = 0.5
-PATIENCE = 6.0
-"""Seconds of passing errors, such as a leader election, before the source counts as down."""
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +50,7 @@ class KafkaSource:
         self._answered = -math.inf
         self._lag_watch: tuple[float, int] | None = None
         self._save: Save = dict
+        self._reached = -math.inf
 
     def poll(self, save: Save, paused: bool = False) -> Delivery:
         self._save = save
@@ -64,6 +64,7 @@ class KafkaSource:
         partitions = self._member.partitions if self._member else {}
         self._remember(partitions)
         reached = min((partition.reached for partition in partitions.values()), default=-math.inf)
+        self._reached = max(self._reached, reached)
         return Delivery(
             chunks=chunks,
             reached=reached if math.isfinite(reached) and not paused else None,
@@ -73,15 +74,15 @@ class KafkaSource:
 
     def commit(self, saved: Tree) -> None:
         if self._member:
-            self._member.commit(self._offsets(saved))
+            self._member.commit(self._current(saved))
 
-    def _offsets(self, positions: Tree) -> Offsets:
+    def _current(self, positions: Tree) -> Positions:
         """The positions that belong to the topics as they are now."""
         return {
-            key: position["offset"]
+            key: Position.from_saved(position)
             for key in (self._member.partitions if self._member else ())
-            if (position := positions.get(_place_name(key)))
-            and position["topic_id"] == self._topics[key.topic].id
+            if (position := positions.get(place_name(key)))
+            and not recreated(position, self._topics[key.topic].id)
         }
 
     def close(self) -> None:
@@ -105,7 +106,10 @@ class KafkaSource:
         if self._member is None:
             time.sleep(PROBE_INTERVAL)
             return []
-        return self._member.fetch(paused)
+        chunks = self._member.fetch(paused)
+        if self._member.fetching and len(self._topics) == len(set(self._settings.topics)):
+            self._report(None)
+        return chunks
 
     def _probe(self, cluster: Cluster) -> None:
         """Ask for the topics and their ends. A poll alone would not notice a dead broker."""
@@ -115,13 +119,14 @@ class KafkaSource:
                 self.commit(self._save())
             self._close_member()
             if topics:
-                cluster.leave()  # the seat that a killed process may still hold
+                static = cluster.leave()  # the seat that a killed process may still hold
                 self._member = Member(
                     self._settings,
                     self._group,
                     self._instance,
                     topics,
-                    lambda: self._offsets(self._save()),
+                    lambda: self._current(self._save()),
+                    static,
                 )
             self._topics = topics
         lag = None
@@ -132,8 +137,8 @@ class KafkaSource:
             lag = sum(max(0, one.end - one.position) for one in partitions.values())
             if self._outrun(lag):
                 self._skip_ahead(self._member, lag)
-        missing = ", ".join(topic for topic in self._settings.topics if topic not in topics)
-        self._report(f"waiting for the topic {missing}, which does not exist" if missing else None)
+        if missing := ", ".join(topic for topic in self._settings.topics if topic not in topics):
+            self._report(f"waiting for the topic {missing}, which does not exist")
         self.status = replace(self.status, lag=lag)
 
     def _place(self, cluster: Cluster, member: Member, keys: Collection[TopicPartition]) -> None:
@@ -141,30 +146,34 @@ class KafkaSource:
         now = time.time()
         beginnings, ends = (cluster.beginnings(keys), cluster.ends(keys)) if keys else ({}, {})
         afresh = self._first_start and cluster.alone()
-        starts, resets = {}, []
+        starts, times, resets = {}, dict.fromkeys(keys, -math.inf), []
         for key in keys:
-            counted = [] if afresh else [member.others_offset(key)]
-            if saved := self._positions.get(_place_name(key)):
-                recreated = saved["topic_id"] != self._topics[key.topic].id
-                counted.append(beginnings[key] if recreated else saved["offset"])
-                resets += [(key, "the topic was created anew", 0)] if recreated else []
-            if offsets := [offset for offset in counted if offset is not None]:
-                starts[key] = min(max(*offsets, beginnings[key]), ends[key])
-                if lost := starts[key] - max(offsets):
+            known = [] if afresh else [member.others_position(key)]
+            if saved := self._positions.get(place_name(key)):
+                anew = recreated(saved, self._topics[key.topic].id)
+                known.append(Position(beginnings[key]) if anew else Position.from_saved(saved))
+                resets += [(key, "the topic was created anew", 0)] if anew else []
+            if counted := max(filter(None, known), default=None):
+                starts[key] = min(max(counted.offset, beginnings[key]), ends[key])
+                times[key] = min(max(counted.time, self._reached), now)
+                if lost := starts[key] - counted.offset:
                     cause = "retention overtook the consumer" if lost > 0 else "the log was cut"
                     resets.append((key, cause, abs(lost)))
         if new := {key: ends[key] for key in keys if key not in starts}:
             starts |= cluster.read_back(self._read_back, beginnings, new)
 
         member.place(
-            {key: Partition(_place_name(key), starts[key], ends[key], now) for key in keys}
+            {
+                key: Partition(place_name(key), starts[key], ends[key], now, times[key])
+                for key in keys
+            }
         )
         self._remember(member.partitions)
         self._first_start = False
         for key, cause, lost in resets:
-            facts = {"partition": _place_name(key), "reason": cause, "lost": lost}
+            facts = {"partition": place_name(key), "reason": cause, "lost": lost}
             _log.warning("Offset reset", extra=self._facts | facts | {"offset": starts[key]})
-        places = tuple(map(_place_name, sorted(keys)))
+        places = tuple(map(place_name, sorted(keys)))
         _log.info("Partitions assigned", extra=self._facts | {"partitions": places})
         count = self.status.offset_resets + len(resets)
         self.status = replace(
@@ -173,8 +182,8 @@ class KafkaSource:
 
     def _remember(self, partitions: dict[TopicPartition, Partition]) -> None:
         for key, partition in partitions.items():
-            topic_id = self._topics[key.topic].id
-            self._positions[partition.place] = {"topic_id": topic_id, "offset": partition.position}
+            position = Position(partition.position, partition.arrived)
+            self._positions[partition.place] = position.to_saved(self._topics[key.topic].id)
 
     def _outrun(self, lag: int) -> bool:
         """Whether the lag has been over its limit for a while, and has not shrunk."""
@@ -225,7 +234,3 @@ class KafkaSource:
         cluster, self._cluster = self._cluster, None
         if cluster:
             cluster.close()
-
-
-def _place_name(partition: TopicPartition) -> str:
-    return f"{partition.topic}:{partition.partition}"
