@@ -79,7 +79,7 @@ def test_other_ways_to_log_in(broker, way):
     topic = broker.create_topic()
     broker.send(topic, [{"label": "benign"}])
     source = source_of(topic, kafka)
-    (chunk,) = eventually(lambda: list(source.poll().chunks), explain=lambda: source.status)
+    (chunk,) = eventually(lambda: list(source.poll(dict).chunks), explain=lambda: source.status)
     source.close()
     assert chunk.rows.dicts() == [{"label": "benign"}]
 
@@ -106,7 +106,7 @@ def test_a_refused_connection_says_why_and_leaves_no_thread(tmp_path, broker, fa
     threads = set(threading.enumerate())
     source = source_of("flows", kafka | {"options": {"bootstrap_timeout_ms": 700}})
     eventually(
-        lambda: source.poll() and words in source.status.error,
+        lambda: source.poll(dict) and words in source.status.error,
         explain=lambda: source.status,
     )
     assert not source.status.up
