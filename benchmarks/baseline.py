@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.common import cpu_seconds
 from monitor.arrays import Floats32
+from monitor.battery.folds import Blocks, deal
 from monitor.battery.pools import learners as declared
-from monitor.battery.resample import resample, stratified_folds
+from monitor.battery.resample import resample
 from monitor.config.battery import POOLS, BatterySettings
 
 PAPER = POOLS["paper"]
@@ -32,8 +33,9 @@ def loop_seconds(features: Floats32, labels: np.ndarray, learners: Sequence[str]
     """
     settings = BatterySettings()
     codes = np.unique(labels, return_inverse=True)[1].astype(np.uint8)
-    folds = stratified_folds(codes, settings.folds, np.random.default_rng(0))
-    labellings = resample(codes, folds, BatterySettings(resamples=1))
+    blocks = Blocks.within(None, codes)
+    folds = deal(blocks.numbers, codes, settings.folds, np.random.default_rng(0))
+    labellings = resample(codes, folds, blocks, BatterySettings(resamples=1))
     train, test = features[folds != 0], features[folds == 0]
     repeats = settings.folds * np.array([1] + [settings.resamples] * len(settings.levels))
 

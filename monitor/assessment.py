@@ -43,12 +43,16 @@ class Assessment:
     rejected: Mapping[str, int] = field(default_factory=dict)
     features: tuple[str, ...] = ()
     ignored: Mapping[str, str] = field(default_factory=dict)
+    entity: str | None = None
+    """The field for whose values labels are taken to be decided."""
+    entities: Mapping[str, int] = field(default_factory=dict)
+    """Per class, how many values of that field carry it in the sample."""
     battery: BatteryResult | None = None
     score: Score | None = None
     mislabels: Mislabels | None = None
     findings: Findings = field(default_factory=Findings)
     failures: Mapping[str, str] = field(default_factory=dict)
-    """Learners, `mislabels` or `drift`, if they gave no result, each with the cause."""
+    """Learners, `mislabels`, `score_by_record` or `drift` that gave no result, with the cause."""
 
     @property
     def judged(self) -> bool:
@@ -90,8 +94,11 @@ class Assessment:
             "rejected_by_reason": self.rejected,
             "features": self.features,
             "ignored": self.ignored,
+            "entity": self.entity,
             "classes": {name: self._class(name) for name in self.counts},
             **_estimate("score", score.overall if score else None),
+            "score_by_record": score.by_record if score else None,
+            "differ_by_entity_only": score.by_address if score else (),
             "slope": score.slope if score else None,
             **_estimate("mislabel_ratio", mislabels.overall if mislabels else None),
             "confusions": [asdict(pair) for pair in mislabels.confusions] if mislabels else [],
@@ -123,6 +130,7 @@ class Assessment:
     def _class(self, name: str) -> dict[str, Any]:
         return {
             "records": self.counts[name],
+            "entities": self.entities.get(name),
             "set_aside": self.set_aside.get(name),
             **_estimate("score", self.score.classes.get(name) if self.score else None),
             **_estimate(

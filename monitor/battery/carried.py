@@ -14,6 +14,7 @@ from typing import Annotated
 import numpy as np
 
 from monitor.arrays import Bytes, Texts
+from monitor.battery.folds import Blocks
 from monitor.battery.metrics import confusions, performance
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
@@ -181,10 +182,14 @@ class _Model:
         sizes = [len(guess.given) for guess in self._guesses]
         groups = np.repeat(np.arange(len(sizes)), sizes)
         scored = given != other
-        labellings = resample(given[scored], groups[scored], settings)
+        blocks = Blocks.within(None, given[scored])
+        labellings = resample(given[scored], groups[scored], blocks, settings)
         repeated = np.broadcast_to(predicted[scored, None], labellings.shape)
         counts = confusions(labellings, repeated, other + 1)
         performances = performance(counts, settings.metric, question.positive)
         return LearnerResult.of(
-            performances, correlations(labellings), settings.levels, incremental=True
+            performances,
+            correlations(labellings, blocks.weights),
+            settings.levels,
+            incremental=True,
         )

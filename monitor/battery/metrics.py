@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Bytes, Floats, Ints
+from monitor.arrays import Bytes, Floats
 from monitor.config.battery import BatterySettings
 from monitor.jit import jit
 from monitor.records.classes import BENIGN
@@ -21,20 +21,27 @@ Counts: TypeAlias = NDArray[Any]
 """Whole or weighted counts."""
 
 
-def confusions(given: Bytes, predicted: Bytes, classes: int) -> Ints:
-    """(labellings, given, predicted), from two arrays of shape (records, labellings)."""
+def confusions(
+    given: Bytes, predicted: Bytes, classes: int, weights: Floats | None = None
+) -> Floats:
+    """(labellings, given, predicted), from two arrays of shape (records, labellings).
+
+    Each record counts by its weight, or as 1.
+    """
     if given.shape != predicted.shape or predicted.max(initial=0) >= classes:
         raise ValueError("the predictions are not one known class for each record")
-    counts = np.zeros((given.shape[1], classes, classes), dtype=np.int64)
-    _count(np.ascontiguousarray(given), np.ascontiguousarray(predicted), counts)
+    counts = np.zeros((given.shape[1], classes, classes))
+    weights = np.ones(len(given)) if weights is None else weights
+    _count(np.ascontiguousarray(given), np.ascontiguousarray(predicted), weights, counts)
     return counts
 
 
 @jit
-def _count(given: Bytes, predicted: Bytes, counts: Ints) -> None:
+def _count(given: Bytes, predicted: Bytes, weights: Floats, counts: Floats) -> None:
     for record in range(given.shape[0]):
+        weight = weights[record]
         for labelling in range(given.shape[1]):
-            counts[labelling, given[record, labelling], predicted[record, labelling]] += 1
+            counts[labelling, given[record, labelling], predicted[record, labelling]] += weight
 
 
 def kappa(counts: Counts) -> Floats:

@@ -1,34 +1,32 @@
-"""Folds, and the labellings that a battery is scored on."""
+"""The labellings that a battery is scored on."""
 
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Ints
+from monitor.battery.folds import Blocks, renumbered
+from monitor.battery.metrics import confusions, mcc
 from monitor.config.battery import BatterySettings
 
 ATTEMPTS = 300
 """How often a shuffle that changed no label is drawn again."""
 
 
-def stratified_folds(labels: Bytes, folds: int, rng: np.random.Generator) -> Ints:
-    """Deal each class out evenly, in random order. Returns each record's fold.
-
-    There are never more folds than records of the largest class, so that each fold has one of
-    those. A class of two or more records is in the training part of every fold.
-    """
-    shuffled = rng.permutation(len(labels))
-    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    fold_of = np.empty(len(labels), dtype=np.int64)
-    fold_of[dealt] = np.arange(len(labels)) % min(folds, np.bincount(labels).max())
-    return fold_of
-
-
-def resample(labels: Bytes, groups: Ints, settings: BatterySettings) -> Bytes:
+def resample(labels: Bytes, groups: Ints, blocks: Blocks, settings: BatterySettings) -> Bytes:
     """(records, 1 + levels * resamples): the true labelling, then each level's resamples.
 
-    A resample at level q draws a share q of each class, at least one record, and shuffles the
-    labels among those drawn. No label leaves its group, which is a fold or a pane, so a group of
-    one class takes no part. A level's resamples do not depend on which other levels run.
+    What moves is a decision: the records of one block that share a label. A resample at level q
+    draws a share q of each class's decisions, at least one, and shuffles the labels among those
+    drawn. No label leaves its group, which is a fold or a pane, so a group of one class takes no
+    part. A level's resamples do not depend on which other levels run.
     """
+    keys = np.column_stack([blocks.numbers, groups, labels]).astype(np.int64)
+    decisions, firsts = renumbered(np.ravel_multi_index(tuple(keys.T), keys.max(axis=0) + 1))
+    weights = np.bincount(decisions, blocks.weights).astype(float)
+    return _shuffled(labels[firsts], groups[firsts], weights, settings).T[decisions].copy()
+
+
+def _shuffled(labels: Bytes, groups: Ints, weights: Floats, settings: BatterySettings) -> Bytes:
+    """(labellings, decisions)"""
     labellings = np.tile(labels, (1 + len(settings.levels) * settings.resamples, 1))
     by_level = labellings[1:].reshape(len(settings.levels), settings.resamples, len(labels))
     group_of = np.unique(groups, return_inverse=True)[1]
@@ -36,6 +34,7 @@ def resample(labels: Bytes, groups: Ints, settings: BatterySettings) -> Bytes:
     first_label = labels[np.unique(group_of, return_index=True)[1]]
     mixed = np.isin(group_of, group_of[labels != first_label[group_of]])
     classes = [np.flatnonzero(mixed & (labels == label)) for label in np.unique(labels[mixed])]
+    even = np.allclose(weights, weights[0])
     for level, resamples in zip(settings.levels, by_level, strict=True):
         rng = np.random.default_rng([settings.seed, *level.as_integer_ratio()])
         waiting = np.arange(settings.resamples if classes else 0)
@@ -45,10 +44,25 @@ def resample(labels: Bytes, groups: Ints, settings: BatterySettings) -> Bytes:
             drawn = np.hstack([_draw(rows, level, len(waiting), rng) for rows in classes])
             sources = _by_group(rng.permuted(drawn, axis=1), group_of)
             targets = _by_group(drawn, group_of)
+            if not even:
+                sources, targets = _by_weight(targets, sources, weights), sources
             moved = labels[sources]
             resamples[waiting[:, None], targets] = moved
             waiting = waiting[(moved == labels[targets]).all(axis=1)]
-    return labellings.T.copy()
+    return labellings
+
+
+def _by_weight(givers: Ints, takers: Ints, weights: Floats) -> Ints:
+    """For each taker, the giver at its middle, when both are laid end to end by their weights.
+
+    Each class then keeps its weight, as nearly as the sizes allow.
+
+    >>> _by_weight(np.array([[0, 1, 2]]), np.array([[1, 2, 0]]), np.array([2.0, 1, 1])).tolist()
+    [[0, 0, 1]]
+    """
+    taken = weights[takers].ravel()
+    places = np.searchsorted(weights[givers].cumsum(), taken.cumsum() - taken / 2)
+    return np.asarray(givers.ravel()[places].reshape(takers.shape))
 
 
 def _draw(rows: Ints, level: float, times: int, rng: np.random.Generator) -> Ints:
@@ -65,12 +79,11 @@ def _by_group(rows: Ints, group_of: Ints) -> Ints:
     return np.take_along_axis(rows, np.argsort(group_of[rows], axis=1, kind="stable"), axis=1)
 
 
-def correlations(labellings: Bytes) -> Floats:
-    """Each labelling's correlation with the first, which has the same class counts.
+def correlations(labellings: Bytes, weights: Floats) -> Floats:
+    """Each labelling's correlation with the first.
 
     This is Matthews' coefficient, and so Pearson's when there are two classes.
     """
-    shares = np.bincount(labellings[:, 0]) / len(labellings)
-    chance = shares @ shares
-    kept = (labellings == labellings[:, :1]).sum(axis=0, dtype=np.uint32) / len(labellings)
-    return np.asarray((kept - chance) / (1 - chance)) if chance < 1 else kept
+    true = np.broadcast_to(labellings[:, :1], labellings.shape)
+    counts = confusions(true, labellings, int(labellings.max()) + 1, weights)
+    return np.where((labellings == true).all(axis=0), 1, mcc(counts))

@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Bytes, Floats
+from monitor.battery.folds import Blocks
 
 
 def p_values(performances: Floats, levels: Sequence[float]) -> dict[float, float]:
@@ -58,6 +59,16 @@ class LearnerResult:
 
 
 @dataclass(frozen=True)
+class Predictions:
+    """The out-of-fold predictions under the true labelling. Arrays are (flows,)."""
+
+    blocks: Blocks
+    given: Bytes
+    predicted: Mapping[str, Bytes]
+    """Per pool member."""
+
+
+@dataclass(frozen=True)
 class BatteryResult:
     classes: tuple[str, ...]
     metric: str
@@ -69,9 +80,10 @@ class BatteryResult:
     """Learners that gave no result, each with the cause."""
     p_values: Mapping[float, float]
     """The pool's, by level."""
-    confusions: Mapping[str, Ints]
+    confusions: Mapping[str, Floats]
     """Per pool member, (labellings, given, predicted). Labelling 0 is the true one, and the
     resamples at level 1 follow it. Carried learners are not members."""
+    predictions: Predictions
     positive: str | None = None
     """The class that F1 or recall is about, unless the metric covers all classes."""
 

@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from monitor.arrays import Ints, Texts
+from monitor.arrays import Bytes, Floats, Texts
 from monitor.battery import pools
 from monitor.battery.carried import Carried, Question
 from monitor.battery.metrics import performance, positive_class
-from monitor.battery.result import BatteryResult, LearnerResult, p_values
+from monitor.battery.result import BatteryResult, LearnerResult, Predictions, p_values
 from monitor.battery.tasks import Dispatcher, Progress, Task
 from monitor.battery.trial import Answer, Part, Trial
 from monitor.config.battery import BatterySettings
+from monitor.records.context import Context
 from monitor.records.features import Features
 
 BLOCK = {"default": 640, "paper": 128, "crowd": 128}
@@ -41,6 +42,7 @@ def run_battery(
     settings: BatterySettings,
     executor: Executor,
     *,
+    context: Context | None = None,
     carried: Carried | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
@@ -48,6 +50,7 @@ def run_battery(
 ) -> BatteryResult:
     """Judge a sample of 2 to 64 classes, each of two records or more.
 
+    The `context` says which records are twins or of one entity. Without it, each stands alone.
     The executor does the work, and the result does not depend on its number of workers. Without
     `carried`, the River learners take this sample as their only pane. `deadline` is on the clock
     of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`,
@@ -63,13 +66,13 @@ def run_battery(
         carried.observe(features, labels)
 
     setup = Dispatcher(executor, deadline)
-    laid_out = setup.run({"battery": [partial(Trial.lay_out, features, given, settings)]})
+    laid_out = setup.run({"battery": [partial(Trial.lay_out, features, given, settings, context)]})
     if not laid_out:
         raise BatteryFailed(setup.failures)
     trial: Trial = laid_out["battery"][0]
 
     dispatcher = Dispatcher(executor, deadline, progress, failures=dict(left_out))
-    counts, results = _train(trial, settings, carried, question, dispatcher)
+    counts, predicted, results = _train(trial, settings, carried, question, dispatcher)
     failures = pools.failures(settings, dispatcher.failures)
     if not counts:
         raise BatteryFailed(failures)
@@ -91,6 +94,7 @@ def run_battery(
         failures=failures,
         p_values=p_values(np.max(list(performances.values()), axis=0), settings.levels),
         confusions={name: counts[name][: 1 + settings.resamples].copy() for name in counts},
+        predictions=Predictions(trial.blocks, trial.labellings[:, 0].copy(), predicted),
         positive=None if question.positive is None else question.classes[question.positive],
     )
 
@@ -101,8 +105,8 @@ def _train(
     carried: Carried,
     question: Question,
     dispatcher: Dispatcher,
-) -> tuple[dict[str, Ints], dict[str, LearnerResult]]:
-    """The pool members' confusion matrices, and the carried learners' results.
+) -> tuple[dict[str, Floats], dict[str, Bytes], dict[str, LearnerResult]]:
+    """The pool members' confusion matrices and predictions, and the carried learners' results.
 
     The user's learners start when the others are done: one that crashes breaks a process pool.
     """
@@ -130,13 +134,14 @@ def _train(
     answers |= _stack(parts, answers, settings, dispatcher)
     answers |= dispatcher.run(added, wary=True)
 
-    counts, results = {}, {}
+    counts, predicted, results = {}, {}, {}
     for name in filter(answers.get, settings.names):
         if name in learners and learners[name].carried:
             results[name] = carried.keep(name, answers[name][0])
         else:
-            counts[name] = _pooled(trial, added_parts if name in added else parts, answers[name])
-    return counts, results
+            own_parts = added_parts if name in added else parts
+            counts[name], predicted[name] = _pooled(trial, own_parts, answers[name])
+    return counts, predicted, results
 
 
 def _stack(
@@ -156,9 +161,12 @@ def _stack(
     return dispatcher.run(jobs)
 
 
-def _pooled(trial: Trial, parts: Sequence[Part], answers: Sequence[Answer]) -> Ints:
-    """(labellings, given, predicted), over all the out-of-fold predictions."""
-    counts = np.zeros((trial.labellings.shape[1], trial.classes, trial.classes), dtype=np.int64)
+def _pooled(trial: Trial, parts: Sequence[Part], answers: Sequence[Answer]) -> tuple[Floats, Bytes]:
+    """(labellings, given, predicted) over all the folds, and the true labelling's predictions."""
+    counts = np.zeros((trial.labellings.shape[1], trial.classes, trial.classes))
+    predicted = np.empty(len(trial.folds), dtype=np.uint8)
     for part, answer in zip(parts, answers, strict=True):
         counts[part.span] += answer.confusions
-    return counts
+        if part.span.start == 0:
+            predicted[trial.folds == part.fold] = answer.first_predictions
+    return counts, predicted

@@ -7,20 +7,23 @@ from typing import Self
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Floats32, Ints
+from monitor.battery.folds import Blocks, deal
 from monitor.battery.kernels import kernel_for
 from monitor.battery.metrics import confusions
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
 from monitor.battery.refit import Refit
-from monitor.battery.resample import correlations, resample, stratified_folds
+from monitor.battery.resample import correlations, resample
 from monitor.battery.stack import gml_weights, inner_split, vote
 from monitor.config.battery import BatterySettings
+from monitor.records.context import Context
 from monitor.records.features import Features
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Records in random order, so that no learner can tell the true labelling by its place."""
+    """One record of each flow, in random order, so that no learner can tell the true labelling by
+    its place."""
 
     features: Floats32
     """(records, columns)"""
@@ -30,18 +33,28 @@ class Trial:
     """Of each labelling with the true one."""
     folds: Ints
     """Each record's fold, which is the same in every labelling."""
+    blocks: Blocks
     classes: int
     seed: int
 
     @classmethod
-    def lay_out(cls, features: Features, labels: Bytes, settings: BatterySettings) -> Self:
+    def lay_out(
+        cls,
+        features: Features,
+        labels: Bytes,
+        settings: BatterySettings,
+        context: Context | None = None,
+    ) -> Self:
         rng = np.random.default_rng(settings.seed)
         order = rng.permutation(len(labels))
-        folds = stratified_folds(labels[order], settings.folds, rng)
-        labellings = resample(labels[order], folds, settings)
+        blocks = Blocks.within(context and context.take(order), labels[order])
+        order, blocks = order[blocks.first], blocks.without_twins()
+        folds = deal(blocks.numbers, labels[order], settings.folds, rng)
+        labellings = resample(labels[order], folds, blocks, settings)
         prepared = Preparer.fit(features).transform(features)[order]
         classes = int(labels.max()) + 1
-        return cls(prepared, labellings, correlations(labellings), folds, classes, settings.seed)
+        related = correlations(labellings, blocks.weights)
+        return cls(prepared, labellings, related, folds, blocks, classes, settings.seed)
 
     def parts(self, block: int) -> list["Part"]:
         """Each fold of each block of labellings."""
@@ -57,8 +70,10 @@ class Trial:
 class Answer:
     """One learner's result on one part."""
 
-    confusions: Ints
+    confusions: Floats
     """(labellings, given, predicted)"""
+    first_predictions: Bytes
+    """(test records,): under the part's first labelling."""
     predictions: Bytes | None = None
     """(test records, labellings), where a stacker needs them."""
     held_out_accuracy: Floats | None = None
@@ -88,7 +103,8 @@ class Part:
                 train[inner], labellings[inner], train[held_out], trial.classes, trial.seed
             )
             accuracy = (guesses == labellings[held_out]).mean(axis=0)
-        return Answer(self._mark(predictions), predictions if stackers else None, accuracy)
+        kept = predictions if stackers else None
+        return replace(self._mark(predictions), predictions=kept, held_out_accuracy=accuracy)
 
     def stack(self, bases: Sequence[Answer], sharpness: float | None) -> Answer:
         """Combine the base learners' answers as GML does, or without a sharpness by plain vote."""
@@ -97,8 +113,10 @@ class Part:
             weights = np.ones((len(bases), predictions.shape[2]))
         else:
             weights = gml_weights(np.array([base.held_out_accuracy for base in bases]), sharpness)
-        return Answer(self._mark(vote(predictions, weights)))
+        return self._mark(vote(predictions, weights))
 
-    def _mark(self, predictions: Bytes) -> Ints:
-        given = self.trial.labellings[self.trial.folds == self.fold]
-        return confusions(given, predictions, self.trial.classes)
+    def _mark(self, predictions: Bytes) -> Answer:
+        trial, tested = self.trial, self.trial.folds == self.fold
+        weights = trial.blocks.weights[tested]
+        counts = confusions(trial.labellings[tested], predictions, trial.classes, weights)
+        return Answer(counts, predictions[:, 0].copy())

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Bools, Bytes, Floats, Floats32, Ints
+from monitor.battery.folds import deal
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
 from monitor.battery.refit import Refit, new_model
-from monitor.battery.resample import stratified_folds
 from monitor.comparison.result import Options
 from monitor.records.features import Features
 
@@ -56,6 +56,8 @@ class Outcome:
 class Fold:
     features: Features
     labels: Bytes
+    blocks: Ints
+    """Records with the same number stay together in the inner folds."""
     testing: Bools
     options: Options
     seed: int
@@ -76,7 +78,7 @@ class Fold:
         model.fit(train[rows], labels[rows])
         test = prepared[self.testing]
         predictions = np.asarray(model.predict(test), dtype=np.uint8)
-        scores, probabilities = _scores(model, test, predictions)
+        scores, probabilities = _scores(model, test, predictions, int(self.labels.max()) + 1)
         finished = time.thread_time()
 
         if for_gml and accuracy is None:
@@ -101,7 +103,8 @@ class Fold:
     def _held_out(self, learner: Refit, train: Floats32, labels: Bytes, turns: int) -> float:
         """The accuracy on the first few inner folds. Only what is learned from is balanced, so
         that no copy of a held-out record is among it."""
-        folds = stratified_folds(labels, INNER_FOLDS, np.random.default_rng(self.seed))
+        blocks = self.blocks[~self.testing]
+        folds = deal(blocks, labels, INNER_FOLDS, np.random.default_rng(self.seed))
         classes = int(self.labels.max()) + 1
         right = []
         for turn in np.unique(folds)[:turns]:
@@ -129,18 +132,21 @@ def balanced(labels: Bytes, rng: np.random.Generator) -> Ints:
     return np.concatenate([np.append(rows, rng.choice(rows, size - len(rows))) for rows in kept])
 
 
-def _scores(model: Any, test: Floats32, predictions: Bytes) -> tuple[Floats, Floats]:
-    """Scores to rank by, and probabilities.
+def _scores(model: Any, test: Floats32, predictions: Bytes, classes: int) -> tuple[Floats, Floats]:
+    """Scores to rank by, and probabilities. A class that the model never saw gets the lowest.
 
     A model without probabilities puts all its weight on its prediction. Margins passed off as
     probabilities would drown what the other learners say about a rare class.
     """
+    probabilities = np.eye(classes)[predictions]
     if hasattr(model, "predict_proba"):
         # Naive Bayes divides by zero when no feature varies in the training fold.
-        probabilities = np.nan_to_num(model.predict_proba(test), nan=1 / len(model.classes_))
-        return probabilities, probabilities
-    votes = np.eye(len(model.classes_))[predictions]
-    if not hasattr(model, "decision_function"):
-        return votes, votes
-    margins = model.decision_function(test)
-    return np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, votes
+        known = np.nan_to_num(model.predict_proba(test), nan=1 / len(model.classes_))
+        probabilities[:, model.classes_] = known
+    elif hasattr(model, "decision_function"):
+        margins = model.decision_function(test)
+        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        scores = np.full_like(probabilities, margins.min())
+        scores[:, model.classes_] = margins
+        return scores, probabilities
+    return probabilities, probabilities

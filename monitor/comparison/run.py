@@ -6,15 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from monitor.arrays import Bools, Bytes, Floats, Ints, Texts
+from monitor.arrays import Bools, Bytes, Floats, Texts
 from monitor.battery import metrics, pools
-from monitor.battery.resample import stratified_folds
+from monitor.battery.folds import Blocks, deal
 from monitor.battery.stack import gml_weights
 from monitor.battery.tasks import Dispatcher, Progress
 from monitor.comparison.fold import Fold, Outcome
 from monitor.comparison.result import Comparison, Curve, Options, Standing
 from monitor.config.battery import BatterySettings
 from monitor.errors import InputError
+from monitor.records.context import Context
 from monitor.records.features import Features
 
 DEFAULTS = {"pool": "crowd", "folds": 10}
@@ -30,19 +31,23 @@ def compare(
     options: Options,
     executor: Executor,
     progress: Progress | None = None,
+    context: Context | None = None,
 ) -> Comparison:
     """Compare the learners on 2 to 64 classes, each of two records or more.
 
     These are the libraries' own estimators, not the kernels. A River learner makes one pass over
-    each training fold.
+    each training fold. With a `context`, twins count once and entities are held out whole.
     """
     unset = {key: value for key, value in DEFAULTS.items() if key not in settings.model_fields_set}
     settings = settings.model_copy(update=unset)
     classes, numbers, counts = np.unique(labels, return_inverse=True, return_counts=True)
     given = numbers.astype(np.uint8)
-    fold_of = stratified_folds(given, settings.folds, np.random.default_rng(settings.seed))
+    blocks = Blocks.within(context, given)
+    features, given = features.take(np.flatnonzero(blocks.first)), given[blocks.first]
+    blocks = blocks.without_twins()
+    fold_of = deal(blocks.numbers, given, settings.folds, np.random.default_rng(settings.seed))
     folds = [
-        Fold(features, given, fold_of == fold, options, settings.seed)
+        Fold(features, given, blocks.numbers, fold_of == fold, options, settings.seed)
         for fold in np.unique(fold_of)
     ]
     weighed = pools.BASES if "gml" in settings.names else ()
@@ -100,7 +105,7 @@ def _stacked(scores: Floats, cpu_seconds: float) -> Outcome:
 def _standing(outcomes: Sequence[Outcome], given: Bytes, classes: Sequence[str]) -> Standing:
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])
     scores = np.concatenate([outcome.scores for outcome in outcomes])
-    counts: Ints = metrics.confusions(given[:, None], predictions[:, None], len(classes))[0]
+    counts = metrics.confusions(given[:, None], predictions[:, None], len(classes))[0].astype(int)
     rocs = {name: _roc(given == index, scores[:, index]) for index, name in enumerate(classes)}
     chosen = [outcome.params for outcome in outcomes]
     return Standing(

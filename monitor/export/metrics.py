@@ -16,6 +16,7 @@ PREFIX = "labelmon_"
 METRICS = {
     "quality_score": "How well the labels follow from the traffic: 0 is chance, 1 is perfectly.",
     "quality_score_bound": "The ends of the score's 95% interval.",
+    "score_by_record": "The score if twins and entities are ignored, as the papers do.",
     "slope": "How steeply performance falls as labels are shuffled. Higher is better.",
     "mislabel_ratio": "The estimated share of wrong labels.",
     "pool_p_value": "How likely the pool is to do as well with this share of labels shuffled.",
@@ -24,6 +25,7 @@ METRICS = {
     "class_score": "The score of one class against the rest.",
     "class_mislabel_ratio": "The estimated share of wrong labels among those of one class.",
     "class_records": "Labelled records of one class in the judged window.",
+    "class_entities": "Entities that carry one class in the judged window's sample.",
     "window_records": "Labelled records of one class in the window, judged or not.",
     "contradiction_ratio": "The share of familiar records that now carry another label.",
     "class_contradiction_ratio": "The contradiction ratio of one remembered class.",
@@ -145,10 +147,12 @@ def _window(status: WindowStatus) -> Iterator[_Sample]:
 
 def _results(assessment: Assessment) -> Iterator[_Sample]:
     yield from _each("class_records", "class", assessment.counts)
+    yield from _each("class_entities", "class", assessment.entities)
     if score := assessment.score:
         yield _Sample("quality_score", score.overall.value)
         yield _Sample("quality_score_bound", score.overall.low, {"bound": "lower"})
         yield _Sample("quality_score_bound", score.overall.high, {"bound": "upper"})
+        yield _Sample("score_by_record", score.by_record)
         yield _Sample("slope", score.slope)
         for name, estimate in score.classes.items():
             yield _Sample("class_score", estimate.value, {"class": name})

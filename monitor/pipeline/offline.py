@@ -72,7 +72,9 @@ def compare(
         raise InputError(f"nothing to compare: {REASONS[reason]}")
     features, labels = window.sample.features, window.sample.labels
     with threads(settings.workers) as executor:
-        found = compare_learners(features, labels, settings.battery, options, executor, progress)
+        found = compare_learners(
+            features, labels, settings.battery, options, executor, progress, window.sample.context
+        )
     return replace(found, set_aside=window.set_aside)
 
 

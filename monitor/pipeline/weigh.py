@@ -16,7 +16,8 @@ from monitor.battery.tasks import Progress
 from monitor.config.battery import BatterySettings
 from monitor.pipeline.track import Key
 from monitor.quality.mislabels import find_mislabels
-from monitor.quality.score import score
+from monitor.quality.quick import battery_by_record
+from monitor.quality.score import entities_per_class, score
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.windows.pane import Window
 
@@ -72,18 +73,22 @@ def weigh(
         rejected=rejected,
         features=tuple(column.name for column in window.sample.features.columns),
         ignored=window.ignored,
+        entity=window.sample.context.entity,
+        entities=entities_per_class(window.sample),
     )
     if not assessment.judged:
         return assessment
 
     sample = window.sample
     finding = executor.submit(find_mislabels, sample, window.weights, settings.seed)
+    recounting = executor.submit(battery_by_record, sample, settings)
     try:
         battery = run_battery(
             sample.features,
             sample.labels,
             settings,
             executor,
+            context=sample.context,
             carried=carried,
             deadline=deadline,
             progress=progress,
@@ -91,11 +96,17 @@ def weigh(
         )
     except BatteryFailed as error:
         finding.cancel()
+        recounting.cancel()
         return replace(assessment, reason="battery_failed", failures=error.failures)
     failures = dict(battery.failures)
     mislabels = outcome("mislabels", finding, deadline, failures)
+    by_record = outcome("score_by_record", recounting, deadline, failures)
     return replace(
-        assessment, battery=battery, score=score(battery), mislabels=mislabels, failures=failures
+        assessment,
+        battery=battery,
+        score=score(battery, by_record),
+        mislabels=mislabels,
+        failures=failures,
     )
 
 

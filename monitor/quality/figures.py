@@ -1,7 +1,7 @@
 """The figures that describe one window's labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,14 @@ class Score:
     """Each class against the rest."""
     slope: float | None
     """Of mean performance over the correlation with the true labels: the pool's largest."""
+    by_record: float | None = None
+    """What the score is when twins and entities are ignored, as in the published procedure."""
+    by_address: tuple[tuple[str, str], ...] = ()
+    """Pairs of classes that the learners tell apart only in entities that they have seen."""
+    merged: Estimate | None = None
+    """The score with each of those pairs taken as one class, if two classes or more remain."""
+    resting_on_few: Mapping[str, int] = field(default_factory=dict)
+    """Classes that could not be tested on other entities, with how many they rest on."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from monitor.arrays import Floats32, Ints
+from monitor.battery.folds import Blocks, deal
 from monitor.battery.kernels import forest_probabilities
 
 
@@ -14,20 +15,23 @@ def out_of_fold(
     folds: int,
     trees: int,
     leaf: int,
+    blocks: Blocks | None = None,
 ) -> Floats32:
     """Class probabilities (n, classes) for points (n, f) whose classes are `codes` (n,).
 
-    The folds are stratified. There must be at least two points, and at most 256 classes.
+    The folds are stratified, and keep `blocks` whole.
+    There must be at least two points, and at most 256 classes.
     """
     classes = int(codes.max()) + 1
-    fold_of = np.empty(len(codes), np.int64)
-    fold_of[np.lexsort((random.random(len(codes)), codes))] = np.arange(len(codes)) % folds
+    blocks = blocks or Blocks.within(None, codes)
+    fold_of = deal(blocks.numbers, codes, folds, random)
     probabilities = np.empty((len(codes), classes), np.float32)
     for fold in np.unique(fold_of):
         held = fold_of == fold
+        training = ~held & blocks.first
         probabilities[held] = forest_probabilities(
-            points[~held],
-            codes[~held].astype(np.uint8),
+            points[training],
+            codes[training].astype(np.uint8),
             points[held],
             classes,
             int(random.integers(1 << 31)),

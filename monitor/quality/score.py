@@ -1,52 +1,102 @@
 """The score: how far the pool's best learner gets from chance toward perfection."""
 
-import numpy as np
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
 
-from monitor.arrays import Floats
-from monitor.battery.metrics import Counts, against_rest, kappa
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from monitor.arrays import Floats, Ints
+from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.quality.figures import Estimate, Score
+from monitor.quality.intervals import Bootstrap
+from monitor.windows.sample import Sample
 
-DRAWS = 1000
-"""Plausible confusion matrices behind each interval."""
+EXPLAINED = 0.5
+"""Classes with a kappa under this are more confused than told apart."""
 
 
-def score(battery: BatteryResult) -> Score:
+def score(battery: BatteryResult, by_record: BatteryResult | None = None) -> Score:
     """(T - T0) / (1 - T0), from 0 to 1, overall and for each class against the rest.
 
     T is the pool's best kappa on the true labels, and T0 the mean of that statistic over the
     resamples at level 1. Higher is better. It assumes that some learner of the pool can find
     whatever ties the labels to the traffic.
+
+    `by_record` is a battery on the same sample that ignored its twins and entities.
     """
-    counts = np.array(list(battery.confusions.values()))
-    per_class = against_rest(counts)
+    names, each = battery.classes, np.arange(len(battery.classes))
     slopes = [battery.learners[name].slope for name in battery.confusions]
-    return Score(
-        _estimate(counts),
-        {name: _estimate(per_class[:, :, index]) for index, name in enumerate(battery.classes)},
+    blocks = battery.predictions.blocks
+    estimate = partial(_estimate, battery, Bootstrap(blocks.numbers, blocks.weights))
+    found = Score(
+        estimate(each),
+        {name: estimate((each != at).astype(int)) for at, name in enumerate(names)},
         max((slope for slope in slopes if slope is not None), default=None),
+        resting_on_few={names[label]: count for label, count in blocks.few.items()},
+    )
+    if by_record is None:
+        return replace(found, by_record=found.overall.value) if blocks.by_record else found
+    pairs = _by_address(battery, by_record)
+    joined = np.zeros((len(names), len(names)))
+    for pair in pairs:
+        joined[pair] = 1
+    remaining, groups = connected_components(joined)
+    return replace(
+        found,
+        by_record=float(_corrected(*_best_and_chance(_kappas(by_record, each)))),
+        by_address=tuple((names[one], names[other]) for one, other in pairs),
+        merged=estimate(groups) if pairs and remaining > 1 else None,
     )
 
 
-def _estimate(counts: Counts) -> Estimate:
-    """From confusion matrices of shape (learners, labellings, given, predicted)."""
-    kappas = kappa(counts)
+def entities_per_class(sample: Sample) -> dict[str, int]:
+    """How many entities carry each class in the sample. Empty if no field names the entities."""
+    if sample.context.entity is None:
+        return {}
+    carriers = set(zip(sample.labels.tolist(), sample.context.entities.tolist(), strict=True))
+    return dict(Counter(label for label, _ in carriers))
+
+
+def _kappas(battery: BatteryResult, groups: Ints) -> Floats:
+    """(members, labellings), when each class is replaced by its group (classes,)."""
+    members = np.eye(groups.max() + 1)[groups]
+    return kappa(members.T @ np.array(list(battery.confusions.values())) @ members)
+
+
+def _best_and_chance(kappas: Floats) -> tuple[float, float]:
     best = kappas.max(axis=0)
-    chance = best[1:].mean()
+    return float(best[0]), float(best[1:].mean())
+
+
+def _corrected(value: float, chance: float) -> float:
+    return float(np.clip((value - chance) / (1 - chance), 0, 1)) if chance < 1 else 0.0
+
+
+def _estimate(battery: BatteryResult, bootstrap: Bootstrap, groups: Ints) -> Estimate:
+    """The score of the labelling in which each class is replaced by its group (classes,)."""
+    kappas, tested = _kappas(battery, groups), battery.predictions
+    best, chance = _best_and_chance(kappas)
     if chance >= 1:  # So few records that the shuffled labels are learned perfectly too.
         return Estimate(0.0, 0.0, 1.0)
-    low, high = np.quantile(_plausible_kappas(counts[kappas[:, 0].argmax(), 0]), [0.025, 0.975])
-    bounded = np.array([best[0], min(low, best[0]), max(high, best[0])])
-    return Estimate(*((bounded - chance) / (1 - chance)).clip(0, 1).tolist())
+    predicted = list(tested.predicted.values())[kappas[:, 0].argmax()]
+    plausible = bootstrap.confusions(groups[tested.given], groups[predicted], groups.max() + 1)
+    low, high = np.quantile(kappa(plausible), [0.025, 0.975])
+    return Estimate(*(_corrected(one, chance) for one in (best, min(low, best), max(high, best))))
 
 
-def _plausible_kappas(counts: Counts) -> Floats:
-    """Draws from the Dirichlet posterior of one confusion matrix.
+def _by_address(battery: BatteryResult, by_record: BatteryResult) -> list[tuple[int, int]]:
+    """The pairs of classes that are told apart record by record, and not entity by entity."""
+    pairs = list(combinations(range(len(battery.classes)), 2))
+    held_out, seen = _pair_kappas(battery, pairs), _pair_kappas(by_record, pairs)
+    found = (held_out < EXPLAINED) & (seen - held_out > EXPLAINED / 2)
+    return [pair for pair, flag in zip(pairs, found, strict=True) if flag]
 
-    The prior is one right and one wrong record, spread over the cells: Jeffreys' for two classes.
-    Unlike a bootstrap, it leaves doubt about a rare class on which no mistake was made.
-    """
-    classes = len(counts)
-    prior = np.where(np.eye(classes), 1 / classes, 1 / (classes * (classes - 1)))
-    draws = np.random.default_rng(0).standard_gamma(counts + prior, (DRAWS, classes, classes))
-    return kappa(draws)
+
+def _pair_kappas(battery: BatteryResult, pairs: list[tuple[int, int]]) -> Floats:
+    """The best kappa among the records that are given, and predicted, one class of each pair."""
+    counts, at = np.array([one[0] for one in battery.confusions.values()]), np.array(pairs)
+    return np.asarray(kappa(counts[:, at[:, :, None], at[:, None, :]]).max(axis=0))

@@ -4,16 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import matthews_corrcoef
 
-from monitor.battery.resample import correlations, resample, stratified_folds
+from monitor.battery.folds import Blocks, deal
+from monitor.battery.resample import correlations, resample
 from monitor.config.battery import BatterySettings
 
 COUNTS = st.lists(st.integers(2, 700), min_size=2, max_size=5)
 
 
+def by_record(labels, groups, **settings):
+    return resample(labels, groups, Blocks.within(None, labels), BatterySettings(**settings))
+
+
 def lay_out(counts, folds=2, **settings):
     labels = np.repeat(np.arange(len(counts), dtype=np.uint8), counts)
-    fold_of = stratified_folds(labels, folds, np.random.default_rng(0))
-    return labels, fold_of, resample(labels, fold_of, BatterySettings(**settings))
+    fold_of = deal(np.arange(len(labels)), labels, folds, np.random.default_rng(0))
+    return labels, fold_of, by_record(labels, fold_of, **settings)
 
 
 @given(COUNTS, st.integers(2, 12))
@@ -40,7 +45,7 @@ def test_a_resample_changes_some_of_its_share_and_stays_within_folds(counts, fol
 
 def test_level_one_gives_every_other_arrangement_equally_often():
     labels = np.array([0, 0, 1, 1], dtype=np.uint8)
-    labellings = resample(labels, np.zeros(4, int), BatterySettings(levels=[1], resamples=5000))
+    labellings = by_record(labels, np.zeros(4, int), levels=[1], resamples=5000)
     _, times = np.unique(labellings[:, 1:], axis=1, return_counts=True)
     assert times == pytest.approx([1000] * 5, rel=0.1)
 
@@ -53,13 +58,13 @@ def test_a_level_is_the_same_whichever_others_run():
 
 def test_groups_of_one_class_are_left_alone():
     labels = np.repeat([0, 1], 20).astype(np.uint8)
-    assert (resample(labels, labels.astype(int), BatterySettings()) == labels[:, None]).all()
+    assert (by_record(labels, labels.astype(int)) == labels[:, None]).all()
 
 
 @pytest.mark.parametrize("counts", [[1800, 200], [1000, 600, 400]])
 def test_correlation_is_matthews_and_falls_with_the_level(counts):
     labels, _, labellings = lay_out(counts, resamples=20)
-    found = correlations(labellings)
+    found = correlations(labellings, np.ones(len(labels)))
     expected = [matthews_corrcoef(labels, column) for column in labellings.T[::10]]
     assert found[::10] == pytest.approx(expected)
     kept = 1 - np.array(BatterySettings().levels)

@@ -42,8 +42,8 @@ def test_gml_does_not_trust_a_learner_for_memorising_noise(part):
 def test_gml_follows_the_accurate_learner_of_each_labelling(part):
     right = part.trial.labellings[part.trial.folds == part.fold]
     even = np.arange(20) % 2 == 0
-    one = Answer(None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
-    other = Answer(None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
+    one = Answer(None, None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
+    other = Answer(None, None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
     hits = [
         np.trace(part.stack([one, other, other], sharpness).confusions, axis1=1, axis2=2)
         for sharpness in (50, None)

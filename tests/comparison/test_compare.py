@@ -8,7 +8,7 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from benchmarks.synthetic import noise, window
-from monitor.battery.resample import stratified_folds
+from monitor.battery.folds import deal
 from monitor.comparison.fold import balanced
 from monitor.comparison.result import Options
 from monitor.comparison.run import compare
@@ -40,7 +40,7 @@ def table(classes, records=600, **shape):
 def test_the_figures_are_those_of_scikit_learn_used_directly(classes, name, model, method):
     values, labels = table(classes)
     found = compared(window(values, labels), learners=[name], folds=3).learners[name]
-    folds = PredefinedSplit(stratified_folds(labels, 3, np.random.default_rng(0)))
+    folds = PredefinedSplit(deal(np.arange(len(labels)), labels, 3, np.random.default_rng(0)))
     direct = pipeline.make_pipeline(preprocessing.StandardScaler(), model)
     scores = cross_val_predict(direct, values, labels, cv=folds, method=method)
     scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

@@ -43,7 +43,7 @@ def battery(score, reach=0.01, weak=(), resamples=100):
         )
     mistakes = {name: 20 if name in weak else 1 for name in POOL}
     confusions = {name: np.array([[[100, n], [n, 100]]]) for name, n in mistakes.items()}
-    return BatteryResult((), "kappa", 0.05, LEVELS, learners, {}, p_values(reach), confusions)
+    return BatteryResult((), "kappa", 0.05, LEVELS, learners, {}, p_values(reach), confusions, None)
 
 
 def suspect(given="benign", suggested="dos", place="flows:3", offset=4711, **fields):
@@ -62,8 +62,10 @@ def judged(score=0.97, wrong=0.002, classes=("benign", "dos", "scan"), **options
         records_seen=140_000,
         features=("duration", "proto", "bytes"),
         ignored={"src_ip": "identifier", "ts": "time"},
+        entity="src_ip",
+        entities=dict.fromkeys(classes, 40),
         battery=battery(score, **options),
-        score=Score(estimate(score), dict.fromkeys(classes, estimate(score)), score * 1.01),
+        score=Score(estimate(score), dict.fromkeys(classes, estimate(score)), score * 1.01, score),
         mislabels=Mislabels(
             estimate(wrong),
             dict.fromkeys(classes, estimate(wrong)),
