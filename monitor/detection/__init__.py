@@ -1,0 +1,1 @@
+"""From scored records to incidents. Pure: time and seed are arguments."""

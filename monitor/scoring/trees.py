@@ -1,0 +1,263 @@
+"""Extremely randomised trees that are grown once and then asked many times.
+
+They read features as they are stored: a split is a closed range of one field, which suits a number
+of any scale, a category's hash and a gap alike. The battery's forest cannot serve here, because it
+shares its work between labellings and so needs the test records before it grows.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.arrays import Bools, Floats, Floats32, Ints
+from monitor.jit import inline, jit
+from monitor.records.features import Features
+
+Ints32 = NDArray[np.int32]
+
+_SPLIT_SAMPLE = 128
+"""A split is chosen on at most so many of its node's records, which is as good and much faster."""
+
+
+class Prediction(NamedTuple):
+    """One entry per record. Classes are numbers."""
+
+    best: Ints
+    best_share: Floats32
+    given_share: Floats32
+    """The probability of the record's own label."""
+    rival: Ints
+    """The likeliest class other than the record's own."""
+    rival_share: Floats32
+
+
+class _Tree(NamedTuple):
+    """A record goes to node `child` if its `field` is within `bounds`, else to the node after.
+    In a leaf, `field` is -1 less the number of its classes, whose entries start at `child`."""
+
+    field: Ints32
+    child: Ints32
+    bounds: Floats32
+    classes: Ints32
+    shares: Floats32
+
+
+@dataclass(frozen=True)
+class Forest:
+    """
+    >>> from monitor.records.features import Feature
+    >>> known = Features((Feature("bytes", False),), np.float32([[40], [60], [900], [1400]]))
+    >>> forest = Forest.grow(known, np.array([0, 0, 1, 1]), np.ones(4), np.ones((5, 4), bool), 0)
+    >>> forest.predict(np.float32([[50], [1000]]), np.array([0, 0])).given_share.tolist()
+    [1.0, 0.0]
+    """
+
+    trees: tuple[_Tree, ...]
+    classes: int
+
+    @classmethod
+    def grow(
+        cls, features: Features, codes: Ints, weights: Floats, bags: Bools, seed: int, leaf: int = 1
+    ) -> Self:
+        """One tree on each row of `bags` (trees, records). No node under `2 * leaf` is split."""
+        values = np.ascontiguousarray(features.values)
+        classes, tries = int(codes.max()) + 1, math.isqrt(values.shape[1]) + 1
+        random = np.random.default_rng(seed)
+        trees = []
+        for bag in bags:
+            rows = random.permutation(np.flatnonzero(bag))
+            nodes = 2 * len(rows) + 1
+            tree = _Tree(
+                np.zeros(nodes, np.int32),
+                np.zeros(nodes, np.int32),
+                np.zeros((nodes, 2), np.float32),
+                np.zeros(len(rows), np.int32),
+                np.zeros(len(rows), np.float32),
+            )
+            used, entries = _grow(
+                _Training(values, features.categorical, codes, weights, rows),
+                _Scratch(np.zeros((2, classes)), np.zeros((nodes, 2), np.int64), _state(random)),
+                tree,
+                tries,
+                leaf,
+            )
+            sizes = (used, used, used, entries, entries)
+            trees.append(_Tree(*(part[:n].copy() for part, n in zip(tree, sizes, strict=True))))
+        return cls(tuple(trees), classes)
+
+    def predict(self, values: Floats32, given: Ints, asked: Bools | None = None) -> Prediction:
+        """For records (n, f) whose own labels are `given` (n,), or -1 for a class unknown here.
+
+        Only the trees marked in `asked` (trees, n) vote on a record.
+        """
+        values = np.ascontiguousarray(values)
+        votes = np.zeros((len(values), self.classes), np.float32)
+        everyone = np.arange(len(values))
+        for number, tree in enumerate(self.trees):
+            _vote(tree, values, everyone if asked is None else np.flatnonzero(asked[number]), votes)
+        totals = votes.sum(axis=1).clip(1)
+        best, own = votes.argmax(axis=1), votes[everyone, given] * (given >= 0)
+        best_share = votes[everyone, best]
+        votes[everyone[given >= 0], given[given >= 0]] = -1
+        rival = votes.argmax(axis=1)
+        rival_share = votes[everyone, rival].clip(0)
+        return Prediction(best, best_share / totals, own / totals, rival, rival_share / totals)
+
+
+class _Training(NamedTuple):
+    values: Floats32
+    categorical: Bools
+    codes: Ints
+    weights: Floats
+    rows: Ints
+    """In random order. Each node owns a stretch of them."""
+
+
+class _Scratch(NamedTuple):
+    sides: Floats
+    """(2, classes): the weight of each class on each side of a split. All zero between uses."""
+    stretches: Ints
+    """(nodes, 2): where each node's rows start and stop."""
+    random: NDArray[np.uint64]
+
+
+def _state(random: np.random.Generator) -> NDArray[np.uint64]:
+    return random.integers(1, 1 << 63, 1, dtype=np.uint64)
+
+
+@inline
+def _uniform(state: NDArray[np.uint64]) -> float:
+    """The next number in [0, 1) of a linear congruential generator."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return float(state[0] >> np.uint64(11)) / 2.0**53
+
+
+@inline
+def _unlike(training: _Training, start: int, stop: int, first: int, code: int) -> int:
+    """From position `first` on, and round to it, the next row of another class. -1 if none."""
+    for step in range(stop - start):
+        at = first + step
+        row = training.rows[at if at < stop else at - (stop - start)]
+        if training.codes[row] != code:
+            return int(row)
+    return -1
+
+
+@inline
+def _between(one: float, other: float, categorical: bool, share: float) -> tuple[float, float]:
+    """A range that holds just one of two different values."""
+    if math.isnan(one) or math.isnan(other):
+        return -math.inf, math.inf
+    if categorical:
+        return one, one
+    low, high = min(one, other), max(one, other)
+    cut = low * (high / low) ** share if low > 0 else low + (high - low) * share * share
+    return -math.inf, (cut if low <= np.float32(cut) < high else low)
+
+
+@inline
+def _purity(
+    training: _Training, sides: Floats, start: int, stop: int, field: int, low: float, high: float
+) -> float:
+    """How well a split parts the classes, by Gini's measure. Higher is better."""
+    for at in range(start, stop):
+        row = training.rows[at]
+        value = training.values[row, field]
+        sides[int((value >= low) & (value <= high)), training.codes[row]] += 1
+    outside = inside = outside_squares = inside_squares = 0.0
+    few = sides.shape[1] < stop - start
+    for at in range(sides.shape[1] if few else stop - start):
+        code = at if few else training.codes[training.rows[start + at]]
+        outside, outside_squares = outside + sides[0, code], outside_squares + sides[0, code] ** 2
+        inside, inside_squares = inside + sides[1, code], inside_squares + sides[1, code] ** 2
+        sides[0, code] = sides[1, code] = 0
+    return outside_squares / max(outside, 1) + inside_squares / max(inside, 1)
+
+
+@inline
+def _choose(
+    training: _Training, scratch: _Scratch, tree: _Tree, node: int, tries: int
+) -> bool:  # fmt: skip
+    """Give the node the best of a few random splits, each between two records of different
+    classes. False if there is none to make."""
+    start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
+    values, size, fields = training.values, stop - start, training.values.shape[1]
+    best, left = -1.0, tries
+    for _ in range(2 * tries):
+        one = training.rows[start + int(_uniform(scratch.random) * size)]
+        first = start + int(_uniform(scratch.random) * size)
+        other = _unlike(training, start, stop, first, training.codes[one])
+        if other < 0 or not left:
+            break
+        field, differing = -1, 0
+        for attempt in range(2 * fields):  # at random, then in turn
+            at = int(_uniform(scratch.random) * fields) if attempt < fields else attempt - fields
+            a, b = values[one, at], values[other, at]
+            if a != b and not (math.isnan(a) and math.isnan(b)):
+                field, differing = at, 1
+                break
+        if not differing:
+            continue
+        left -= 1
+        a, b = values[one, field], values[other, field]
+        low, high = _between(a, b, training.categorical[field], _uniform(scratch.random))
+        end = min(stop, start + _SPLIT_SAMPLE)
+        purity = _purity(training, scratch.sides, start, end, field, low, np.float32(high))
+        if purity > best:
+            best, tree.field[node] = purity, field
+            tree.bounds[node, 0], tree.bounds[node, 1] = low, high
+    return best >= 0
+
+
+@jit
+def _grow(
+    training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf: int
+) -> tuple[int, int]:
+    """Fill `tree`, and return how many of its nodes and leaf entries are used."""
+    rows, stretches, totals = training.rows, scratch.stretches, scratch.sides[0]
+    stretches[0, 1] = len(rows)
+    node, nodes, entries = 0, 1, 0
+    while node < nodes:
+        start, stop = stretches[node, 0], stretches[node, 1]
+        if stop - start >= 2 * leaf and _choose(training, scratch, tree, node, tries):
+            field, low, high = tree.field[node], tree.bounds[node, 0], tree.bounds[node, 1]
+            middle = start
+            for at in range(start, stop):
+                row = rows[at]
+                value = training.values[row, field]
+                rows[at], rows[middle] = rows[middle], row
+                middle += (value >= low) & (value <= high)
+            tree.child[node] = nodes
+            stretches[nodes, 0], stretches[nodes, 1] = start, middle
+            stretches[nodes + 1, 0], stretches[nodes + 1, 1] = middle, stop
+            nodes += 2
+        else:
+            tree.child[node], weight = entries, 0.0
+            for at in range(start, stop):
+                totals[training.codes[rows[at]]] += training.weights[rows[at]]
+                weight += training.weights[rows[at]]
+            for at in range(start, stop):
+                code = training.codes[rows[at]]
+                if totals[code]:
+                    tree.classes[entries], tree.shares[entries] = code, totals[code] / weight
+                    totals[code] = 0
+                    entries += 1
+            tree.field[node] = -1 - (entries - tree.child[node])
+        node += 1
+    return nodes, entries
+
+
+@jit
+def _vote(tree: _Tree, values: Floats32, rows: Ints, votes: Floats32) -> None:
+    """Add one tree's class shares to `votes` (n, classes), for these rows of `values`."""
+    for row in rows:
+        node = 0
+        while tree.field[node] >= 0:
+            value = values[row, tree.field[node]]
+            within = (value >= tree.bounds[node, 0]) & (value <= tree.bounds[node, 1])
+            node = tree.child[node] + (not within)
+        for entry in range(tree.child[node], tree.child[node] - 1 - tree.field[node]):
+            votes[row, tree.classes[entry]] += tree.shares[entry]
