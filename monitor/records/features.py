@@ -1,6 +1,6 @@
 """The chosen fields as one matrix that means the same in every pane."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple, Self
 
@@ -40,6 +40,12 @@ class Features:
         padded = np.column_stack([self.values, np.full(len(self), np.nan, dtype=np.float32)])
         picked = [position.get(column, -1) for column in columns]
         return type(self)(tuple(columns), padded[:, picked])
+
+    def scaled(self, factors: Mapping[str, float]) -> Self:
+        """With the named fields multiplied."""
+        values = self.values * np.array([factors.get(column.name, 1.0) for column in self.columns])
+        largest = np.finfo(np.float32).max
+        return replace(self, values=values.clip(-largest, largest).astype(np.float32))
 
     @classmethod
     def concat(cls, parts: Sequence[Self], columns: Sequence[Feature]) -> Self:
