@@ -45,7 +45,7 @@ streams:
 
     kafka:
       bootstrap_servers: [127.0.0.1:9092]  # required
-      topics: [flows]                      # required; one JSON object a message
+      topics: [flows]                      # required
       group_id: null                # instances in one group share partitions; unset: labelmon-<name>
       security_protocol: PLAINTEXT  # or SSL, SASL_PLAINTEXT, SASL_SSL
       sasl_mechanism: null          # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512
@@ -61,6 +61,20 @@ streams:
       options: {}                   # further kafka-python options, e.g. {client_rack: west}
       max_lag: 1000000              # a lag of more records is skipped, and counted,
       lag_patience: 5m              # unless it shrinks within this time
+
+    format:                  # how the messages are encoded: see docs/formats.md
+      type: json             # or protobuf, avro
+      schema: null           # a .proto file, a descriptor set or an .avsc file; not needed with a registry
+      import_paths: []       # folders with the imports of a .proto file
+      message: null          # e.g. flowpb.FlowMessage; unset: the only outermost message type
+      length_prefixed: false # whether each protobuf record follows its length
+      records_at: null       # the path to a list of records, or to JSON held in a text field
+      registry: null         # a schema registry: its URL, or e.g.
+      # url: https://registry:8081
+      # username: labelmon
+      # password: ...        # or password_file: ...
+      # bearer_token: ...    # or bearer_token_file: ...; instead of a user
+      # ssl_cafile: ca.pem   # and for mutual TLS, ssl_certfile: ... and ssl_keyfile: ...
 
     label:                 # `label: verdict` is short for `label: {field: verdict}`
       field: null          # a name or dotted path; unset: the field named label, in any case

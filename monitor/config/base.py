@@ -1,10 +1,18 @@
 """What every section of the settings shares: strictness and durations."""
 
 import re
+from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    model_validator,
+)
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
 _PART = r"(\d{1,9}(?:\.\d+)?)(ms|[dhms])"
@@ -21,6 +29,29 @@ class Section(BaseModel):
         defer_build=True,
         hide_input_in_errors=True,
     )
+
+
+class Abbreviated(Section):
+    """A section that can be written as the value of its main key alone."""
+
+    main_key: ClassVar[str]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        return value if isinstance(value, Mapping | Section) else {cls.main_key: value}
+
+
+def shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"expected {expected}")
+        return text
+
+    return AfterValidator(check)
+
+
+Url = Annotated[str, shaped(r"https?://[^\s/?#]+\S*", "a URL that starts with http:// or https://")]
 
 
 def parse_duration(value: object) -> timedelta:

@@ -1,33 +1,22 @@
 """Settings for reaching Kafka."""
 
-import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from monitor.config.base import Duration, Section
+from monitor.config.base import Duration, Section, shaped
 
-
-def _shaped(pattern: str, expected: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
-            raise ValueError(f"expected {expected}")
-        return text
-
-    return AfterValidator(check)
-
-
-Server = Annotated[str, _shaped(r"(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?", "HOST:PORT, with no scheme")]
-Topic = Annotated[str, _shaped(r"[A-Za-z0-9._-]{1,249}", "a name of letters, digits, . _ and -")]
+Server = Annotated[str, shaped(r"(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?", "HOST:PORT, with no scheme")]
+Topic = Annotated[str, shaped(r"[A-Za-z0-9._-]{1,249}", "a name of letters, digits, . _ and -")]
 
 
 class KafkaSettings(Section):
     bootstrap_servers: tuple[Server, ...] = Field(min_length=1)
     """Brokers to ask first, each as `host:port`."""
     topics: tuple[Topic, ...] = Field(min_length=1)
-    """Topics of JSON objects, one a message. One that does not exist yet is waited for."""
+    """Topics of flow records. One that does not exist yet is waited for."""
     group_id: str | None = Field(None, min_length=1)
     """Instances in one consumer group share the partitions. Unset: `labelmon-<stream>`."""
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"

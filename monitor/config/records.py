@@ -1,13 +1,12 @@
 """Settings for turning raw records into labels, times and features."""
 
 import re
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from monitor.config.base import Duration, Section
+from monitor.config.base import Abbreviated, Duration, Section
 
 
 def _text(value: object) -> object:
@@ -24,18 +23,7 @@ Words = Annotated[tuple[Word, ...], BeforeValidator(_several)]
 """A list of texts. A single one needs no brackets."""
 
 
-class _Abbreviated(Section):
-    """A section that can be written as the value of its main key alone."""
-
-    main_key: ClassVar[str]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _expand(cls, value: Any) -> Any:
-        return value if isinstance(value, Mapping | Section) else {cls.main_key: value}
-
-
-class LabelSettings(_Abbreviated):
+class LabelSettings(Abbreviated):
     main_key = "field"
 
     field: str | None = None
@@ -61,7 +49,7 @@ class LabelSettings(_Abbreviated):
         return pattern
 
 
-class FeatureSettings(_Abbreviated):
+class FeatureSettings(Abbreviated):
     main_key = "use"
 
     use: Words = ()
@@ -70,7 +58,7 @@ class FeatureSettings(_Abbreviated):
     """Fields that are never features. `*` matches any text, and an object covers its fields."""
 
 
-class TimeSettings(_Abbreviated):
+class TimeSettings(Abbreviated):
     main_key = "field"
 
     field: str | None = None
@@ -91,7 +79,7 @@ class TimeSettings(_Abbreviated):
         return pattern
 
 
-class IdSettings(_Abbreviated):
+class IdSettings(Abbreviated):
     main_key = "fields"
 
     fields: Words = ()
@@ -100,7 +88,7 @@ class IdSettings(_Abbreviated):
     """At least this many of the latest ids are remembered, and at most twice as many."""
 
 
-class SlotSettings(_Abbreviated):
+class SlotSettings(Abbreviated):
     main_key = "length"
 
     length: Duration

@@ -9,7 +9,9 @@ from pydantic import SecretStr
 from monitor.errors import InputError
 
 HIDDEN = "**********"
-_SECRET_KEY = re.compile(r"(pass(word|wd|phrase)|secret|token|credential|jaas)(?!.*file$)", re.I)
+_SECRET_KEY = re.compile(
+    r"(pass(word|wd|phrase)|secret|token|credential|jaas)(?!.*(file|url)$)", re.I
+)
 _URL_LOGIN = re.compile(r"(?<=://)\S+@")
 
 
@@ -26,6 +28,14 @@ def read_secret(given: SecretStr | None, file: Path | None) -> str | None:
     if not secret:
         raise InputError(f"{file}: the file is empty")
     return secret
+
+
+def require_one_form(section: object, name: str) -> bool:
+    """Whether a secret is given, as `name` or as `name_file`. Both at once are refused."""
+    given = [getattr(section, key) is not None for key in (name, f"{name}_file")]
+    if all(given):
+        raise ValueError(f"give {name} or {name}_file, not both")
+    return any(given)
 
 
 def hide_secrets(value: Any, key: str = "") -> Any:

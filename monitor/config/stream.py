@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from monitor.config.base import Section, format_duration, parse_duration
+from monitor.config.formats import FormatSettings
 from monitor.config.kafka import KafkaSettings
 from monitor.config.records import RecordSettings
 
@@ -99,6 +100,8 @@ class StreamSettings(RecordSettings):
     name: Name
     kafka: KafkaSettings | None = None
     """Where the daemon reads. The file commands need none."""
+    format: FormatSettings = FormatSettings()
+    """How the messages on Kafka are encoded."""
     windows: tuple[WindowSettings, ...] = Field((WindowSettings(),), min_length=1)
     count_only: tuple[str, ...] = ()
     """Classes that are counted but never judged, because flows cannot explain them."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from monitor.config.daemon import HttpSettings
+from monitor.config.formats import FormatSettings
 from monitor.config.secrets import read_secret
 from monitor.config.settings import Settings
 from monitor.config.tls import tls_context
@@ -29,6 +30,13 @@ class Access:
         )
 
 
+def check_format(settings: FormatSettings) -> None:
+    if settings.type != "json":  # decoders import NumPy, which `check` otherwise does without
+        from monitor.sources.decoders.decoder import Decoder
+
+        Decoder(settings)
+
+
 def preflight(settings: Settings) -> Settings:
     """The same settings, if the daemon could run with them and with the files that they name."""
     if not settings.streams:
@@ -40,6 +48,7 @@ def preflight(settings: Settings) -> Settings:
             )
         try:
             client_options(stream.kafka)
+            check_format(stream.format)
         except InputError as error:
             raise InputError(f"stream {stream.name}: {error}") from None
     Access.of(settings.http)

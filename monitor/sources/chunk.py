@@ -51,10 +51,13 @@ class Chunk:
     place: str
     """A file's name, or `topic:partition`."""
     offsets: Ints
-    """Each row's Kafka offset, or its record number in the file, from 1. Ascending."""
+    """Each row's Kafka offset, or its record number in the file, from 1. Ascending, but the
+    rows of one message share its offset."""
     times: Floats | None = None
     """Kafka timestamps, in seconds since the epoch."""
     skipped: Mapping[str, Ints] = field(default_factory=dict)
     """Offsets of what could not be read as a record, by reason."""
     size: int = 0
     """Roughly the bytes of the messages that it was decoded from, where that is known."""
+    advice: Mapping[str, str] = field(default_factory=dict)
+    """For some of the reasons: what such messages look like, and which setting would read them."""

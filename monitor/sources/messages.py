@@ -1,10 +1,9 @@
-"""JSON records, one to a Kafka message or to a line of a file."""
+"""JSON records that are parsed in full, and how a dotted name finds its field in them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +14,9 @@ from monitor.sources.cells import Cells, cells_of, fold
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk
 
 Record = dict[str, Any]
+
+MAX_DEPTH = 200
+"""The parser refuses deeper nesting."""
 
 _FEW_KEYS = 128
 _SMALL = 4 * MAX_FIELDS
@@ -37,7 +39,7 @@ class JsonRows:
         return type(self)(list(map(self.records.__getitem__, rows.tolist())))
 
     def field(self, name: str) -> Cells:
-        return cells_of(_find(self.records, name))
+        return cells_of(find(self.records, name))
 
     def fields(self) -> dict[str, Cells]:
         found: dict[str, tuple[list[Any], set[type]]] = {}
@@ -52,15 +54,7 @@ def decode_messages(
     values: Sequence[bytes | None], place: str, offsets: Ints, times: Floats | None = None
 ) -> Chunk:
     """Never raises: a message that is no record is skipped, with a reason."""
-    outcomes: list[Any] = []
-    for message in values:
-        if message and len(message) < _SMALL:
-            try:
-                outcomes.append(from_json(message, cache_mode="keys"))
-                continue
-            except ValueError:
-                pass
-        outcomes.append(_decode_with_care(message))
+    outcomes = list(map(parse_record, values))
     offsets = np.asarray(offsets, np.int64)
     if set(map(type, outcomes)) <= {dict}:
         return Chunk(JsonRows(outcomes), place, offsets, times)
@@ -70,9 +64,7 @@ def decode_messages(
         if isinstance(outcome, dict):
             kept.append(row)
         else:
-            skipped[outcome.reason if isinstance(outcome, _Refusal) else "not_an_object"].append(
-                row
-            )
+            skipped[fault_of(outcome) or ""].append(row)
     return Chunk(
         JsonRows([outcomes[row] for row in kept]),
         place,
@@ -82,20 +74,42 @@ def decode_messages(
     )
 
 
-class _Refusal(NamedTuple):
+class Refusal(NamedTuple):
     reason: str
 
 
-def _decode_with_care(message: bytes | None) -> object:
+def parse_record(message: bytes | None) -> Any:
+    """A JSON value within the limits of one record, or a `Refusal`."""
     if message is None:
-        return _Refusal("tombstone")
+        return Refusal("tombstone")
     if len(message) > MAX_RECORD_BYTES:
-        return _Refusal("too_large")
+        return Refusal("too_large")
+    value = parse_json(message)
+    if len(message) >= _SMALL and _count(value) > MAX_FIELDS:
+        return Refusal("too_many_fields")
+    return value
+
+
+def parse_json(message: bytes) -> Any:
+    """Any JSON value, or a `Refusal`. A byte that is no UTF-8 is replaced."""
     try:
-        value = from_json(message.decode("utf-8-sig", "replace").encode(), cache_mode="keys")
+        return from_json(message, cache_mode="keys")
+    except ValueError:
+        mended = message.decode("utf-8-sig", "replace").encode()
+    try:
+        return from_json(mended, cache_mode="keys")
     except ValueError as error:
-        return _Refusal("too_deep" if "recursion limit" in str(error) else "invalid_json")
-    return _Refusal("too_many_fields") if _count(value) > MAX_FIELDS else value
+        return Refusal("too_deep" if "recursion limit" in str(error) else "invalid_json")
+
+
+def fault_of(value: object) -> str | None:
+    """Why a parsed value is no record."""
+    if isinstance(value, Refusal):
+        return value.reason
+    if not isinstance(value, dict):
+        return "not_an_object"
+    flat = dict not in map(type, value.values())
+    return "too_many_fields" if (len(value) if flat else _count(value)) > MAX_FIELDS else None
 
 
 def _count(value: object) -> int:
@@ -115,21 +129,26 @@ def _either(first: list[Any], second: list[Any]) -> list[Any]:
     return [other if one is None else one for one, other in zip(first, second, strict=True)]
 
 
-def _find(records: list[Record], name: str) -> list[Any]:
+def find(records: list[Record], name: str) -> list[Any]:
     """The values of `a.b`, whether that is one key or two, and in whatever letter case."""
-    try:
-        return list(map(itemgetter(name), records))
-    except KeyError:
-        values = _get(records, name)
+    values = _get(records, name)
+    if None not in values:
+        return values
     wanted = fold(name)
-    keys = set[str]().union(*records) - {name}
-    # The slice bounds the work when a producer spells one key in thousands of ways.
-    for key in sorted(key for key in keys if f"{wanted}.".startswith(f"{fold(key)}."))[:8]:
+    for key in keys_toward(name, set[str]().union(*records) - {name}):
         found = _get(records, key)
         if rest := wanted[len(fold(key)) + 1 :]:
-            found = _find(_objects(found), rest)
+            found = find(_objects(found), rest)
         values = _either(values, found)
     return values
+
+
+def keys_toward(name: str, keys: Iterable[str]) -> list[str]:
+    """The keys that could hold the field, those that are spelled as in its name first."""
+    wanted = f"{fold(name)}."
+    found = [key for key in keys if wanted.startswith(f"{fold(key)}.")]
+    # The slice bounds the work when a producer spells one key in thousands of ways.
+    return sorted(found, key=lambda key: (not f"{name}.".startswith(f"{key}."), key))[:8]
 
 
 def _keys(records: list[Record], room: int) -> list[str]:

@@ -1,0 +1,177 @@
+"""Protobuf messages as records, with the values that a JSON exporter would have written.
+
+The library's own conversion drops zeros, and makes text of large numbers and base64 of addresses.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescriptor
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
+
+from monitor.sources.chunk import MAX_RECORD_BYTES
+from monitor.sources.decoders.binary import read_varint, text_of
+from monitor.sources.decoders.confluent import split_indexes
+from monitor.sources.decoders.rows import (
+    MAX_MESSAGE_RECORDS,
+    Decoded,
+    LazyRows,
+    Objects,
+    find_in_columns,
+    positions,
+)
+from monitor.sources.messages import Record, keys_toward
+
+INVALID = "invalid_protobuf"
+TRUNCATED = "truncated"
+SECONDS = ("google.protobuf.Timestamp", "google.protobuf.Duration")
+WRAPPERS = "google/protobuf/wrappers.proto"
+
+Getter = Callable[[Any], Any]
+
+
+class ProtobufSchema:
+    """One message type: a `Schema`, and the `View` of its rows."""
+
+    sees_every_field = True
+
+    def __init__(self, descriptor: Descriptor, length_prefixed: bool = False) -> None:
+        self.descriptor = descriptor
+        self._length_prefixed = length_prefixed
+        self._parse = GetMessageClass(descriptor).FromString
+
+    def read(self, payloads: list[bytes]) -> Decoded:
+        parsed, messages, rejected = [], [], []
+        for message, payload in enumerate(payloads):
+            for piece in _pieces(payload) if self._length_prefixed else (payload,):
+                if isinstance(piece, str):
+                    rejected.append((message, piece))
+                elif len(piece) > MAX_RECORD_BYTES:
+                    rejected.append((message, "too_large"))
+                elif not piece:  # it would read as a flow of zeros, labelled with the first class
+                    rejected.append((message, INVALID))
+                else:
+                    try:
+                        parsed.append(self._parse(piece))
+                        messages.append(message)
+                    except DecodeError:
+                        rejected.append((message, INVALID))
+        return Decoded.of(LazyRows.of(self, None, parsed), messages, rejected)
+
+    def values(self, payloads: Objects, parsed: Objects, name: str) -> list[Any]:
+        messages, getters = parsed.tolist(), self._getters
+        columns = {key: list(map(getters[key], messages)) for key in keys_toward(name, getters)}
+        return find_in_columns(columns, name, len(messages))
+
+    def records(self, payloads: Objects, parsed: Objects) -> list[Record]:
+        return list(map(self.record, parsed.tolist()))
+
+    def record(self, message: Any) -> Record:
+        return {name: get(message) for name, get in self._getters.items()}
+
+    @cached_property
+    def _getters(self) -> dict[str, Getter]:
+        """Made when first needed, since a type may contain itself."""
+        return {field.name: _getter(field) for field in self.descriptor.fields}
+
+
+class IndexedSchema:
+    """A registry's file. Each payload begins by saying which of its types it is."""
+
+    def __init__(self, file: FileDescriptor, length_prefixed: bool) -> None:
+        self.file = file
+        self.types: dict[tuple[int, ...], ProtobufSchema] = {}
+        self._length_prefixed = length_prefixed
+        self._add((), list(file.message_types_by_name.values()))
+
+    def _add(self, path: tuple[int, ...], descriptors: list[Descriptor]) -> None:
+        for index, descriptor in enumerate(descriptors):
+            self.types[*path, index] = ProtobufSchema(descriptor, self._length_prefixed)
+            self._add((*path, index), list(descriptor.nested_types))
+
+    def read(self, payloads: list[bytes]) -> Decoded:
+        split = list(map(without_indexes, payloads))
+        return Decoded.merge(
+            [
+                self.types[path].read([split[one][1] for one in messages]).renumbered(messages)
+                if path in self.types
+                else Decoded.nothing((one, INVALID) for one in messages)
+                for path, messages in positions(path for path, _ in split).items()
+            ]
+        )
+
+
+def without_indexes(payload: bytes) -> tuple[tuple[int, ...], bytes]:
+    """Both are empty if the indexes are broken."""
+    try:
+        return split_indexes(payload)
+    except ValueError:
+        return (), b""
+
+
+def _pieces(payload: bytes) -> list[bytes | str]:
+    """The records that each follow their length, and last the reason if some bytes are left."""
+    pieces: list[bytes | str] = []
+    at = 0
+    while at < len(payload):
+        try:
+            length, at = read_varint(payload, at)
+        except ValueError:
+            return [*pieces, TRUNCATED]
+        if not length:
+            return [*pieces, INVALID]
+        if length > len(payload) - at:
+            return [*pieces, TRUNCATED]
+        if len(pieces) == MAX_MESSAGE_RECORDS:
+            return ["too_large"]
+        pieces.append(payload[at : at + length])
+        at += length
+    return pieces or [INVALID]
+
+
+def is_map(field: FieldDescriptor) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
+
+
+def _getter(field: FieldDescriptor) -> Getter:
+    name, get = field.name, attrgetter(field.name)
+    if field.message_type and is_map(field):
+        plain = _converter(field.message_type.fields_by_name["value"]) or _same
+        return lambda message: {str(key): plain(value) for key, value in get(message).items()}
+    converter = _converter(field)
+    plain = converter or _same
+    if field.is_repeated:
+        return lambda message: list(map(plain, get(message)))
+    if field.has_presence:
+        return lambda message: plain(get(message)) if message.HasField(name) else None
+    return (lambda message: plain(get(message))) if converter else get
+
+
+def _converter(field: FieldDescriptor) -> Getter | None:
+    if field.enum_type:
+        names = {value.number: value.name for value in reversed(field.enum_type.values)}
+        return lambda number: names.get(number, number)
+    if field.type == field.TYPE_BYTES:
+        return partial(text_of, field=field.name)
+    if (inner := field.message_type) is None:
+        return None
+    if inner.full_name in SECONDS:
+        return lambda time: time.seconds + time.nanos / 1e9
+    if inner.file.name == WRAPPERS:
+        return _getter(inner.fields_by_name["value"])
+    if inner.full_name == "confluent.type.Decimal":
+        return _decimal
+    return ProtobufSchema(inner).record
+
+
+def _decimal(number: Any) -> float | None:
+    if len(number.value) > 64 or abs(number.scale) > 100:
+        return None
+    return float(int.from_bytes(number.value, signed=True) / 10**number.scale)
+
+
+def _same(value: Any) -> Any:
+    return value
