@@ -9,9 +9,7 @@ from pydantic import SecretStr
 from monitor.errors import InputError
 
 HIDDEN = "**********"
-_SECRET_KEY = re.compile(
-    r"(pass(word|wd|phrase)|secret|token|credential|jaas)(?!.*(file|url)$)", re.I
-)
+_SECRET_KEY = re.compile(r"(pass(word|wd|phrase)|secret|token|credential|jaas)(?!.*file$)", re.I)
 _URL_LOGIN = re.compile(r"(?<=://)\S+@")
 
 

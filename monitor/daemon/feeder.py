@@ -12,7 +12,7 @@ from monitor.sources.chunk import Chunk
 from monitor.sources.live import Delivery
 
 INTERNAL_ERROR = "internal_error"
-EXPLAIN_EVERY, LOG_EVERY = 1, 60
+EXPLAIN_EVERY, LOG_EVERY, ADVISE_FOR = 1, 60, 600
 _log = logging.getLogger(__name__)
 
 
@@ -23,12 +23,15 @@ class Feeder:
         self.arrived: float | None = None
         """When Kafka got what is being fed."""
         self.problem: str | None = None
-        """Why no record is usable so far, such as that no field is the label."""
+        """Why no record is usable so far, such as that no field is the label. Or else, what the
+        messages that were rejected lately look like."""
         self._intake = intake
         self._facts = {"stream": intake.stream.name}
         self._active: dict[str, float] = {}
         """The places that event time waits for, each with the Kafka time of its last record."""
         self._explain_at = self._log_at = -math.inf
+        self._advice: str | None = None
+        self._advise_until = -math.inf
 
     def read_from(self, now: float, first_start: bool) -> float:
         """The Kafka time from which to read a new partition, so that the windows fill at once."""
@@ -69,8 +72,10 @@ class Feeder:
     def _explain(self) -> None:
         now, reader = time.monotonic(), self._intake.reader
         if reader.label_field or not self.problem or now >= self._explain_at:
-            self.problem, self._explain_at = reader.problem(), now + EXPLAIN_EVERY
-        if self.problem and now >= self._log_at:
+            advice = self._advice if now < self._advise_until or not reader.label_field else None
+            self.problem = "; ".join(filter(None, [reader.problem(), advice])) or None
+            self._explain_at = now + EXPLAIN_EVERY
+        if self.problem and not reader.label_field and now >= self._log_at:
             self._log_at = now + LOG_EVERY
             _log.warning("No record is usable so far: %s", self.problem, extra=self._facts)
 
@@ -88,4 +93,7 @@ class Feeder:
                     facts["offset"] = int(chunk.skipped[reason][0])
                 elif len(chunk.offsets):
                     facts["among_offsets"] = chunk.offsets[[0, -1]].tolist()
+                if reason in chunk.advice:
+                    self._advice = facts["advice"] = chunk.advice[reason]
+                    self._advise_until = time.monotonic() + ADVISE_FOR
                 _log.warning("Records rejected", extra=self._facts | facts)

@@ -28,6 +28,7 @@ from monitor.daemon.stream import OpenSource, Stream
 from monitor.daemon.workers import Workers, WorkersClosed
 from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.cluster import ReadBack
 from monitor.sources.kafka.source import KafkaSource
 from monitor.sources.live import LiveSource
@@ -187,4 +188,5 @@ def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: fl
     assert stream.kafka is not None
     # Twice the window, because not every message is a labelled record.
     records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
-    return KafkaSource(stream.name, stream.kafka, instance, positions, ReadBack(since, records))
+    read_back, decoder = ReadBack(since, records), Decoder(stream.format)
+    return KafkaSource(stream.name, stream.kafka, instance, positions, read_back, decoder)

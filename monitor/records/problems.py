@@ -10,11 +10,13 @@ from monitor.records.names import Role, role_of
 from monitor.records.table import Table
 from monitor.records.times import is_ambiguous
 from monitor.sources.cells import match_name
+from monitor.sources.chunk import Rows
+from monitor.sources.decoders.advice import wrapping_path
 
 
-def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) -> str:
-    """`examples` are some of the skipped records."""
-    label = settings.label.name
+def explain(skipped: Counter[str], rows: Rows, settings: RecordSettings) -> str:
+    """`rows` are some of the skipped records."""
+    label, examples = settings.label.name, Table.of(rows)
     if skipped[BAD_TIME]:
         return _explain_time(examples, settings)
     if skipped[LABEL_IS_OBJECT]:
@@ -27,7 +29,13 @@ def explain(skipped: Counter[str], examples: Table, settings: RecordSettings) ->
     if skipped[UNLABELLED]:
         if name := match_name(label, examples.names):
             return f"every record is unlabelled in {name!r}. {_ask_for_label(examples, name)}"
-        return f"no record has a field named {label!r}. {_ask_for_label(examples, label)}"
+        missing = f"no record has a field named {label!r}"
+        if path := wrapping_path(rows.dicts()[:20], label):
+            return (
+                f"{missing}, but there are records with one inside {path!r}. For Kafka, set "
+                f"format.records_at to {path!r}. In a file, give the records one by one"
+            )
+        return f"{missing}. {_ask_for_label(examples, label)}"
     if skipped[FILTERED]:
         found = ", ".join(f"{name} is {_example(examples, name)!r}" for name in settings.keep)
         return f"`keep` lets no record through. In one of them, {found}"

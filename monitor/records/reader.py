@@ -13,11 +13,11 @@ from monitor.records.labelled import BAD_TIME, DUPLICATE, FILTERED, Records
 from monitor.records.problems import explain
 from monitor.records.repeats import Repeats
 from monitor.records.slots import Slots
-from monitor.records.table import Table
 from monitor.records.times import read_times
 from monitor.records.values import value_key
 from monitor.sources.cells import Coded, coded, fold, match_name
 from monitor.sources.chunk import Chunk, Rows
+from monitor.sources.messages import JsonRows
 from monitor.stored import Stored
 
 _EXAMPLES = 500
@@ -99,8 +99,7 @@ class Reader:
         """Why nothing usable has come so far. None once something has, or if nothing came."""
         if self.label_field is not None or not self._skipped:
             return None
-        examples = Table.of(self._examples) if self._examples else Table.of()
-        return explain(self._skipped, examples, self._settings)
+        return explain(self._skipped, self._examples or JsonRows([]), self._settings)
 
     def class_name(self, text: str) -> str:
         """The class that a user means by this spelling."""

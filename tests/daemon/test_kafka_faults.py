@@ -11,7 +11,9 @@ import psutil
 import pytest
 from kafka import TopicPartition
 
+from monitor.config.formats import FormatSettings
 from monitor.config.kafka import KafkaSettings
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka import member
 from tests.flows import generated
 from tests.services.daemon import Daemon, stream
@@ -215,7 +217,7 @@ def test_added_partitions_are_assigned_when_the_rebalance_outlasts_a_poll(broker
 
         def assigned(milliseconds):
             monkeypatch.setattr(member, "POLL_MILLISECONDS", milliseconds)
-            seat.fetch()
+            seat.fetch(Decoder(FormatSettings()))
             return len(seat.unplaced or ())
 
         eventually(lambda: assigned(300) == 1)

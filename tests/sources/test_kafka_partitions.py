@@ -14,6 +14,8 @@ from kafka.consumer.fetcher import Fetcher, IsolationLevel
 from kafka.record import MemoryRecords, MemoryRecordsBuilder
 from kafka.record.util import calc_crc32c
 
+from monitor.config.formats import FormatSettings
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka import batches as limits
 from monitor.sources.kafka.batches import Batch, split
 from monitor.sources.kafka.internals import _PartitionBatches
@@ -120,7 +122,7 @@ def read(log, start, end, per_fetch):
             batches, fetched = unpacked(_PartitionBatches, data, partition.fetched)
             assert fetched > partition.fetched
             partition.receive([one.value for one in batches], fetched)
-        for chunk in release_in_order([partition]):
+        for chunk in release_in_order([partition], Decoder(FormatSettings())):
             taken += chunk.offsets.tolist()
             skipped += [(why, int(one)) for why, some in chunk.skipped.items() for one in some]
     return taken, skipped
@@ -147,7 +149,11 @@ def test_a_batch_of_garbage_with_a_good_checksum_is_skipped(codec):
     partition = Partition("flows", 0, 7, 500)
     garbage = Batch(memoryview(b"\x05garbage"), 3, 2, 0, True, codec)
     partition.receive([*whole(objects(0, 2)), garbage, *whole(objects(5, 2))], 7)
-    chunks = [chunk for _ in range(3) for chunk in release_in_order([partition])]
+    chunks = [
+        chunk
+        for _ in range(3)
+        for chunk in release_in_order([partition], Decoder(FormatSettings()))
+    ]
     assert [offset for chunk in chunks for offset in chunk.offsets] == [0, 1, 5, 6]
     assert [one.skipped["corrupt_batch"].tolist() for one in chunks if one.skipped] == [[2, 3, 4]]
 
@@ -179,7 +185,7 @@ def test_a_poll_is_bounded_by_unpacked_bytes_however_many_partitions_there_are()
         partition.receive([batch, batch._replace(first_offset=2, timestamp=2000)], 4)
     records = 0
     while any(one.behind for one in partitions):
-        chunks = list(release_in_order(partitions))
+        chunks = list(release_in_order(partitions, Decoder(FormatSettings())))
         held = sum(one.held.size for one in partitions)
         assert held + sum(chunk.size for chunk in chunks) < POLL_BYTES + 1_100_000
         records += sum(len(chunk.rows) for chunk in chunks)
@@ -209,7 +215,10 @@ def fetch(partition, times, first=None):
 
 
 def delivered(*partitions):
-    return {chunk.place: chunk.times.tolist() for chunk in release_in_order(partitions)}
+    return {
+        chunk.place: chunk.times.tolist()
+        for chunk in release_in_order(partitions, Decoder(FormatSettings()))
+    }
 
 
 def test_a_partition_waits_for_one_with_a_backlog():
@@ -229,7 +238,10 @@ def test_every_new_partition_is_heard_before_any_runs_on():
     partitions = [Partition(place, 0, 100, 500) for place in "abc"]
     for partition in partitions:
         fetch(partition, range(100))
-    chunks = [(chunk.place, len(chunk.rows)) for chunk in release_in_order(partitions)]
+    chunks = [
+        (chunk.place, len(chunk.rows))
+        for chunk in release_in_order(partitions, Decoder(FormatSettings()))
+    ]
     assert sorted(chunks[:3]) == [("a", 5), ("b", 5), ("c", 5)]
 
 
@@ -272,7 +284,7 @@ def test_every_message_is_delivered_once_in_its_partitions_order(data, logs):
         number = data.draw(st.sampled_from(waiting))
         start = partitions[number].fetched
         fetch(partitions[number], logs[number][start : start + data.draw(st.integers(1, 6))])
-        for chunk in release_in_order(partitions):
+        for chunk in release_in_order(partitions, Decoder(FormatSettings())):
             seen[int(chunk.place)] += [record["offset"] for record in chunk.rows.dicts()]
         assert [one.position for one in partitions] == list(map(len, seen))
     assert seen == [list(range(len(log))) for log in logs]

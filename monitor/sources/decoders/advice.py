@@ -71,7 +71,7 @@ def _describe_bare(value: bytes, settings: FormatSettings) -> str:
             return f"{what}: set {flag}"
         return f"{what}, but of another type: check format.schema and format.message"
     if settings.schema_file:
-        return "binary data that is cut short, or of another schema: check format.type and format.schema"
+        return "data that is cut short, or of another schema: check format.type and format.schema"
     return "binary data without a schema id, perhaps Avro: set format.type and format.schema"
 
 

@@ -153,7 +153,7 @@ def _skip(
     while steps <= _STEPS_PER_BYTE * (at - start) + 4 * len(nodes):
         steps += 1
         kind, size, number = nodes[node, 0], nodes[node, 1], 0
-        if kind == _RECORD or kind == _BLOCKS:
+        if kind in (_RECORD, _BLOCKS):
             if depth == _MAX_DEPTH:
                 return INVALID
             stack[depth, 0], stack[depth, 1] = node, size if kind == _RECORD else 0
@@ -162,12 +162,12 @@ def _skip(
             number, at = _long(body, at, end)
             if at < 0:
                 return at
-        if (kind == _ENUM or kind == _UNION) and not 0 <= number < size:
+        if kind in (_ENUM, _UNION) and not 0 <= number < size:
             return INVALID
         if kind == _UNION:
             node = children[nodes[node, 2] + number]
             continue
-        if kind == _FIXED or kind == _SIZED:
+        if kind in (_FIXED, _SIZED):
             if number < 0:
                 return INVALID
             if number > end - at - size:

@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Ints
 from monitor.jit import inline, jit
+from monitor.sources.decoders.confluent import HEADER, with_schema_header
 from monitor.sources.kafka.compression import decompress
 
 CORRUPT, TOO_LARGE = "corrupt_batch", "batch_too_large"
@@ -94,20 +95,24 @@ def split(batches: Sequence[Batch]) -> Messages | None:
     if min(counts) < 0:
         return None
     body = b"".join(bodies)
-    located = np.empty((4, sum(counts)), np.int64)
-    if not _locate(np.frombuffer(body, np.uint8), located):
+    located = np.empty((6, sum(counts)), np.int64)
+    if not _locate(np.frombuffer(body, np.uint8), np.frombuffer(HEADER, np.uint8), located):
         return None
-    delays, steps, starts, lengths = located
+    delays, steps, starts, lengths, header_starts, header_lengths = located
     first_offsets, timestamps, own_times = np.repeat(heads, counts, axis=1)
     spans = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
     values = [body[start:end] if start <= end else None for start, end in spans]
+    for message in np.flatnonzero((header_lengths > 0) & (lengths >= 0)).tolist():
+        header = body[header_starts[message] : header_starts[message] + header_lengths[message]]
+        values[message] = with_schema_header(values[message] or b"", header)
     return Messages(first_offsets + steps, (timestamps + own_times * delays) / 1000, values)
 
 
 @jit
-def _locate(body: Bytes, located: Ints) -> bool:
-    """Fill (4, messages) with each message's delay, offset step, and its value's start and length,
-    which is -1 for a tombstone. False if the messages do not add up to the body."""
+def _locate(body: Bytes, header: Bytes, located: Ints) -> bool:
+    """Fill (6, messages) with each message's delay, offset step, its value's start and length,
+    which is -1 for a tombstone, and the start and length of the header of that name. False if
+    the messages do not add up to the body."""
     at = 0
     for message in range(located.shape[1]):
         size, at = _varint(body, at)
@@ -121,8 +126,30 @@ def _locate(body: Bytes, located: Ints) -> bool:
         if length < -1 or length > end - at:
             return False
         located[2, message], located[3, message] = at, length
+        located[4, message], located[5, message] = _header(body, at + max(length, 0), end, header)
         at = end
     return at == len(body)
+
+
+@inline
+def _header(body: Bytes, at: int, end: int, name: Bytes) -> tuple[int, int]:
+    """The start and length of the last header of this name. The length is 0 if there is none."""
+    start = size = 0
+    _, at = _varint(body, at)  # their number
+    while at < end:
+        name_length, at = _varint(body, at)
+        if not 0 <= name_length <= end - at:
+            break
+        same = name_length == len(name)
+        for index in range(name_length if same else 0):
+            same &= body[at + index] == name[index]
+        length, at = _varint(body, at + name_length)
+        if length > end - at:
+            break
+        if same:
+            start, size = at, length
+        at += max(length, 0)
+    return start, size
 
 
 @inline

@@ -11,6 +11,7 @@ from kafka import errors as kafka_errors
 from monitor.config.kafka import KafkaSettings
 from monitor.errors import InputError
 from monitor.sources.chunk import Chunk
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.clients import open_client
 from monitor.sources.kafka.internals import (
     deliver_whole_batches,
@@ -110,7 +111,12 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         settled = self._joining_since is None and self.unplaced is None
         return settled and self._answered >= self.partitions.keys()
 
-    def fetch(self, paused: bool = False) -> Iterable[Chunk]:
+    @property
+    def waiting(self) -> bool:
+        """Whether a message waits for its schema."""
+        return any(one.waiting_from is not None for one in self.partitions.values())
+
+    def fetch(self, decoder: Decoder, paused: bool = False) -> Iterable[Chunk]:
         """While paused, each partition fetches once more, and nothing is delivered."""
         if self._joining_since and time.monotonic() - self._joining_since > JOIN_SECONDS:
             raise InputError(f"the consumer group has not settled within {JOIN_SECONDS} seconds")
@@ -118,7 +124,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         full = {key for key, partition in self.partitions.items() if partition.packed}
         self._consumer.pause(*full)
         self._consumer.resume(*self.partitions.keys() - full)
-        busy = not paused and next_to_unpack(self.partitions.values())
+        busy = not paused and not self.waiting and next_to_unpack(self.partitions.values())
         try:
             fetched = self._consumer.poll(timeout_ms=0 if busy else POLL_MILLISECONDS)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
@@ -131,7 +137,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         for key, offset in next_offsets(self._consumer).items():
             if key in self.partitions:  # some offsets hold no message, such as transactions' ends
                 self.partitions[key].receive([one.value for one in fetched.get(key, ())], offset)
-        return [] if paused else release_in_order(self.partitions.values())
+        return [] if paused else release_in_order(self.partitions.values(), decoder)
 
     def _note_answer(self, key: TopicPartition, error_code: int) -> None:
         self._heard = now = time.monotonic()

@@ -12,8 +12,8 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.sources.chunk import Chunk
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.batches import CORRUPT, NO_MESSAGES, Batch, Messages, split
-from monitor.sources.messages import decode_messages
 
 GRACE = 2.0
 """Seconds that a record may take from its timestamp to the broker and still meet its pane."""
@@ -45,6 +45,8 @@ class Partition:
     """Those that are unpacked, and wait for slower partitions."""
     unpacked_time: float = -math.inf
     delivered_time: float = -math.inf
+    waiting_from: int | None = None
+    """The first of the held messages that waits for its schema."""
 
     def __post_init__(self) -> None:
         self.start = self.fetched
@@ -132,6 +134,8 @@ class Partition:
         count = len(self.held)
         if self.unpacked_time > horizon:
             count = int(np.flatnonzero(self.held.times <= horizon).max(initial=-1)) + 1
+        if self.waiting_from is not None:
+            count = min(count, self.waiting_from)
         if not count:
             return NO_MESSAGES
         released, self.held = self.held[:count], self.held[count:]
@@ -155,13 +159,14 @@ def next_to_unpack(partitions: Collection[Partition]) -> Partition | None:
     return last if last and last.packed else None
 
 
-def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
+def release_in_order(partitions: Collection[Partition], decoder: Decoder) -> Iterator[Chunk]:
     """Deliver what does not run ahead of a partition that has more to come. The positions move at
     once, and each chunk is decoded when it is asked for.
 
     Partitions often differ in their traffic, so a backlog that was read one partition after
     another would make windows that the live stream never had. The order gives way only when the
-    messages that wait for their turn would take too much memory.
+    messages that wait for their turn would take too much memory. Nothing runs ahead of a message
+    that waits for its schema.
     """
     room = POLL_BYTES - sum(one.held.size for one in partitions)
     crowded, refused = room <= 0, []
@@ -174,9 +179,15 @@ def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
             break
         else:
             offsets = next_up.skip_batch()
-            refused.append(replace(_chunk(next_up.place, NO_MESSAGES), skipped={reason: offsets}))
+            refused.append(
+                replace(_chunk(decoder, next_up.place, NO_MESSAGES), skipped={reason: offsets})
+            )
             room -= offsets.nbytes + POLL_BYTES // 16  # finding it too large took time
     waited_for = [one.unpacked_time for one in partitions if one.more_to_unpack and not crowded]
+    for partition in partitions:
+        ready = decoder.ready(partition.held.values)
+        partition.waiting_from = ready if ready < len(partition.held) else None
+        waited_for += partition.held.times[ready : ready + 1].tolist()
     horizon = min(waited_for, default=math.inf)
     pieces: list[tuple[str, Messages]] = []
     for partition in partitions:
@@ -186,11 +197,11 @@ def release_in_order(partitions: Collection[Partition]) -> Iterator[Chunk]:
             pieces.insert(0, (partition.place, released[:_FEW]))
             released = released[_FEW:]
         pieces += [(partition.place, piece) for piece in released.pieces(CHUNK, CHUNK_BYTES)]
-    return chain(refused, (_chunk(place, messages) for place, messages in pieces))
+    return chain(refused, (_chunk(decoder, place, messages) for place, messages in pieces))
 
 
-def _chunk(place: str, messages: Messages) -> Chunk:
-    chunk = decode_messages(messages.values, place, messages.offsets, messages.times)
+def _chunk(decoder: Decoder, place: str, messages: Messages) -> Chunk:
+    chunk = decoder.decode(messages.values, place, messages.offsets, messages.times)
     return replace(chunk, size=messages.size)
 
 

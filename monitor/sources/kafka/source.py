@@ -11,8 +11,10 @@ from kafka import TopicPartition
 from kafka import errors as kafka_errors
 
 from monitor.arrays import Tree
+from monitor.config.formats import FormatSettings
 from monitor.config.kafka import KafkaSettings
 from monitor.sources.chunk import Chunk
+from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.clients import explain
 from monitor.sources.kafka.cluster import Cluster, ReadBack, Topic
 from monitor.sources.kafka.member import PATIENCE, Member, Positions
@@ -35,6 +37,7 @@ class KafkaSource:
         instance: str,
         positions: Tree,
         read_back: ReadBack,
+        decoder: Decoder | None = None,
     ) -> None:
         self.status = SourceStatus()
         self._facts = {"stream": stream}
@@ -43,6 +46,7 @@ class KafkaSource:
         self._instance = f"labelmon-{instance}-{stream}"
         self._positions = dict(positions)
         self._read_back = read_back
+        self._decoder = decoder or Decoder(FormatSettings())
         self._first_start = not positions
         self._cluster: Cluster | None = None
         self._member: Member | None = None
@@ -54,7 +58,8 @@ class KafkaSource:
 
     def poll(self, save: Save, paused: bool = False) -> Delivery:
         self._save = save
-        if paused:  # a lag that the daemon asked for is no reason to skip records
+        # A lag that the daemon asked for, or the registry caused, is no reason to skip records.
+        if paused or (self._member and self._member.waiting):
             self._lag_watch = None
         try:
             chunks = self._read(paused)
@@ -106,9 +111,9 @@ class KafkaSource:
         if self._member is None:
             time.sleep(PROBE_INTERVAL)
             return []
-        chunks = self._member.fetch(paused)
+        chunks = self._member.fetch(self._decoder, paused)
         if self._member.fetching and len(self._topics) == len(set(self._settings.topics)):
-            self._report(None)
+            self._report(self._decoder.error if self._member.waiting else None)
         return chunks
 
     def _probe(self, cluster: Cluster) -> None:
