@@ -92,7 +92,8 @@ KEYS = [
     b'"%s"' % key for key in b'label LABEL a A a.b b B c \\u006cabel \xc3\xa9 \xff q\\"'.split()
 ]
 SCALARS = [
-    *b"null true 0 -0 -0.0 1.50 1e999 1E-400 NaN -Infinity 01 1. - nul 18446744073709551616".split(),
+    *b"null true 0 -0 -0.0 1.50 1e999 1E-400 NaN -Infinity 01 1. - nul".split(),
+    b"%d" % 2**64,
     *(
         b'"%s"' % one
         for one in b"x \\ud800 \\udc00 \\ud800\\u0041 \\ud83d\\ude00 \\x \\u00".split()

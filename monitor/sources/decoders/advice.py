@@ -7,7 +7,7 @@ from typing import Any
 from monitor.config.formats import FormatSettings
 from monitor.sources.decoders.binary import read_varint
 from monitor.sources.decoders.confluent import after_prefix, prefix_of, schema_id, split_indexes
-from monitor.sources.messages import Record, parse_json
+from monitor.sources.messages import Record, Refusal, parse_json
 
 _PLAIN_REASONS = ("tombstone", "too_large", "too_deep", "too_many_fields")
 _LOOKED_AT = 1 << 16
@@ -126,7 +126,8 @@ def _inner_records(record: Record, prefix: str, depth: int) -> Iterator[tuple[st
     for key, value in record.items():
         inner: Any = value
         if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-            inner = parse_json(value.encode(errors="replace"))
+            inner = parse_json(text := value.encode(errors="replace"))
+            inner = parse_json(text.partition(b"\n")[0]) if isinstance(inner, Refusal) else inner
         inner = inner[0] if isinstance(inner, list) and inner else inner
         if isinstance(value, dict):
             objects.append((prefix + key, value))

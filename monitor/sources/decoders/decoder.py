@@ -37,7 +37,7 @@ class Decoder:
     @property
     def error(self) -> str | None:
         """Why `ready` holds messages back, if that is more than a moment's wait."""
-        return self._cache and self._cache.error
+        return self._cache.error if self._cache else None
 
     def ready(self, values: Sequence[bytes | None]) -> int:
         """How many of these messages, from the first on, can be decoded now. The next one waits

@@ -72,6 +72,7 @@ class JsonSchema:
 def records_of(values: Iterable[tuple[int, Any]]) -> Decoded:
     """The records in each message's value, which should be a record or a list of them."""
     records, messages, rejected = [], [], []
+    items: list[tuple[Any, str | None]]
     for message, value in values:
         if type(value) is dict:
             items = [(value, None)]

@@ -49,7 +49,7 @@ def protobuf_writer(descriptor: Descriptor, fitter: Fitter) -> Callable[[Record]
         try:
             if field.enum_type and not isinstance(value, int):
                 return symbol(value, field.enum_type.values_by_name)
-            return _SCALARS.get(field.type, whole_number)(value)
+            return _SCALARS[field.type](value) if field.type in _SCALARS else whole_number(value)
         except (ValueError, TypeError) as error:
             raise ValueError(f"{path}: {error}") from None
 

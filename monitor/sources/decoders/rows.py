@@ -90,7 +90,7 @@ class LazyRows:
     def values(self, name: str) -> list[Any]:
         values = np.empty(len(self), object)
         for view, rows in self._views():
-            found = view.values(*self.table[1:, rows], name)
+            found = view.values(self.table[1, rows], self.table[2, rows], name)
             values[rows] = objects(found)
             if not view.sees_every_field and None in found:
                 unsure = np.arange(len(self))[rows][[value is None for value in found]]
