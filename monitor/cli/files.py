@@ -1,7 +1,9 @@
 """The commands that judge files: `assess` and `replay`."""
 
 import json
+import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -92,14 +94,17 @@ def replay(
             print_step(assessment, named=len(stream.windows) > 1)
 
     with progress_bar() as bar:
-        offline.replay(
+        rejected = offline.replay(
             study.chunks(bar, "Replaying"), revised(study.settings, streams=[stream]), emit
         )
     statuses = [WindowStatus(newest[key], tuple(points)) for key, points in histories.items()]
+    notes = [f"Rejected in all the input ({why}): {n:,}" for why, n in rejected.items()]
     if report:
-        _write_report(report, study, statuses)
+        _write_report(report, study, statuses, notes)
     if not study.json:
         print_episodes(statuses)
+    for note in notes:
+        print(note, file=sys.stderr if study.json else sys.stdout)
 
 
 def _windows(study: Study, size: str | None, step: str | None) -> "tuple[WindowSettings, ...]":
@@ -120,9 +125,11 @@ def _print_json(assessment: "Assessment") -> None:
     print(json.dumps(assessment.to_json(), allow_nan=False), flush=True)
 
 
-def _write_report(path: Path, study: Study, statuses: "list[WindowStatus]") -> None:
+def _write_report(
+    path: Path, study: Study, statuses: "list[WindowStatus]", notes: Sequence[str] = ()
+) -> None:
     from monitor.export.report import render_report
 
     floor = study.settings.alerts.score_floor
     cards = [replace(status, score_floor=floor) for status in statuses]
-    path.write_text(render_report(study.title, cards), encoding="utf-8")
+    path.write_text(render_report(study.title, cards, notes), encoding="utf-8")

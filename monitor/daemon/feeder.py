@@ -47,27 +47,25 @@ class Feeder:
         for chunk in delivery.chunks:
             if chunk.times is not None and len(chunk.times):
                 self.arrived = self._active[chunk.place] = float(chunk.times[-1])
-            self._feed(chunk)
+            self._feed(chunk, {*self._active, *delivery.behind})
         self._explain()
         try:
             if delivery.reached is not None and self.event_timed:
-                self._advance_event_time(delivery, delivery.reached)
+                self._note_silence(delivery, delivery.reached)
             elif delivery.reached is not None:
                 self._intake.advance(delivery.reached)
         except Exception:  # a restart would only meet the same pane again
             _log.exception("A pane could not be closed", extra=self._facts)
 
-    def _advance_event_time(self, delivery: Delivery, reached: float) -> None:
+    def _note_silence(self, delivery: Delivery, reached: float) -> None:
         """A partition that is silent for the lateness is not waited for. When all are, the last
         panes close, so that a burst is judged."""
         lateness = self._intake.stream.time.lateness.total_seconds()
         latest = max(self._active.values(), default=None)
         self._active = {place: at for place, at in self._active.items() if at >= reached - lateness}
-        if places := {*self._active, *delivery.behind}:
-            self._intake.advance_by_records(places)
-        else:
+        if not self._active and not delivery.behind:
             self.arrived = self.arrived if latest is None else latest + lateness
-            self._intake.finish()
+            self._intake.fall_silent()
 
     def _explain(self) -> None:
         now, reader = time.monotonic(), self._intake.reader
@@ -79,10 +77,10 @@ class Feeder:
             self._log_at = now + LOG_EVERY
             _log.warning("No record is usable so far: %s", self.problem, extra=self._facts)
 
-    def _feed(self, chunk: Chunk) -> None:
+    def _feed(self, chunk: Chunk, awaited: set[str]) -> None:
         before = Counter(self._intake.skipped)
         try:
-            self._intake.feed(chunk)
+            self._intake.feed(chunk, awaited)
         except Exception:  # reading the same records again would only fail again
             self._intake.skipped[INTERNAL_ERROR] += len(chunk.offsets)
             _log.exception("Records could not be processed", extra=self._facts)

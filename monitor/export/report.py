@@ -9,14 +9,15 @@ from monitor.export.html import Card, render
 from monitor.export.snapshot import WindowStatus
 
 
-def render_report(title: str, statuses: Sequence[WindowStatus]) -> str:
+def render_report(title: str, statuses: Sequence[WindowStatus], notes: Sequence[str] = ()) -> str:
     """Each window is named by what sets it apart from the others."""
     parts = [
         part
         for part in ("stream", "window", "group")
         if len({getattr(status.assessment, part) for status in statuses}) > 1
     ]
-    return render("report.html", title=title, cards=list(map(Card.of, statuses)), parts=parts)
+    cards = list(map(Card.of, statuses))
+    return render("report.html", title=title, cards=cards, parts=parts, notes=notes)
 
 
 def render_comparison(title: str, comparison: Comparison) -> str:

@@ -1,25 +1,27 @@
 """From a stream's chunks to its windows."""
 
+import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Ints
 from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.pipeline.track import Key, Track
-from monitor.records.clock import Clock
 from monitor.records.labelled import LATE, STRAY, Records
 from monitor.records.reader import Reader
 from monitor.records.table import texts
+from monitor.records.watermark import Stretch, Watermark, in_no_order
 from monitor.sources.chunk import Chunk
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
 from monitor.windows.sampling import class_rows
+from monitor.windows.sliding import SlidingWindow
 
 TOO_MANY_GROUPS = "too_many_groups"
 NO_GROUP = "(none)"
@@ -28,10 +30,11 @@ GROUP_EXPIRY = 86_400
 """Seconds without a record after which a group gives up its place to a new one."""
 LARGE_RECORD = 8192
 """A sample of raw records with more bytes than this each would take too much memory."""
-MIN_HORIZON = 3600
-"""An event time is stray when it is off its neighbours by this, and by the longest window."""
-REWIND_AFTER = 1000
-"""So many late records in a row mean that event time has gone back for good."""
+MAX_HELD = 500_000
+"""The most sampled records that wait for the end of a file whose times are in no order."""
+_CONVERT_EVERY = 50_000
+
+_log = logging.getLogger(__name__)
 
 
 class Intake:
@@ -41,7 +44,7 @@ class Intake:
     """
 
     reader: Annotated[Reader, Stored("reader")]
-    clock: Annotated[Clock, Stored("clock")]
+    _watermark: Annotated[Watermark, Stored("watermark")]
     _complete_from: Annotated[float | None, Stored("complete_from")]
     _group_seen: Annotated[dict[str, float], Stored("groups")]
     places: Annotated[dict[str | None, frozenset[str]], Stored("places")]
@@ -59,7 +62,7 @@ class Intake:
         self.reader = Reader(stream)
         self.span = max((window.length for window in stream.windows if window.timed), default=0)
         """The longest time window, in seconds."""
-        self.clock = Clock(max(MIN_HORIZON, self.span))
+        self._watermark = Watermark(stream.time.lateness.total_seconds(), self.span)
         self.tracks = {}
         self.records = 0
         self.skipped: Counter[str] = Counter()
@@ -70,15 +73,23 @@ class Intake:
         self._on_close = on_close
         self._complete_from = None
         self._group_seen = {}
-        self._late_run: Counter[Key] = Counter()
+        self._unordered = False
         if stream.group_by is None:
             self._tracks_of(None)
 
-    def feed(self, chunk: Chunk) -> None:
-        self._take(self.reader.read(chunk))
+    def feed(self, chunk: Chunk, awaited: Collection[str] = ()) -> None:
+        """Event time does not pass the `awaited` places, which have more records to come."""
+        records = self.reader.read(chunk, awaited)
+        event_timed = self.span and self.stream.time.field
+        if self.stream.slots:
+            self._take_slots(records)
+        elif not event_timed or (chunk.times is None and self._holds_panes_open(records)):
+            self._take(records)
+        else:
+            for stretch in self._watermark.observe(records, awaited):
+                self._take_stretch(stretch)
         if chunk.size > LARGE_RECORD * len(chunk.rows) > 0:
-            for track in self.tracks.values():
-                track.sliding.convert_held()
+            self._convert_held()
 
     def begin(self, now: float) -> float:
         """For a first start on Kafka time: return the time from which to read, so that each time
@@ -89,64 +100,87 @@ class Intake:
         return min(starts, default=now - self.span - max(strides, default=0))
 
     def advance(self, time: float) -> None:
-        """Close the time panes that end at or before this time. Slots keep their own time."""
-        if self.stream.slots is None:
-            self._advance(time)
-
-    def _advance(self, time: float) -> None:
+        """Close the time panes that end at or before this time."""
         if self._complete_from is not None:
             self._complete_from = max(self._complete_from, time)
-        for track in list(self.tracks.values()):
-            track.sliding.advance(time)
-
-    def advance_by_records(self, places: Iterable[str]) -> None:
-        """Advance to the event time that all these places have reached, less the lateness."""
-        if (progress := self.clock.progress(places)) is not None:
-            self.advance(progress - self.stream.time.lateness.total_seconds())
+        for sliding in self._timed_windows():
+            sliding.advance(time)
 
     def finish(self) -> None:
         """The input has ended: take what the reader still holds, and close the time panes."""
-        for records in self.reader.flush():
-            self._take(records)
-        for track in self.tracks.values():
-            if track.sliding.settings.timed:
-                track.sliding.flush()
+        self._flush(math.inf)
 
-    def _take(self, records: Records) -> None:
+    def fall_silent(self) -> None:
+        """No input has come for a while: close the panes that event time has come to."""
+        self._flush(self._watermark.newest)
+
+    def _flush(self, time: float) -> None:
+        for records in self.reader.flush():
+            self._take_slots(records)
+        for sliding in self._timed_windows():
+            sliding.flush(time)
+
+    def _timed_windows(self) -> list[SlidingWindow]:
+        return [track.sliding for track in self.tracks.values() if track.sliding.settings.timed]
+
+    def _convert_held(self) -> int:
+        return sum(track.sliding.convert_held() for track in self.tracks.values())
+
+    def _holds_panes_open(self, records: Records) -> bool:
+        """A file that is in no order is taken in the order of its times, while memory allows."""
+        if not self.records and in_no_order(records.times, self._watermark.lateness):
+            self._unordered = True
+            _log.warning(
+                "the times in %s are in no order, so each record is put in the window of its "
+                "time. The daemon would reject many of them as late",
+                records.place,
+            )
+        due = self.records % _CONVERT_EVERY + len(records) >= _CONVERT_EVERY
+        if self._unordered and due and self._convert_held() > MAX_HELD:
+            self._unordered = False
+            _log.warning("too many records are in no order: sort the input by time to use them all")
+        return self._unordered
+
+    def _take_stretch(self, stretch: Stretch) -> None:
+        self._take(stretch.records, stretch)
+        self.advance(self._watermark.time)
+        if stretch.restarts:
+            self._restart(float(stretch.records.times[-1]))
+
+    def _take_slots(self, slots: Records) -> None:
+        """Slots close in the order of their times, unless their own watermark starts again."""
+        if len(slots) and slots.times[0] < self._watermark.time:
+            self._restart(float(slots.times[0]))
+        self._take(slots)
+        if len(slots):
+            self._watermark.time = float(slots.times[-1])
+            self.advance(self._watermark.time)
+
+    def _restart(self, time: float) -> None:
+        facts = {"stream": self.stream.name, "from": self._watermark.time, "to": time}
+        _log.warning("Event time has gone back, and the windows restart from there", extra=facts)
+        for sliding in self._timed_windows():
+            sliding.restart()
+
+    def _take(self, records: Records, stretch: Stretch | None = None) -> None:
         self.records += len(records)
         self.skipped.update({reason: len(offsets) for reason, offsets in records.skipped.items()})
-        stray = self._strays(records)
+        stray = stretch.stray if stretch else ~np.isfinite(records.times) & bool(self.span)
         self.skipped[STRAY] += int(stray.sum())
-        for group, part, part_stray in self._groups(records, stray):
-            timely = _without(part, part_stray, STRAY)
-            late = [
-                self._fill(track, timely if track.sliding.settings.timed else part)
-                for track in self._tracks_of(group)
-            ]
+        for group, part, rows in self._groups(records):
+            timely = _without(part, stray[rows], STRAY)
+            marks = stretch.watermarks[rows][~stray[rows]] if stretch else None
+            late = []
+            for track in self._tracks_of(group):
+                sliding = track.sliding
+                sliding.label_field = self.reader.label_field
+                late.append(sliding.add(timely if sliding.settings.timed else part, marks))
             self.skipped[LATE] += min(late)
         self.skipped = +self.skipped
-        if self.stream.slots and len(records):
-            self._advance(float(records.times[-1]))
 
-    def _strays(self, records: Records) -> Bools:
-        if not self.span or self.stream.slots:
-            return np.zeros(len(records), dtype=bool)
-        stray = self.clock.observe(records.place, records.times)
-        return stray if self.stream.time.field else ~np.isfinite(records.times)
-
-    def _fill(self, track: Track, records: Records) -> int:
-        if self.stream.time.field and self._late_run[track.key] >= REWIND_AFTER:
-            track.sliding.rewind()
-        track.sliding.label_field = self.reader.label_field
-        late = track.sliding.add(records)
-        self._late_run[track.key] = self._late_run[track.key] + late if late == len(records) else 0
-        return late
-
-    def _groups(
-        self, records: Records, stray: Bools
-    ) -> Iterator[tuple[str | None, Records, Bools]]:
+    def _groups(self, records: Records) -> Iterator[tuple[str | None, Records, Ints | slice]]:
         if self.stream.group_by is None:
-            yield None, records, stray
+            yield None, records, slice(None)
             return
         values = texts(records.rows, self.stream.group_by)
         names = np.array([(value or NO_GROUP)[:MAX_GROUP_LENGTH] for value in values], dtype=object)
@@ -155,7 +189,7 @@ class Intake:
             if group in self._group_seen or self._make_room(now):
                 self._group_seen[group] = now
                 self.places[group] = self.places.get(group, frozenset()) | {records.place}
-                yield group, records.take(rows), stray[rows]
+                yield group, records.take(rows), rows
             else:
                 self.skipped[TOO_MANY_GROUPS] += len(rows)
 
@@ -168,7 +202,6 @@ class Intake:
         del self._group_seen[stalest], self.places[stalest]
         for window in self.stream.windows:
             self.tracks.pop(Key(stalest, window.name), None)
-            self._late_run.pop(Key(stalest, window.name), None)
         return True
 
     def _tracks_of(self, group: str | None) -> list[Track]:

@@ -21,6 +21,7 @@ from monitor.pipeline.intake import Intake
 from monitor.pipeline.judge import Judge
 from monitor.pipeline.track import Key, Track
 from monitor.pipeline.weigh import weigh, why_not_judged
+from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
 
@@ -78,8 +79,11 @@ def compare(
     return replace(found, set_aside=window.set_aside)
 
 
-def replay(chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessment], None]) -> None:
-    """Assess every step in the input's own order, and emit each from the first full window on."""
+def replay(
+    chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessment], None]
+) -> dict[str, int]:
+    """Assess every step in the input's own order, and emit each from the first full window on.
+    Return how many records of all the input were rejected, by reason."""
     stream = settings.streams[0]
     judges: dict[Track, Judge] = {}
     emitted = False
@@ -100,12 +104,12 @@ def replay(chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessme
         _consume(chunks, intake)
     if not emitted:
         log.warning("the %d labelled records do not fill one window", intake.records)
+    return {why: n for why, n in intake.skipped.items() if why not in (UNLABELLED, FILTERED)}
 
 
 def _consume(chunks: Iterable[Chunk], intake: Intake) -> None:
     for chunk in chunks:
         intake.feed(chunk)
-        intake.advance_by_records([chunk.place])
         if intake.reader.label_field is None and intake.skipped.total() > _PATIENCE:
             break
     intake.finish()

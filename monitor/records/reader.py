@@ -1,7 +1,7 @@
 """The one path from raw rows to labelled records. It reads only the fields that it must."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated
 
 import numpy as np
@@ -60,10 +60,10 @@ class Reader:
         self.label_field: str | None = None
         """As the records spell it. None until one of them has given a class."""
 
-    def read(self, chunk: Chunk) -> Records:
+    def read(self, chunk: Chunk, awaited: Collection[str] = ()) -> Records:
         """Never raises on a record: one that cannot be used is skipped, with a reason.
 
-        With slots, the result is the slots that closed.
+        With slots, the result is the slots that closed. They wait for the `awaited` places.
         """
         rows, sieve = chunk.rows, _Sieve(chunk)
         if self._keep:
@@ -89,7 +89,9 @@ class Reader:
         records = Records(rows, classes, codes, times, chunk.place, offsets, sieve.skipped)
         if self.label_field is None:
             self._note_start(chunk, records)
-        return self._slots.add(records, live=chunk.times is not None) if self._slots else records
+        return (
+            self._slots.add(records, chunk.times is not None, awaited) if self._slots else records
+        )
 
     def flush(self) -> Iterator[Records]:
         """At the end of the input: the slots that are still open."""

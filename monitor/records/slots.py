@@ -1,23 +1,23 @@
 """Aggregate records into time slots, each of which goes on as one record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.config.records import RecordSettings, SlotSettings
 from monitor.records.catalog import Catalog
 from monitor.records.classes import BENIGN, TOO_MANY_CLASSES, Classes, Meaning
-from monitor.records.clock import Clock
 from monitor.records.labelled import LATE, STRAY, Records
 from monitor.records.names import Role
 from monitor.records.summaries import Summaries, summarise
 from monitor.records.table import Table
 from monitor.records.thinning import lowest_per_group, scattered
 from monitor.records.values import key
+from monitor.records.watermark import Watermark
 from monitor.sources.cells import code
 from monitor.sources.chunk import Rows
 from monitor.stored import Stored
@@ -28,7 +28,6 @@ SLOT_SAMPLE = 10_000
 HELD_CELLS = 8_000_000
 """Values that the open slots may hold. Beyond that, the oldest slots close."""
 
-_HORIZON = 3600
 _RAW_ROWS = 20_000
 _LEARNING_SAMPLE = 5000
 
@@ -114,41 +113,41 @@ class Slots:
     _held: Annotated[_Held, Stored("held")]
     _counts: Annotated[defaultdict[int, Counter[str]], Stored("counts")]
     _catalog: Annotated[Catalog, Stored("catalog")]
-    _clock: Annotated[Clock, Stored("clock")]
+    _watermark: Annotated[Watermark, Stored("watermark")]
     _next: Annotated[int, Stored("next")]
     _closed: Annotated[int, Stored("closed")]
 
     def __init__(self, settings: RecordSettings, slots: SlotSettings, classes: Classes) -> None:
         self._microseconds = round(slots.length.total_seconds() * 1e6)
-        self._lateness = settings.time.lateness.total_seconds()
         self._classes = classes
         self._target = slots.target and classes.name(slots.target)
         self._background = set(map(classes.name, slots.background))
         self._catalog = Catalog(settings.model_copy(update={"slots": None}))
-        self._clock = Clock(_HORIZON)
+        lateness = settings.time.lateness.total_seconds()
+        self._watermark = Watermark(lateness, span=max(lateness, slots.length.total_seconds()))
         self._held = _Held()
         self._counts = defaultdict(Counter)
-        self._heard: dict[str, int] = {}
-        self._chunks = self._closed = 0
+        self._closed = 0
         self._next = 0
         """Every earlier slot is closed."""
 
-    def add(self, records: Records, live: bool) -> Records:
+    def add(self, records: Records, live: bool, awaited: Collection[str] = ()) -> Records:
         """Take records, and give the slots that close."""
-        stray, end = np.zeros(len(records), dtype=bool), 0
-        if live and len(records):
-            stray = self._clock.observe(records.place, records.times)
-            if reached := self._follow(records.place):
-                if self._slot_at(max(reached) + self._lateness + _HORIZON) < self._next:
-                    return self._start_over(records)
-                end = int(self._slot_at(min(reached) - self._lateness))
-        late = (self._slot_at(records.times) < self._next) & ~stray
-        self._hold(records.take(np.flatnonzero(~stray & ~late)))
-        if (excess := self._held.cells - HELD_CELLS) > 0:
-            end = max(end, self._held.end_of_oldest(excess + HELD_CELLS // 8))
-        unused = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
-        unused = {reason: offsets for reason, offsets in unused.items() if len(offsets)}
-        return self._close(end, {**records.skipped, **unused})
+        if not live:
+            unused = self._hold_timely(records, np.zeros(len(records), dtype=bool), self._next)
+            return self._close(self._end_of_excess(), {**records.skipped, **unused})
+        first, *rest = self._watermark.observe(records, awaited)
+        oldest_open = np.maximum(self._slot_at(np.maximum(first.watermarks, 0)), self._next)
+        skipped = {**records.skipped, **self._hold_timely(first.records, first.stray, oldest_open)}
+        if not rest:
+            end = int(self._slot_at(max(self._watermark.time, 0)))
+            return self._close(max(end, self._end_of_excess()), skipped)
+        # Time has gone back, so the open slots would never close.
+        closed = self._close(max(self._counts, default=0) + 1, skipped)
+        self._next = 0
+        for stretch in rest:
+            self._hold(stretch.records)
+        return closed
 
     def flush(self) -> Iterator[Records]:
         while self._counts:
@@ -158,20 +157,19 @@ class Slots:
         """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""
         return np.rint(np.multiply(times, 1e6)).astype(np.int64) // self._microseconds
 
-    def _follow(self, place: str) -> list[float]:
-        """The time that each partition has reached, but for those that have fallen silent."""
-        self._chunks += 1
-        self._heard[place] = self._chunks
-        recent = self._chunks - 16 * len(self._heard)
-        reached = [self._clock.progress([one]) for one, at in self._heard.items() if at > recent]
-        return [time for time in reached if time is not None]
+    def _hold_timely(
+        self, records: Records, stray: Bools, oldest_open: Ints | int
+    ) -> dict[str, Ints]:
+        """Return the offsets of the other records, by reason."""
+        late = (self._slot_at(records.times) < oldest_open) & ~stray
+        self._hold(records.take(np.flatnonzero(~stray & ~late)))
+        unused = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
+        return {reason: offsets for reason, offsets in unused.items() if len(offsets)}
 
-    def _start_over(self, records: Records) -> Records:
-        """The whole stream's time has gone back, so the open slots would never close."""
-        closed = self._close(max(self._counts, default=0) + 1, records.skipped)
-        self._next = 0
-        self._hold(records)
-        return closed
+    def _end_of_excess(self) -> int:
+        """The slots before this one must close, for the others to fit in memory."""
+        excess = self._held.cells - HELD_CELLS
+        return self._held.end_of_oldest(excess + HELD_CELLS // 8) if excess > 0 else 0
 
     def _hold(self, records: Records) -> None:
         if len(records):

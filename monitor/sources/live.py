@@ -20,7 +20,7 @@ class Delivery:
     reached: float | None = None
     """Every record stamped before this time has now been delivered. None while that is unknown."""
     behind: Sequence[str] = ()
-    """The places that have more records waiting."""
+    """The places that have records in this delivery, or waiting after it."""
     positions: Tree = field(default_factory=dict)
     """Where a new source would resume, to deliver exactly the records after these."""
 

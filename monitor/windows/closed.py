@@ -59,7 +59,7 @@ class ClosedPanes:
             counts=counts,
             skipped=dict(sum((Counter(pane.skipped) for pane in self.panes), Counter[str]())),
             sample=sample.take(eligible[drawn]),
-            start=self.panes[0].start,
+            start=min((pane.start for pane in self.panes if pane.start is not None), default=None),
             end=self.panes[-1].end,
             records_seen=self.panes[-1].records_seen,
             full=self.full,

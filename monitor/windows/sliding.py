@@ -38,6 +38,7 @@ class SlidingWindow:
     _catalog: Annotated[Catalog, Stored("catalog")]
     _first: Annotated[float, Stored("first")]
     _next: Annotated[int | None, Stored("next")]
+    _left_at: Annotated[float, Stored("left_at")]
     _arrived: Annotated[int, Stored("arrived")]
     _records_closed: Annotated[int, Stored("records_closed")]
     _panes_closed: Annotated[int, Stored("panes_closed")]
@@ -69,6 +70,8 @@ class SlidingWindow:
         """The index of the next pane to close."""
         self._first = -math.inf
         """The index of the first pane, once `begin` has set one."""
+        self._left_at = -math.inf
+        """The index that the window had come to when time went back."""
         self._arrived = 0
         self._records_closed = 0
         self._panes_closed = 0
@@ -79,11 +82,12 @@ class SlidingWindow:
         """The window that ends with the newest closed pane."""
         return self.closed.window(self._catalog.columns, self._catalog.ignored)
 
-    def add(self, records: Records) -> int:
-        """Take the next records, and return how many of them were too late."""
+    def add(self, records: Records, watermarks: Floats | None = None) -> int:
+        """Take the next records, and return how many of them were too late. With event time,
+        `watermarks` says how far time had come as each arrived."""
         keys = random_keys(self._arrived, len(records), self._seed)
         if self.settings.timed:
-            indices, late, counted = self._by_time(records.times)
+            indices, late, counted = self._by_time(records.times, watermarks)
         else:
             indices = (self._arrived + np.arange(len(records))) // int(self.settings.stride)
             late = counted = np.empty(0, np.int64)
@@ -98,10 +102,9 @@ class SlidingWindow:
         self._arrived += len(late)
         return len(late)
 
-    def convert_held(self) -> None:
-        """Convert the open panes' raw records now, which cuts their long values short."""
-        for pane in self._open.values():
-            pane.contents()
+    def convert_held(self) -> int:
+        """Convert the open panes' raw records now, which then take less memory, and count them."""
+        return sum(len(pane.contents()[0]) for pane in self._open.values())
 
     def begin(self, time: float) -> None:
         """Say that a time window will get every record from this pane boundary on."""
@@ -110,28 +113,31 @@ class SlidingWindow:
 
     def advance(self, time: float) -> None:
         """Close each time pane that ends at or before this time."""
-        if self.settings.timed:
+        if self.settings.timed and math.isfinite(time):
             self._close_before(math.floor(time / self.settings.stride))
 
-    def flush(self) -> None:
-        """Close every open pane, full or not."""
-        if self._open:
-            self._close_before(max(self._open) + 1)
+    def flush(self, time: float = math.inf) -> None:
+        """Close the open panes that begin at or before this time, full or not."""
+        if begun := [index for index in self._open if index * self.settings.stride <= time]:
+            self._close_before(max(begun) + 1)
 
-    def rewind(self) -> None:
-        """Start afresh with the next record, because time has gone back for good."""
+    def restart(self) -> None:
+        """Go on from the time of the next record, because time has gone back. The closed panes stay
+        until new ones push them out, so the window is not emptied, nor if time then returns."""
         self.flush()
-        self.closed.panes.clear()
+        if self._next is not None:
+            self._left_at = max(self._left_at, self._next)
         self._first, self._next = -math.inf, None
 
-    def _by_time(self, times: Floats) -> tuple[Ints, Ints, Ints]:
+    def _by_time(self, times: Floats, watermarks: Floats | None) -> tuple[Ints, Ints, Ints]:
         """Each record's pane, the positions of the late ones, and of those among them that the
         window counts: what was read back for a longer window is none of its business."""
-        indices = np.floor(times / self.settings.stride).astype(np.int64)
-        if self._next is None:
-            return indices, np.empty(0, np.int64), np.empty(0, np.int64)
-        late = np.flatnonzero(indices < max(self._first, self._next - self.settings.panes))
-        return np.maximum(indices, self._next), late, late[indices[late] >= self._first]
+        indices = np.floor(times / self.settings.stride)
+        oldest_open = -math.inf if self._next is None else self._next
+        reached = oldest_open if watermarks is None else np.floor(watermarks / self.settings.stride)
+        late = np.flatnonzero(indices < np.maximum(self._first, reached - self.settings.panes))
+        panes = np.maximum(indices, np.maximum(reached, oldest_open)).astype(np.int64)
+        return panes, late, late[indices[late] >= self._first]
 
     def _count_skipped(self, records: Records, indices: Ints, skipped: Mapping[str, Ints]) -> None:
         """A skipped record belongs to the pane of the labelled record that follows it."""
@@ -169,6 +175,9 @@ class SlidingWindow:
             index = self._next
             if index not in self._open and self.closed.idle:
                 self._next = min([end, *self._open])
+                continue
+            if index not in self._open and index < self._left_at:  # it has been through these
+                self._next = min([end, int(self._left_at), *self._open])
                 continue
             pane = self._seal(index, self._pane(index))
             del self._open[index]

@@ -1,13 +1,14 @@
 """Records that a crash, a failed save or a slow clock could lose."""
 
+import json
 import resource
 import time
 
 import psutil
 import pytest
 
-from tests.flows import generated
-from tests.services.daemon import Daemon, stream
+from tests.flows import generated, write_csv
+from tests.services.daemon import Daemon, labelmon, stream
 
 pytestmark = pytest.mark.services
 
@@ -73,3 +74,27 @@ def test_records_from_a_slow_clock_count_after_a_restart(tmp_path, broker):
         send(1)
         first.start()
         counted(first, 600)
+
+
+def test_replay_and_the_daemon_agree_on_a_late_batch_which_empties_no_window(tmp_path, broker):
+    times = [row / 5 for row in range(3000)]
+    times[2000:2000] = [400 - 17 * 60 + row / 50 for row in range(1000)]
+    flows = [
+        one | {"ts": 1_700_000_100 + at} for one, at in zip(generated(4000), times, strict=True)
+    ]
+    topic = broker.create_topic()
+    broker.send(topic, flows, batch_size=2**14)
+    small_polls = {"options": {"max_partition_fetch_bytes": 2**15, "fetch_min_bytes": 1}}
+    settings = stream(
+        broker, topic, "5m", "150s", small_polls, time={"field": "ts", "lateness": "2s"}
+    )
+    with Daemon(tmp_path, settings) as daemon:
+        live = daemon.assessed(3000)
+        assert daemon.metric("rejected_records_total", reason="late") == 1000
+    file = write_csv(tmp_path / "flows.csv", flows)
+    replay = labelmon("replay", file, "-c", "config.yaml", "--json", cwd=tmp_path)
+    steps = [json.loads(line) for line in replay.stdout.splitlines()]
+    assert [step["records"] for step in steps] == [1500] * 3
+    assert steps[-1]["rejected_by_reason"] == live["rejected_by_reason"] == {"late": 1000}
+    assert live["records"] == 1500
+    assert "Rejected in all the input (late): 1,000" in replay.stderr

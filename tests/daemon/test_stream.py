@@ -209,7 +209,7 @@ def test_input_without_a_label_is_explained(caplog):
 def test_a_fault_in_the_intake_costs_one_chunk(monkeypatch, caplog):
     with Rig(None) as rig, caplog.at_level(logging.ERROR):
         with monkeypatch.context() as patch:
-            patch.setattr(Intake, "feed", lambda self, chunk: 1 / 0)
+            patch.setattr(Intake, "feed", lambda *arguments: 1 / 0)
             rig.feed(generated(10))
         assert rig.feed(generated(1000))[0].judged
         assert rig.stream.status(0).rejected == {"internal_error": 10}

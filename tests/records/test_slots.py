@@ -130,18 +130,20 @@ def test_one_record_dated_weeks_off_closes_no_slot():
     assert feed(reader, [14] * 5).times == [10, 11]
 
 
-def test_slots_wait_for_a_partition_that_lags_but_not_for_one_that_is_silent():
+def test_slots_wait_for_a_partition_that_is_awaited():
     reader = Reader(RecordSettings(**SETTINGS))
     feed(reader, [10] * 5, "flows:1")
-    assert feed(reader, [20] * 5).times == []
-    assert [time for _ in range(40) for time in feed(reader, [20]).times] == [10]
+    assert not len(reader.read(chunk_of(flows_at([20] * 5)), awaited=["flows:1"]))
+    assert feed(reader, [20]).times == [10]
 
 
-def test_slots_go_on_after_time_has_gone_back_for_good():
+def test_slots_go_on_after_time_has_gone_back_for_good_but_not_after_a_late_batch():
     reader = Reader(RecordSettings(**SETTINGS))
     feed(reader, [1_000_000] * 5)
-    assert feed(reader, [10] * 5).times == [1_000_000]
-    assert feed(reader, [20] * 5).times == [10]
+    batch = feed(reader, [10] * 2000)
+    assert (batch.times, sum(batch.skipped.values())) == ([], 2000)
+    assert feed(reader, [20] * 10).times == [1_000_000]
+    assert feed(reader, [30] * 5).times == [20]
 
 
 def test_a_crowded_slot_is_sampled_but_its_volume_and_label_are_exact(monkeypatch):

@@ -234,17 +234,6 @@ def test_a_partition_waits_for_one_with_a_backlog():
     assert busy.reached == sparse.reached == 500 - GRACE
 
 
-def test_every_new_partition_is_heard_before_any_runs_on():
-    partitions = [Partition(place, 0, 100, 500) for place in "abc"]
-    for partition in partitions:
-        fetch(partition, range(100))
-    chunks = [
-        (chunk.place, len(chunk.rows))
-        for chunk in release_in_order(partitions, Decoder(FormatSettings()))
-    ]
-    assert sorted(chunks[:3]) == [("a", 5), ("b", 5), ("c", 5)]
-
-
 def test_one_timestamp_in_the_future_holds_and_advances_nothing():
     partition = Partition("flows", 0, 100, 500)
     fetch(partition, [100, 101, 102, 103, 4e9])

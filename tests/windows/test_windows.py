@@ -49,7 +49,6 @@ class Stream:
 
     def feed_events(self, labels, times):
         self.feed([{**flow(label), "ts": T0 + t} for label, t in zip(labels, times, strict=True)])
-        self.intake.advance_by_records(["flows:0"])
 
 
 def flow(label, size=1):
@@ -178,13 +177,59 @@ def test_a_long_silence_is_not_stepped_through():
     assert [window.records for window in stream.windows] == [20, 10, 0, 10, 20]
 
 
-def test_windows_start_again_when_event_time_goes_back_for_good():
+def test_windows_start_again_when_event_time_goes_back_for_good(caplog):
     stream = Stream("20s", "10s", time={"field": "ts", "lateness": "0s"})
     stream.feed_events("a" * 40, range(WEEK, WEEK + 40))
     for start in range(0, 100, 10):
         stream.feed_events("b" * 500, np.linspace(start, start + 9, 500).tolist())
     assert stream.windows[-1].counts == {"b": 1000}
     assert stream.windows[-1].end == T0 + 90
+    assert caplog.text.count("the windows restart") == 1
+
+
+@pytest.mark.parametrize(("records", "seconds"), [(1000, 10), (5000, 50), (5000, 600)])
+def test_a_late_batch_never_empties_a_window(records, seconds):
+    stream = Stream("60s", "10s", time={"field": "ts", "lateness": "5s"})
+    stream.feed_events("a" * 120, range(120))
+    stream.feed_events("b" * records, np.linspace(-900, seconds - 900, records).tolist())
+    stream.feed_events("a" * 120, range(120, 240))
+    assert min(window.records for window in stream.windows) >= 50
+    assert all(window.start < window.end for window in stream.windows)
+    assert (stream.windows[-1].counts, stream.windows[-1].end) == ({"a": 60}, T0 + 230)
+    assert stream.intake.skipped == {"late": records if seconds < 60 else 1000}
+
+
+@given(
+    st.lists(st.tuples(st.integers(-1200, 300), st.integers(1, 700)), min_size=1, max_size=5),
+    st.integers(7, 500),
+)
+def test_event_time_windows_do_not_depend_on_how_the_stream_is_cut(runs, chunk):
+    """Each run of records has a clock that is off by some seconds."""
+    times = np.repeat(*zip(*runs, strict=True)).astype(float)
+    times = (times + np.arange(len(times)) / 10).tolist()
+    cut, whole = (Stream("60s", "30s", time={"field": "ts", "lateness": "5s"}) for _ in range(2))
+    whole.feed_events("a" * len(times), times)
+    for start in range(0, len(times), chunk):
+        cut.feed_events("a" * len(times[start : start + chunk]), times[start : start + chunk])
+    seen = [[(w.end, w.counts, w.skipped) for w in one.windows] for one in (cut, whole)]
+    assert seen[0] == seen[1]
+    assert cut.intake.skipped == whole.intake.skipped
+
+
+def test_silences_do_not_run_a_window_ahead_of_its_records():
+    stream = Stream("2h", "1h", time="ts")
+    for minute in range(0, 300, 5):
+        stream.feed_events("a" * 10, [60 * minute] * 10)
+        stream.intake.fall_silent()
+    assert not stream.intake.skipped
+    assert stream.windows[-1].end <= T0 + 60 * 300 + 3600
+
+
+def test_a_partition_with_only_unusable_records_is_not_waited_for():
+    stream = Stream("20s", "10s", time={"field": "ts", "lateness": "0s"})
+    stream.feed([{"heartbeat": 1}], place="flows:1")
+    stream.intake.feed(chunk_of([flow("a") | {"ts": T0 + t} for t in range(40)]), ["flows:1"])
+    assert [window.records for window in stream.windows] == [20, 20]
 
 
 def test_a_first_start_reads_back_one_whole_window():

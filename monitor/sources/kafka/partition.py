@@ -189,14 +189,8 @@ def release_in_order(partitions: Collection[Partition], decoder: Decoder) -> Ite
         partition.waiting_from = ready if ready < len(partition.held) else None
         waited_for += partition.held.times[ready : ready + 1].tolist()
     horizon = min(waited_for, default=math.inf)
-    pieces: list[tuple[str, Messages]] = []
-    for partition in partitions:
-        new = partition.delivered_time == -math.inf
-        released = partition.release(horizon)
-        if new and released:  # a clock of event time can only wait for partitions that it has met
-            pieces.insert(0, (partition.place, released[:_FEW]))
-            released = released[_FEW:]
-        pieces += [(partition.place, piece) for piece in released.pieces(CHUNK, CHUNK_BYTES)]
+    released = [(partition.place, partition.release(horizon)) for partition in partitions]
+    pieces = ((place, one) for place, all_ in released for one in all_.pieces(CHUNK, CHUNK_BYTES))
     return chain(refused, (_chunk(decoder, place, messages) for place, messages in pieces))
 
 

@@ -67,13 +67,17 @@ class KafkaSource:
             self._fail(error)
             return Delivery(positions=dict(self._positions))
         partitions = self._member.partitions if self._member else {}
+        before = {place: saved["offset"] for place, saved in self._positions.items()}
         self._remember(partitions)
+        behind = [
+            one for one in partitions.values() if one.behind or one.position != before[one.place]
+        ]
         reached = min((partition.reached for partition in partitions.values()), default=-math.inf)
         self._reached = max(self._reached, reached)
         return Delivery(
             chunks=chunks,
             reached=reached if math.isfinite(reached) and not paused else None,
-            behind=[partition.place for partition in partitions.values() if partition.behind],
+            behind=[partition.place for partition in behind],
             positions=dict(self._positions),
         )
 

@@ -1,5 +1,7 @@
 """A stream's clock, groups and open panes."""
 
+import math
+
 from monitor.arrays import Tree
 from monitor.state.migrations.format_1 import records, samples
 
@@ -7,7 +9,7 @@ from monitor.state.migrations.format_1 import records, samples
 def intake(old: Tree) -> Tree:
     return {
         "reader": records.reader(old["reader"]),
-        "clock": records.clock(old["clock"]),
+        "watermark": records.watermark(old["clock"]),
         "complete_from": old["complete_from"],
         "groups": old["groups"],
         "places": [[group, places] for group, places in old["places"].items()],
@@ -17,6 +19,7 @@ def intake(old: Tree) -> Tree:
 
 def _window(old: Tree) -> Tree:
     return old | {
+        "left_at": -math.inf,
         "open": [[int(index), _open_pane(pane)] for index, pane in old["open"].items()],
         "catalog": records.catalog(old["catalog"]),
     }

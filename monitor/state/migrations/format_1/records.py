@@ -1,5 +1,7 @@
 """What was learned about classes, ids and fields, and the open time slots."""
 
+import math
+
 from monitor.arrays import Tree
 
 
@@ -19,8 +21,8 @@ def catalog(old: Tree) -> Tree:
     return old | {"fields": dict(old["fields"])}
 
 
-def clock(old: Tree) -> Tree:
-    return {"recent": old}
+def watermark(old: Tree) -> Tree:
+    return {"time": -math.inf, "recent": old}
 
 
 def table(old: Tree) -> Tree:
@@ -33,5 +35,5 @@ def _slots(old: Tree) -> Tree:
     return old | {
         "held": {"records": [table(held["table"]), held["tags"]], "arrived": arrived, "seen": seen},
         "catalog": catalog(old["catalog"]),
-        "clock": clock(old["clock"]),
+        "watermark": watermark(old["clock"]),
     }
