@@ -5,6 +5,7 @@ Compiled code releases the GIL, divides by zero as NumPy does, and is cached on 
 """
 
 import ast
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -16,7 +17,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -52,12 +52,27 @@ class _Cache(FunctionCache):
         self._cache_file._source_stamp = _fingerprint(function.__module__)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first import its whole compiler, and SciPy. Loading needs only the runtime.
-        rtsys.initialize(target_context)
-        compiled = self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        try:
+            compiled = super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        except Exception:  # such as the empty files that a power cut leaves
+            compiled = None
+            _say_once(logging.WARNING, "Some compiled code on disk is damaged, and is replaced.")
+            with contextlib.suppress(OSError):
+                self.flush()  # type: ignore[no-untyped-call]
         if compiled is None:
             _say_once(logging.INFO, "Compiling for this processor. Later runs reuse the result.")
         return compiled
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+        except Exception as error:  # a full disk, or an index that could not be replaced
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            _say_once(
+                logging.WARNING,
+                f"Compiled code cannot be kept ({cause}), so the next start compiles it again. "
+                "Set NUMBA_CACHE_DIR to a writable folder with room.",
+            )
 
 
 class _NoCache(NullCache):

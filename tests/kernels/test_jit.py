@@ -35,7 +35,7 @@ def toy(tmp_path):
     return folder
 
 
-def start(toy):
+def start(toy, before=""):
     """The result, and what was logged."""
     environment = os.environ | {
         "PYTHONPATH": str(toy.parent),
@@ -43,7 +43,7 @@ def start(toy):
         "XDG_CACHE_HOME": str(toy.parent / "home" / "cache"),
         "NUMBA_CACHE_DIR": "",
     }
-    command = [sys.executable, "-B", "-c", SCRIPT]
+    command = [sys.executable, "-B", "-c", before + SCRIPT]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     return int(done.stdout), done.stderr
 
@@ -67,3 +67,19 @@ def test_runs_and_names_the_fix_where_nothing_can_be_written_to(toy):
     result, logged = start(toy)
     assert result == 6
     assert "NUMBA_CACHE_DIR" in logged
+
+
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_empty_cache_files_are_replaced(toy, files):
+    start(toy)
+    (file,) = (toy / "__pycache__").glob(files)
+    file.write_bytes(b"")
+    result, logged = start(toy)
+    assert (result, "damaged" in logged) == (6, True)
+    assert start(toy) == (6, "")
+
+
+def test_runs_when_the_cache_cannot_take_the_result(toy):
+    result, logged = start(toy, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (500, 500)); ")
+    assert (result, "cannot be kept (File too large)" in logged) == (6, True)
+    assert start(toy)[0] == 6
