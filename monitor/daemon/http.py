@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol
 
 from monitor.config.daemon import split_address
+from monitor.daemon.connections import Connections
 from monitor.daemon.preflight import Access
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
@@ -54,10 +55,11 @@ class Server(socketserver.ThreadingTCPServer):
 
     allow_reuse_address = True
     daemon_threads = True
-    request_queue_size = 64
+    request_queue_size = 1024
 
     def __init__(self, listen: str, access: Access, subject: Subject) -> None:
         self.access, self.subject = access, subject
+        self.connections = Connections()
         host, port = split_address(listen)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
@@ -81,11 +83,19 @@ class Server(socketserver.ThreadingTCPServer):
         if tls := self.access.tls:
             # The handshake comes with the first read, so a silent client holds only its own thread.
             connection = tls.wrap_socket(connection, True, do_handshake_on_connect=False)
+        self.connections.add(connection)
         return connection, address
+
+    def service_actions(self) -> None:
+        self.connections.end_overdue()
+
+    def shutdown_request(self, request: Any) -> None:
+        self.connections.remove(request)
+        super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         error = sys.exception()
-        if isinstance(error, ssl.SSLError):
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
             _log.warning("A client failed at TLS: %s", error.reason)
         elif not isinstance(error, OSError):  # which is a client that went away
             _log.exception("A request failed")
@@ -93,7 +103,6 @@ class Server(socketserver.ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
-    timeout = 10
 
     def do_GET(self) -> None:
         path, subject = self.path.partition("?")[0], self.server.subject
@@ -102,6 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE)
         elif not self._authorised():
             self._answer(HTTPStatus.UNAUTHORIZED, headers={"WWW-Authenticate": "Bearer"})
+        elif not self.server.connections.begin_page(self.connection):
+            self._answer(HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "1"})
         elif path in _PAGES:
             kind, render = _PAGES[path]
             body, headers = render(subject.snapshot()), {"Content-Type": kind}

@@ -3,6 +3,7 @@ import http.client
 import json
 import socket
 import ssl
+import threading
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
@@ -10,12 +11,13 @@ import pytest
 
 from monitor.assessment import Assessment
 from monitor.config.daemon import HttpSettings
+from monitor.daemon import connections
 from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
 from tests.services.certificates import Authority
 from tests.services.fixtures import need
-from tests.services.process import fetch
+from tests.services.process import eventually, fetch
 
 SNAPSHOT = Snapshot(0, (StreamStatus("edge", (WindowStatus(Assessment("edge", "short")),)),))
 
@@ -84,3 +86,40 @@ def test_tls_is_served_while_another_client_stays_silent(serve, tmp_path):
         assert "labelmon_judged" in fetch(f"{server.url}metrics", context=trusting)
     with pytest.raises((OSError, http.client.HTTPException)):
         ask(server, "/metrics")
+
+
+def test_slow_clients_take_a_bounded_number_of_threads_and_the_port_still_answers(serve):
+    server, threads = serve(), threading.active_count()
+    with ExitStack() as clients:
+        for _ in range(400):
+            client = clients.enter_context(socket.create_connection(server.server_address))
+            client.sendall(b"GET /metrics HTTP/1.1\r\nX-Slow: ")
+        assert [ask(server, path).status for path in ("/-/healthy", "/metrics")] == [200, 200]
+        eventually(lambda: threading.active_count() <= threads + 128, seconds=5)
+
+
+def test_a_request_that_trickles_in_is_ended(serve, monkeypatch):
+    monkeypatch.setattr(connections, "REQUEST_SECONDS", 0.3)
+    with socket.create_connection(serve().server_address) as client:
+
+        def hung_up():
+            try:
+                client.sendall(b"G")
+            except OSError:
+                return True
+
+        eventually(hung_up, seconds=5)
+
+
+def test_a_probe_is_answered_while_every_page_is_stuck(serve, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_PAGES", 2)
+    server, entered, release = serve(), threading.Semaphore(0), threading.Event()
+    server.subject.snapshot = lambda: (entered.release(), release.wait(), SNAPSHOT)[-1]
+    with ExitStack() as clients:
+        clients.callback(release.set)
+        for _ in range(2):
+            client = clients.enter_context(socket.create_connection(server.server_address))
+            client.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+            assert entered.acquire(timeout=20)
+        assert [ask(server, path).status for path in ("/metrics", "/-/healthy")] == [503, 200]
+    eventually(lambda: ask(server, "/metrics").status == 200)
