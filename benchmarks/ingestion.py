@@ -21,9 +21,9 @@ from monitor.daemon.service import open_kafka
 from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
 from monitor.demo.generator import FlowGenerator
+from monitor.pipeline.assess import assess_window
 from monitor.pipeline.offline import read_window
 from monitor.pipeline.track import Key
-from monitor.pipeline.weigh import weigh
 from monitor.runtime import tune_interpreter
 from monitor.state.store import Store
 from tests.flows import chunk_of
@@ -134,7 +134,7 @@ def _battery(records: list[dict[str, Any]]) -> Iterator[Callable[[], Any]]:
     settings = Settings.model_validate({"streams": [{"name": "flows"}]})
     window = read_window([chunk_of(records)], settings.streams[0], settings.battery)
     workers = Workers(1, on_restart=lambda: None)
-    assess = partial(weigh, "flows", Key(None, "all"), window, settings.battery, workers)
+    assess = partial(assess_window, "flows", Key(None, "all"), window, settings.battery, workers)
 
     @contextmanager
     def running() -> Iterator[None]:

@@ -13,8 +13,8 @@ from benchmarks.common import DATASETS
 from monitor.arrays import Texts
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
+from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
-from monitor.pipeline.judge import Judge
 from monitor.pipeline.offline import threads
 from monitor.sources.frames import read_frame
 
@@ -105,8 +105,8 @@ class Replay:
         )
         self._time = 1_700_000_000
         self._intake = Intake(settings.streams[0], settings.battery)
-        ((key, self._track),) = self._intake.tracks.items()
-        self.judge = Judge(settings, "table", key, self._track.sliding.settings)
+        (self._track,) = self._intake.tracks.values()
+        self.evaluator = Evaluator(settings, "table", self._track)
 
     def step(self, pane: pd.DataFrame) -> Assessment:
         for chunk in read_frame(pane):
@@ -116,9 +116,8 @@ class Replay:
         step = self._track.step()
         assert step is not None
         with threads(1) as executor:
-            assessment = self.judge.judge(step, executor)
+            assessment = self.evaluator.evaluate(step, (), executor)
         assert not assessment.failures, assessment.failures
-        self._track.sliding.screen = self.judge.screen
         return assessment
 
     def fires(self, pane: pd.DataFrame) -> bool:

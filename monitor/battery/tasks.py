@@ -4,8 +4,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
+from monitor.errors import cause_of
+
+Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Any]
 Progress: TypeAlias = Callable[[int, int], None]
 """Takes the number of tasks that are over, and the number in all."""
@@ -45,7 +48,7 @@ class Dispatcher:
                 for index in indices:
                     pending[self.executor.submit(jobs[name][index])] = (name, index)
             except RuntimeError as error:  # The executor is broken, or shut down.
-                fail(name, _describe(error))
+                fail(name, cause_of(error))
 
         try:
             for name, tasks in jobs.items():
@@ -66,6 +69,15 @@ class Dispatcher:
                 fail(name, LATE)
         return {name: [parts[at] for at in sorted(parts)] for name, parts in results.items()}
 
+    def result(self, name: str, future: Future[Result]) -> Result | None:
+        """Wait for a task that was submitted earlier. A failure goes in `failures`."""
+        done = wait([future], self._seconds_left()).done
+        if cause := _cause_of_failure(future) if done else LATE:
+            future.cancel()
+            self.failures[name] = cause
+            return None
+        return future.result()
+
     def _seconds_left(self) -> float | None:
         return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
 
@@ -79,8 +91,4 @@ def _cause_of_failure(future: Future[Any]) -> str | None:
     if future.cancelled():
         return "was cancelled"
     error = future.exception()
-    return None if error is None else _describe(error)
-
-
-def _describe(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split())[:300]
+    return None if error is None else cause_of(error)

@@ -1,4 +1,4 @@
-"""Wire the streams, the workers, the scheduler and the port together, and take them down."""
+"""Wire the streams, the workers, the lanes and the port together, and take them down."""
 
 import gc
 import logging
@@ -11,21 +11,20 @@ from datetime import UTC
 from functools import partial
 from typing import Self
 
-from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from loky import cpu_count
 
 from monitor.arrays import Tree
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
-from monitor.daemon.assessor import Pool
+from monitor.daemon.backoff import BackOff
 from monitor.daemon.dask import DaskCluster
 from monitor.daemon.http import Server
+from monitor.daemon.lanes import Lane
 from monitor.daemon.preflight import Access
-from monitor.daemon.rests import Rests
 from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
-from monitor.daemon.workers import Workers, WorkersClosed
+from monitor.daemon.workers import Pool, Workers
 from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
 from monitor.sources.decoders.decoder import Decoder
@@ -34,7 +33,6 @@ from monitor.sources.kafka.source import KafkaSource
 from monitor.sources.live import LiveSource
 from monitor.state.store import Store
 
-TRIGGER_INTERVAL = 0.2
 TIDY_INTERVAL = 60
 STREAMS_STOP, PROCESS_STOP = 4, 9
 """Seconds that the polling threads, and then the whole process, get to end."""
@@ -55,21 +53,18 @@ class Daemon:
         self._worker_restarts = 0
         self._reload_failed = False
         self._streams = self._restore(settings)
-        self._pool, self._rests = self._open_pool(), Rests(settings)
+        self._pool = self._open_pool()
         self._server = Server(settings.listen, Access.of(settings.http), self)
         self.url = self._server.url
         self._scheduler = BackgroundScheduler(
             timezone=UTC,
-            executors={"default": ThreadPoolExecutor(2)},
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
         )
-        self._scheduler.add_job(self._assess, "interval", seconds=TRIGGER_INTERVAL)
         self._scheduler.add_job(self._tidy, "interval", seconds=TIDY_INTERVAL)
 
     def __enter__(self) -> Self:
         gc.freeze()  # so that the collection of each minute passes over the libraries
-        for stream in self._streams:
-            stream.start()
+        self._start_streams()
         self._scheduler.start()
         self.ready = True
         self._server.start()
@@ -113,16 +108,13 @@ class Daemon:
             reload_failed=self._reload_failed,
         )
 
-    def _assess(self) -> None:
-        """One battery at a time, with all the workers. Panes that close meanwhile share a run."""
-        streams, pool = self._streams, self._pool
-        for stream in streams:
-            try:
-                stream.answer_requests()
-                stream.assess(pool, self._rests)
-            except (Exception, WorkersClosed):
-                if not stream.stopping:  # or else its workers were taken away on purpose
-                    _log.exception("An assessment failed", extra={"stream": stream.name})
+    def _start_streams(self) -> None:
+        """One battery runs at a time, with all the workers. Detection never waits for it."""
+        assess = partial(Stream.assess, pool=self._pool, backoff=BackOff(self._settings))
+        for stream in self._streams:
+            stream.start()
+        Lane("detection", self._streams, Stream.detect).start()
+        Lane("battery", self._streams, assess).start()
 
     def _tidy(self) -> None:
         gc.collect()
@@ -158,9 +150,8 @@ class Daemon:
             for stream in streams:
                 if stream.name in earlier:
                     stream.succeed(earlier[stream.name])
-                stream.start()
-            self._pool, self._rests = self._open_pool(), Rests(self._settings)
-            self._streams = streams
+            self._streams, self._pool = streams, self._open_pool()
+            self._start_streams()
 
     def _restore(self, settings: Settings) -> list[Stream]:
         return [Stream(settings, one, self._store, self._open_source) for one in settings.streams]

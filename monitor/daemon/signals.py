@@ -1,4 +1,4 @@
-"""The signals that steer the daemon, as a queue that its main thread reads."""
+"""The signals that steer the daemon, for its main thread to read."""
 
 import queue
 import signal
@@ -13,7 +13,10 @@ class Signals:
             signal.signal(number, lambda received, frame: self._received.put(received))
 
     def wait(self, seconds: float) -> int | None:
+        """One signal for all that have come: a stop goes first, and many reloads are one."""
         try:
-            return self._received.get(timeout=seconds)
+            received = {self._received.get(timeout=seconds)}
         except queue.Empty:
             return None
+        received.update(self._received.get() for _ in range(self._received.qsize()))
+        return min(received, key=lambda number: number == signal.SIGHUP)

@@ -11,16 +11,24 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, Protocol
 
 from monitor.logs import configure_logging
 from monitor.runtime import tune_interpreter
 
 _SPAWN = multiprocessing.get_context("spawn")
 _log = logging.getLogger(__name__)
+
+
+class Pool(Protocol):
+    def lease(self) -> AbstractContextManager[Executor]:
+        """An executor for one piece of work. What is not done at its end is given up."""
+        ...
+
+    def close(self) -> None: ...
 
 
 class WorkerLostError(RuntimeError):

@@ -1,6 +1,6 @@
 """Decide the four label alerts of one window, step by step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -40,16 +40,21 @@ class Watch:
         self._weaknesses = {UNRELATED: Weakness(), LOW: Weakness()}
         self._gathered: Batch | None = None
 
-    def advance(
+    def observe(self, pane: Pane) -> None:
+        """Take the next pane. Nothing is learned while the score is weak."""
+        self._take(pane, learn=not any(one.onset for one in self._weaknesses.values()))
+        for weakness in self._weaknesses.values():
+            weakness.wait(1, self._window_panes)
+        self.findings = replace(self.findings, alerts=tuple(self._alerts()))
+
+    def note_score(
         self,
-        panes: Sequence[Pane],
         window: Window,
         battery: BatteryResult | None,
         score: Score | None,
         mislabels: Mislabels | None,
-    ) -> Findings:
-        """Take the panes that closed since the last call, and the figures of the window that ends
-        with the newest. Those are None when it was not judged."""
+    ) -> None:
+        """Take the figures of a window. They are None when it was not judged."""
         signs = {}
         if battery and score:
             signs[UNRELATED] = unrelated(battery, score)
@@ -60,14 +65,13 @@ class Watch:
             self._history = History(self._settings.min_rise)  # it began with a fault
         self._was_judged |= bool(signs)
 
-        for pane in panes:
-            self._take(pane, window, learn=not weak)
+        if not len(window.sample):
+            self.findings = Findings()
 
         suspects = mislabels.suspects[:MAX_SUSPECTS] if mislabels else ()
         onset = Onset(window.start, window.records_seen - window.records, suspects)
         dropped, disputed = self._history.strays.firing is not None, self._history.firing
         for name, weakness in self._weaknesses.items():
-            weakness.wait(len(panes), self._window_panes)
             if score and signs:
                 weakness.observe(signs[name], score, onset, 1 if dropped else self._window_panes)
             # Where a fault alone made a second class, its end leaves the battery nothing to judge.
@@ -75,20 +79,18 @@ class Watch:
                 weakness.clear()
             weakness.explained |= disputed and weakness.onset is not None
         self.findings = replace(self.findings, alerts=tuple(self._alerts()))
-        return self.findings
 
-    def _take(self, pane: Pane, window: Window, *, learn: bool) -> None:
+    def _take(self, pane: Pane, *, learn: bool) -> None:
         batch = Batch.of(pane)
         batch = self._gathered.joined(batch) if self._gathered else batch
         self._gathered = None
         if not len(batch) or not batch.sample.features.columns:
-            if not len(window.sample):
-                self.findings = Findings()
-        elif len(batch) < LEAST_BATCH and batch.panes < self._window_panes:
+            return
+        if len(batch) < LEAST_BATCH and batch.panes < self._window_panes:
             self._gathered = batch
         else:
             random = np.random.default_rng([self._seed, pane.number])
-            self.findings = self._history.review(batch, window.ignored, random, learn=learn)
+            self.findings = self._history.review(batch, pane.ignored, random, learn=learn)
 
     def _alerts(self) -> Iterator[Alert]:
         floor = self._settings.score_floor

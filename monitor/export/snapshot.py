@@ -2,23 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Annotated, Self
 
 from monitor.assessment import Assessment
 from monitor.config.stream import WindowSettings
+from monitor.stored import Stored
 
 
 @dataclass(frozen=True)
 class Point:
     """One assessment, as the history keeps it."""
 
-    time: float | None
-    records_seen: int
-    score: float | None
-    mislabel_ratio: float | None
-    contradiction_ratio: float | None
-    alerts: tuple[str, ...]
-    note: str | None = None
+    time: Annotated[float | None, Stored("time")]
+    records_seen: Annotated[int, Stored("records_seen")]
+    score: Annotated[float | None, Stored("score")]
+    mislabel_ratio: Annotated[float | None, Stored("mislabel_ratio")]
+    contradiction_ratio: Annotated[float | None, Stored("contradiction_ratio")]
+    alerts: Annotated[tuple[str, ...], Stored("alerts")]
+    note: Annotated[str | None, Stored("note")] = None
     """What an operator did at this point, such as accepting a change."""
 
     @classmethod

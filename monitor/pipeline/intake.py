@@ -235,7 +235,6 @@ class Intake:
         self.tracks = {key: track for key, track in self.tracks.items() if key in closed}
         for key, track in self.tracks.items():
             track.sliding.closed.panes.extend(closed[key])
-            track.waiting.extend(closed[key])
         for group in list(self._group_seen) if self.stream.group_by else [None]:
             self._tracks_of(group)
 

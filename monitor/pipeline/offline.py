@@ -17,10 +17,10 @@ from monitor.config.battery import BatterySettings
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.errors import InputError
+from monitor.pipeline.assess import assess_window, why_not_judged
+from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
-from monitor.pipeline.judge import Judge
 from monitor.pipeline.track import Key, Track
-from monitor.pipeline.weigh import weigh, why_not_judged
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
@@ -61,7 +61,9 @@ def assess(
     window = read_window(chunks, stream, settings.battery)
     with threads(settings.workers) as executor:
         key = Key(None, _EVERYTHING.name)
-        return weigh(stream.name, key, window, settings.battery, executor, progress=progress)
+        return assess_window(
+            stream.name, key, window, settings.battery, executor, progress=progress
+        )
 
 
 def compare(
@@ -85,16 +87,18 @@ def replay(
     """Assess every step in the input's own order, and emit each from the first full window on.
     Return how many records of all the input were rejected, by reason."""
     stream = settings.streams[0]
-    judges: dict[Track, Judge] = {}
+    evaluators: dict[Track, Evaluator] = {}
     emitted = False
 
     def on_close(track: Track) -> None:
         nonlocal emitted
-        if track not in judges:
-            judges[track] = Judge(settings, stream.name, track.key, track.sliding.settings)
+        if track not in evaluators:
+            for gone in evaluators.keys() - intake.tracks.values():
+                del evaluators[gone]
+            evaluators[track] = Evaluator(settings, stream.name, track)
         if step := track.step():
-            assessment = judges[track].judge(step, executor)
-            track.sliding.screen = judges[track].screen
+            peers = [evaluators[one] for one in intake.tracks.values() if one in evaluators]
+            assessment = evaluators[track].evaluate(step, peers, executor)
             if step.window.full:
                 emitted = True
                 emit(assessment)

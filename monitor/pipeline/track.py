@@ -1,6 +1,5 @@
-"""One window of one group, and the panes that it has not handed over yet."""
+"""One window of one group, over time."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
@@ -13,9 +12,6 @@ from monitor.windows.pane import Pane, Window
 from monitor.windows.sampling import Sampler
 from monitor.windows.sliding import SlidingWindow
 
-MAX_WAITING_PANES = 32
-"""In a longer backlog the oldest panes go unreviewed."""
-
 
 class Key(NamedTuple):
     group: str | None
@@ -24,10 +20,10 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """What a judge needs. It is immutable, so another thread may hold it."""
+    """What a battery needs. It is immutable, so another thread may hold it."""
 
     panes: tuple[Pane, ...]
-    """Those that closed since the last step, oldest first."""
+    """Those of the window that closed since the last step, oldest first."""
     window: Window
     """The one that ends with the newest pane."""
 
@@ -45,7 +41,6 @@ class Track:
         on_close: "Callable[[Track], None]",
     ) -> None:
         self.key = key
-        self.waiting: deque[Pane] = deque(maxlen=MAX_WAITING_PANES)
         self.sliding = SlidingWindow(
             window,
             Sampler.of(battery),
@@ -56,15 +51,23 @@ class Track:
             shown=stream.suspect_fields,
         )
         self._on_close = on_close
+        self._next_pane = 0
+
+    @property
+    def due(self) -> bool:
+        """Whether `step` has anything. Any thread may ask."""
+        try:
+            return self.sliding.closed.panes[-1].number >= self._next_pane
+        except IndexError:
+            return False
 
     def step(self) -> Step | None:
-        """Hand over what has closed since the last call, if anything."""
-        if not self.waiting or not self.sliding.closed.panes:
+        """The newest window, unless the last call gave it already."""
+        panes = tuple(pane for pane in self.sliding.closed.panes if pane.number >= self._next_pane)
+        if not panes:
             return None
-        panes = tuple(self.waiting)
-        self.waiting.clear()
+        self._next_pane = panes[-1].number + 1
         return Step(panes, self.sliding.window())
 
     def _closed(self, pane: Pane) -> None:
-        self.waiting.append(pane)
         self._on_close(self)

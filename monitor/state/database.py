@@ -4,6 +4,8 @@ import fcntl
 import os
 import sqlite3
 import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from monitor.errors import InputError
@@ -22,6 +24,10 @@ CREATE TABLE history (
 );
 CREATE INDEX history_by_track ON history (stream, track);
 CREATE INDEX history_by_age ON history (written);
+CREATE TABLE incidents (
+    stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL,
+    written REAL NOT NULL, data BLOB NOT NULL, PRIMARY KEY (stream, track, id)
+);
 CREATE TABLE requests (
     id INTEGER PRIMARY KEY AUTOINCREMENT, written REAL NOT NULL,
     stream TEXT NOT NULL, old TEXT, new TEXT, done INTEGER NOT NULL DEFAULT 0, refusal TEXT
@@ -48,17 +54,53 @@ def lock(folder: Path) -> int | None:
     return descriptor
 
 
-def connect(folder: Path | None) -> sqlite3.Connection:
-    """Open the folder's file, and set it up if it is empty. Without a folder it is in memory."""
-    connection = sqlite3.connect(folder / FILE if folder else ":memory:", check_same_thread=False)
+@contextmanager
+def new_file(path: Path) -> Iterator[sqlite3.Connection]:
+    """A private database that gets its name only once it is whole."""
+    unfinished = path.with_suffix(".partial")
     try:
-        if connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+        unfinished.unlink(missing_ok=True)
+        unfinished.touch(0o600)
+        with closing(sqlite3.connect(unfinished)) as connection:
+            connection.execute("PRAGMA journal_mode = OFF")
+            yield connection
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def create(folder: Path) -> None:
+    """Set the file up if there is none. So an empty one is always a sign of damage."""
+    try:
+        if not (folder / FILE).exists():
+            with new_file(folder / FILE) as connection:
+                _set_up(connection)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"cannot keep state in {folder}: {error}") from None
+
+
+def _set_up(connection: sqlite3.Connection) -> None:
+    connection.executescript(
+        f"""BEGIN; {_SCHEMA} INSERT INTO instance VALUES ('{uuid.uuid4().hex}');
+        PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; COMMIT;"""
+    )
+
+
+def connect(folder: Path | None) -> sqlite3.Connection:
+    """Open the folder's file in whichever format it has. Without a folder it is in memory."""
+    if folder and not (folder / FILE).stat().st_size:
+        raise damaged(folder, f"{FILE} is empty")
+    try:
+        connection = sqlite3.connect(
+            folder / FILE if folder else ":memory:", check_same_thread=False
+        )
+    except sqlite3.Error as error:
+        raise InputError(f"cannot use the state in {folder}: {error}") from None
+    try:
+        if folder:
             _verify(connection, folder)
         else:
-            connection.executescript(
-                f"""BEGIN; {_SCHEMA} INSERT INTO instance VALUES ('{uuid.uuid4().hex}');
-                PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {FORMAT}; COMMIT;"""
-            )
+            _set_up(connection)
         connection.executescript(
             f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
             PRAGMA journal_size_limit = {2**23};"""

@@ -9,13 +9,23 @@ marks what may be null.
 
 from pathlib import Path
 
+from monitor.export.snapshot import Point
+from monitor.pipeline.detector import Detector
+from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
-from monitor.pipeline.judge import Judge
+from monitor.state.checkpoint import Head
 from monitor.state.database import FORMAT
 from monitor.stored import describe
 from monitor.windows.pane import Pane
 
-PARTS: dict[str, type] = {"intake": Intake, "pane": Pane, "judge": Judge}
+PARTS: dict[str, type] = {
+    "head": Head,
+    "head.intake": Intake,
+    "pane": Pane,
+    "detector": Detector,
+    "evaluator": Evaluator,
+    "history": Point,
+}
 FILE = Path(__file__).with_name("schemas") / f"format_{FORMAT}.txt"
 
 

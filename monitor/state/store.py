@@ -11,12 +11,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from monitor.arrays import Tree
 from monitor.errors import InputError
-from monitor.state.database import FILE, connect, lock
+from monitor.state.codec import decode, encode
+from monitor.state.database import connect, create, lock
 from monitor.state.requests import Request
 from monitor.state.upgrade import upgrade
 
 _log = logging.getLogger(__name__)
+MAX_UNSAVED_POINTS = 20_000
+"""While saving fails, older points than these are lost."""
+
+
+@dataclass(frozen=True)
+class Additions:
+    """The rows that a save adds to those before. A track is given by its name."""
+
+    history: Sequence[tuple[str, Tree]] = ()
+    """Points, each with its track."""
+    incidents: Mapping[tuple[str, str], Tree] = field(default_factory=dict)
+    """By track and id. Each replaces what was stored of it."""
+    answers: Mapping[int, str | None] = field(default_factory=dict)
+    """The requests that were dealt with, each with the reason if it was refused."""
+
+    def __add__(self, later: Self) -> Self:
+        return type(self)(
+            (*self.history, *later.history)[-MAX_UNSAVED_POINTS:],
+            {**self.incidents, **later.incidents},
+            {**self.answers, **later.answers},
+        )
 
 
 @dataclass(frozen=True)
@@ -27,10 +50,7 @@ class Checkpoint:
     """The offsets, with whatever changes from record to record."""
     parts: Mapping[str, Callable[[], bytes]]
     """The large rest. A part never changes under its name, so each is encoded and written once."""
-    history: Sequence[tuple[str, Mapping[str, Any]]] = ()
-    """New points, each with the name of its track."""
-    answers: Mapping[int, str | None] = field(default_factory=dict)
-    """The requests that were dealt with, each with the reason if it was refused."""
+    additions: Additions = field(default_factory=Additions)
 
 
 class Store:
@@ -44,6 +64,8 @@ class Store:
         self._lock = threading.Lock()
         self._held = _claim(folder) if folder else None
         try:
+            if folder:
+                create(folder)
             self._connection = connect(folder)
         except InputError:
             self._release()
@@ -73,29 +95,42 @@ class Store:
         )
         return [json.loads(row[0]) for row in reversed(self._query(query, stream, track, limit))]
 
-    def requests(self, stream: str) -> list[Request]:
-        query = (
-            "SELECT id, stream, old, new FROM requests WHERE stream = ? AND NOT done ORDER BY id"
-        )
-        return [Request(*row) for row in self._query(query, stream)]
+    def incidents(self, stream: str) -> list[tuple[str, Tree]]:
+        """Each with its track, in the order in which they opened."""
+        query = "SELECT track, data FROM incidents WHERE stream = ? ORDER BY rowid"
+        return [(track, decode(data)) for track, data in self._query(query, stream)]
+
+    def requests(self, stream: str, after: int = 0) -> list[Request]:
+        """Those that are not dealt with, and whose id is above `after`."""
+        query = """SELECT id, stream, old, new FROM requests
+            WHERE stream = ? AND id > ? AND NOT done ORDER BY id"""
+        return [Request(*row) for row in self._query(query, stream, after)]
 
     def save(self, stream: str, checkpoint: Checkpoint) -> None:
-        """Write all of it, or raise and write nothing."""
-        with self._lock, self._connection:
-            self._write(stream, checkpoint)
-
-    def _write(self, stream: str, checkpoint: Checkpoint) -> None:
+        """Write all of it, or raise and write nothing. One thread saves a stream at a time."""
         now, execute = time.time(), self._connection.execute
-        execute("REPLACE INTO streams VALUES (?, ?, ?)", (stream, now, checkpoint.head))
-        stored = {row[0] for row in execute("SELECT name FROM parts WHERE stream = ?", (stream,))}
-        for name in stored - checkpoint.parts.keys():
-            execute("DELETE FROM parts WHERE stream = ? AND name = ?", (stream, name))
-        for name in checkpoint.parts.keys() - stored:
-            execute("INSERT INTO parts VALUES (?, ?, ?)", (stream, name, checkpoint.parts[name]()))
-        for track, point in checkpoint.history:
+        stored = {row[0] for row in self._query("SELECT name FROM parts WHERE stream = ?", stream)}
+        new = {name: data() for name, data in checkpoint.parts.items() if name not in stored}
+        with self._lock, self._connection:
+            execute("REPLACE INTO streams VALUES (?, ?, ?)", (stream, now, checkpoint.head))
+            for name in stored - checkpoint.parts.keys():
+                execute("DELETE FROM parts WHERE stream = ? AND name = ?", (stream, name))
+            for name, data in new.items():
+                execute("INSERT INTO parts VALUES (?, ?, ?)", (stream, name, data))
+            self._add(stream, now, checkpoint.additions)
+
+    def _add(self, stream: str, now: float, additions: Additions) -> None:
+        execute = self._connection.execute
+        for track, point in additions.history:
             row = (stream, track, now, json.dumps(point))
             execute("INSERT INTO history VALUES (?, ?, ?, ?)", row)
-        for number, refusal in checkpoint.answers.items():
+        for (track, name), incident in additions.incidents.items():
+            execute(
+                """INSERT INTO incidents VALUES (?, ?, ?, ?, ?) ON CONFLICT (stream, track, id)
+                DO UPDATE SET written = excluded.written, data = excluded.data""",
+                (stream, track, name, now, encode(incident)),
+            )
+        for number, refusal in additions.answers.items():
             execute("UPDATE requests SET done = 1, refusal = ? WHERE id = ?", (refusal, number))
 
     def prune(self, before: float, streams: Sequence[str]) -> None:
@@ -104,6 +139,7 @@ class Store:
         try:
             with self._lock, self._connection:
                 execute("DELETE FROM history WHERE written < ?", (before,))
+                execute("DELETE FROM incidents WHERE written < ?", (before,))
                 execute("DELETE FROM requests WHERE done AND written < ?", (before,))
                 stale = execute("SELECT stream FROM streams WHERE saved < ?", (before,)).fetchall()
                 for stream in {row[0] for row in stale}.difference(streams):
@@ -136,7 +172,6 @@ def _claim(folder: Path) -> int:
         # `labelmon accept` takes the lock for an instant, to see whether a daemon is running.
         for _ in range(5):
             if (held := lock(folder)) is not None:
-                os.close(os.open(folder / FILE, os.O_RDWR | os.O_CREAT, 0o600))
                 return held
             time.sleep(0.1)
     except OSError as error:

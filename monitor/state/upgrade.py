@@ -1,13 +1,11 @@
 """Bring a state file of an earlier format up to the present one, after a backup."""
 
 import logging
-import os
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from monitor.state.codec import decode, encode
-from monitor.state.database import FORMAT, damaged, format_of
+from monitor.state.database import FORMAT, damaged, format_of, new_file
 from monitor.state.migrations import MIGRATIONS, Migration
 
 _log = logging.getLogger(__name__)
@@ -19,7 +17,9 @@ def upgrade(connection: sqlite3.Connection, folder: Path) -> None:
     found = format_of(connection)
     if found == FORMAT:
         return
-    backup = _back_up(connection, folder / f"state.format-{found}.sqlite")
+    backup = folder / f"state.format-{found}.sqlite"
+    with new_file(backup) as copy:
+        connection.backup(copy)
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         for step in range(found, FORMAT):
@@ -34,20 +34,6 @@ def upgrade(connection: sqlite3.Connection, folder: Path) -> None:
                     raise damaged(folder, f"stream {stream}: {error!r}") from None
         connection.execute(f"PRAGMA user_version = {FORMAT}")
     _log.info("The state is upgraded", extra={"format": FORMAT, "backup": str(backup)})
-
-
-def _back_up(connection: sqlite3.Connection, backup: Path) -> Path:
-    """Only a whole copy ever has the backup's name."""
-    unfinished = backup.with_suffix(".partial")
-    try:
-        unfinished.unlink(missing_ok=True)
-        os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT, 0o600))
-        with closing(sqlite3.connect(unfinished)) as copy:
-            copy.execute("PRAGMA journal_mode = OFF")
-            connection.backup(copy)
-        return unfinished.replace(backup)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _migrate(connection: sqlite3.Connection, stream: str, migration: Migration) -> None:

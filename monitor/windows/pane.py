@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -50,6 +50,8 @@ class Pane(Span):
     may be in `sample` too."""
     screened: Annotated[Mapping[str, int], Stored("screened")]
     """How many records passed the screen, per given class."""
+    ignored: Annotated[Mapping[str, str], Stored("ignored")] = field(default_factory=dict)
+    """The fields that were not features when it closed, each with its reason."""
 
 
 @dataclass(frozen=True)

@@ -207,6 +207,7 @@ class SlidingWindow:
             number=self._panes_closed,
             lookalikes=held.take(lookalikes),
             screened=dict(pane.screened),
+            ignored=self._catalog.ignored,
         )
 
     def _shown_values(self, table: Table) -> Texts:

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from monitor.config.settings import Settings
-from monitor.daemon.rests import Rests
+from monitor.daemon.backoff import BackOff
 from monitor.daemon.stream import Stream
 from monitor.sources.live import Delivery, SourceStatus
 from monitor.state.store import Store
@@ -21,7 +21,7 @@ class Rig:
         self._settings = Settings(battery=battery, streams=[stream])
         self._folder = folder
         self._deliveries = queue.Queue()
-        self._taken = False
+        self._taken = self.paused = False
         self.status = SourceStatus(up=True)
 
     def __enter__(self):
@@ -39,17 +39,21 @@ class Rig:
         self.stream.join(time.monotonic() + 60)
         self.store.__exit__()
 
-    def feed(self, records=(), at=None, reached=None, behind=(), place="flows:0"):
-        """Deliver the records, stamped `at`, and assess what they close."""
+    def feed(self, *records, **delivery):
+        """Deliver the records, and take turns in both lanes until all that they close is done."""
+        self.deliver(*records, **delivery)
+        while self.stream.detect() or self.stream.assess(self, BackOff(self._settings)):
+            pass
+        return self.assessments()
+
+    def deliver(self, records=(), at=None, reached=None, behind=(), place="flows:0"):
+        """Deliver the records, stamped `at`, and wait until the stream has taken them."""
         first = self.positions.get(place, 0)
         times = [time.time() if at is None else at] * len(records)
         chunks = [chunk_of(records, times, first, place)] if records else []
         positions = self.positions | {place: first + len(records)}
         self._deliveries.put(Delivery(chunks, reached, behind, positions))
         self._deliveries.join()
-        self.stream.answer_requests()
-        self.stream.assess(self, Rests(self._settings))
-        return self.assessments()
 
     def assessments(self, now=None):
         return [window.assessment for window in self.windows(now)]
@@ -69,6 +73,7 @@ class Rig:
         return self
 
     def poll(self, save, paused=False):
+        self.paused = paused
         if self._taken:
             self._deliveries.task_done()
         try:

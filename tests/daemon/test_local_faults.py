@@ -5,7 +5,7 @@ import resource
 import psutil
 import pytest
 
-from monitor.daemon.rests import RESTING
+from monitor.daemon.backoff import LEFT_OUT
 from tests.daemon.learners import gated, visitors
 from tests.flows import generated
 from tests.services.daemon import QUICK_BATTERY, Daemon, gone, stream
@@ -63,7 +63,7 @@ def test_a_hung_learner_leaves_the_others_results(tmp_path, broker):
         hung = visitors(gate)
         broker.send(topic, generated(1000, seed=0))
         assessment = daemon.assessed(1000 * (batch + 1))
-        assert (assessment["failures"].get("gated"), visitors(gate)) == (RESTING, hung)
+        assert (assessment["failures"].get("gated"), visitors(gate)) == (LEFT_OUT, hung)
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

@@ -34,7 +34,7 @@ def test_a_restored_watch_goes_on_as_the_original_does(fault):
         watch = Watch(AlertSettings(), WINDOW, 0)
         watch.restore(decode(encode(restored.watch.state())))
         assert watch.findings == run.last
-        restored.replay.judge.watch = pickle.loads(pickle.dumps(watch))
+        restored.replay.evaluator.detector.watch = pickle.loads(pickle.dumps(watch))
         assert restored.steps(1, change) == run.steps(1, change)
         assert restored.last == run.last
 
@@ -44,7 +44,7 @@ def test_a_firing_alert_survives_other_settings():
     run.steps(2, SWAP)
     watch = Watch(AlertSettings(min_rise=0.5), WindowSettings(size=10, step=1), 5)
     watch.restore(run.watch.state())
-    run.replay.judge.watch = watch
+    run.replay.evaluator.detector.watch = watch
     assert all(run.steps(2, SWAP))
     assert not run.steps(5)[-1]
 
@@ -101,7 +101,9 @@ def test_any_panes_give_sound_figures_and_a_storable_state(panes, accept_at):
     for number, (values, labels, columns) in enumerate(panes):
         pane = pane_of(values, labels, number, columns)
         window = Window(pane.counts, {}, pane.sample, None, None, len(labels), True, {}, {})
-        findings = watch.advance([pane], window, None, None, None)
+        watch.observe(pane)
+        watch.note_score(window, None, None, None)
+        findings = watch.findings
         ratios = [findings.contradiction_ratio, findings.familiar_ratio]
         ratios += [pair.share for pair in findings.contradictions]
         assert all(0 <= ratio <= 1 for ratio in ratios if ratio is not None)

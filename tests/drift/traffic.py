@@ -78,7 +78,7 @@ class Run:
 
     @property
     def watch(self):
-        return self.replay.judge.watch
+        return self.replay.evaluator.detector.watch
 
     def steps(self, number, change=None, **traffic):
         """The names of the alerts after each step."""

@@ -7,7 +7,7 @@ import pytest
 
 from monitor.errors import InputError
 from monitor.state.database import FILE
-from monitor.state.store import Checkpoint, Store
+from monitor.state.store import Additions, Checkpoint, Store
 
 
 def execute(folder, script):
@@ -28,7 +28,7 @@ def test_a_part_is_written_once_and_goes_when_it_is_no_longer_listed(tmp_path):
 
 
 def test_on_a_full_disk_nothing_of_a_checkpoint_is_written(tmp_path):
-    large = Checkpoint(b"2", {"b": lambda: bytes(2**20)}, [("short", {"score": 1})])
+    large = Checkpoint(b"2", {"b": lambda: bytes(2**20)}, Additions([("short", {"score": 1})]))
     with Store(tmp_path) as store:
         store.save("edge", Checkpoint(b"1", {"a": lambda: b"A"}))
         store._query("PRAGMA max_page_count = 50")
@@ -44,10 +44,12 @@ def test_on_a_full_disk_nothing_of_a_checkpoint_is_written(tmp_path):
 def test_history_and_removed_streams_go_after_the_retention():
     with Store(None) as store:
         for stream in ("idle", "removed", "edge"):
-            store.save(stream, Checkpoint(b"old", {}, [("short", {"n": 0})]))
+            store.save(stream, Checkpoint(b"old", {}, Additions([("short", {"n": 0})])))
         time.sleep(0.01)
         limit = time.time()
-        store.save("edge", Checkpoint(b"new", {}, [("short", {"n": n}) for n in (1, 2, 3)]))
+        store.save(
+            "edge", Checkpoint(b"new", {}, Additions([("short", {"n": n}) for n in (1, 2, 3)]))
+        )
         store.prune(limit, ["edge", "idle"])
         assert store.history("edge", "short", 9) == [{"n": 1}, {"n": 2}, {"n": 3}]
         assert store.history("edge", "short", 2) == [{"n": 2}, {"n": 3}]
@@ -79,6 +81,7 @@ def spoil(folder, start):
             lambda folder: (folder / FILE).write_bytes((folder / FILE).read_bytes()[:9000]),
             "damaged",
         ),
+        (lambda folder: (folder / FILE).write_bytes(b""), "is empty"),
         (lambda folder: execute(folder, "DELETE FROM instance"), "is damaged"),
         (lambda folder: execute(folder, "PRAGMA application_id = 7"), "another program's"),
         (lambda folder: execute(folder, "PRAGMA user_version = 99"), "from a newer labelmon"),

@@ -5,18 +5,43 @@ from collections.abc import Mapping
 from monitor.arrays import Tree
 from monitor.state.migrations.format_1 import detector, intake, samples
 
-STATEMENTS: tuple[str, ...] = ()
+STATEMENTS = (
+    """CREATE TABLE incidents (
+        stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL,
+        written REAL NOT NULL, data BLOB NOT NULL, PRIMARY KEY (stream, track, id)
+    )""",
+)
 
 
 def stream(head: Tree, parts: Mapping[str, Tree]) -> tuple[Tree, dict[str, Tree]]:
+    """A track's judge becomes two parts. The panes that it had not seen wait for the detector."""
+    arrived = {(group, window): at for group, window, at in head["progress"]["arrived"]}
     new_parts: dict[str, Tree] = {}
-    for track in head["tracks"]:
-        new_parts |= {name: samples.pane(parts[name]) for name in track["panes"]}
-        if track["judge"]:
-            judge = parts[track["judge"]]
-            new_parts[track["judge"]] = {
-                "watch": detector.detector(judge["watch"]),
+    tracks, waiting = [], []
+    for old in head["tracks"]:
+        key, era, next_pane = (old["group"], old["window"]), old["era"], 0
+        track = {"era": era, "panes": old["panes"], "arrived": arrived.get(key)}
+        track |= {"detector": None, "evaluator": None}
+        if old["judge"]:
+            judge = parts[old["judge"]]
+            next_pane = judge["next_pane"]
+            track |= {"detector": f"detector {era}", "evaluator": f"evaluator {era}"}
+            new_parts[track["detector"]] = detector.detector(judge["watch"])
+            new_parts[track["evaluator"]] = {
                 "learners": samples.learners(judge["carried"]),
-                "next_pane": judge["next_pane"],
+                "next_pane": next_pane,
             }
-    return head | {"intake": intake.intake(head["intake"])}, new_parts
+        new_parts |= {name: samples.pane(parts[name]) for name in old["panes"]}
+        waiting += [
+            [list(key), name] for name in old["panes"] if parts[name]["number"] >= next_pane
+        ]
+        tracks.append([list(key), track])
+    new_head = {
+        "reading": head["reading"],
+        "steps": head["steps"],
+        "intake": intake.intake(head["intake"]),
+        "positions": head["progress"]["positions"],
+        "tracks": tracks,
+        "waiting": waiting,
+    }
+    return new_head, new_parts

@@ -6,7 +6,8 @@ from monitor.arrays import Tree
 
 
 def pane(old: Tree) -> Tree:
-    return old | {"sample": sample(old["sample"]), "lookalikes": sample(old["lookalikes"])}
+    samples = {"sample": sample(old["sample"]), "lookalikes": sample(old["lookalikes"])}
+    return old | samples | {"ignored": {}}
 
 
 def sample(old: Tree) -> Tree:

@@ -1,18 +1,15 @@
 """The figures of one window on its own: battery, score and mislabels."""
 
-import logging
-import time
 from collections.abc import Mapping
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from monitor.assessment import Assessment
 from monitor.battery.carried import Carried
 from monitor.battery.run import BatteryFailed, run_battery
-from monitor.battery.tasks import Progress
+from monitor.battery.tasks import Dispatcher, Progress
 from monitor.config.battery import BatterySettings
 from monitor.pipeline.track import Key
 from monitor.quality.mislabels import find_mislabels
@@ -20,9 +17,6 @@ from monitor.quality.quick import battery_by_record
 from monitor.quality.score import entities_per_class, score
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.windows.pane import Window
-
-log = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 
 def why_not_judged(window: Window, settings: BatterySettings) -> str | None:
@@ -43,7 +37,7 @@ def why_not_judged(window: Window, settings: BatterySettings) -> str | None:
     return "no_features" if same.all() else None
 
 
-def weigh(
+def assess_window(
     stream: str,
     key: Key,
     window: Window,
@@ -98,26 +92,13 @@ def weigh(
         finding.cancel()
         recounting.cancel()
         return replace(assessment, reason="battery_failed", failures=error.failures)
-    failures = dict(battery.failures)
-    mislabels = outcome("mislabels", finding, deadline, failures)
-    by_record = outcome("score_by_record", recounting, deadline, failures)
+    waiter = Dispatcher(executor, deadline, failures=dict(battery.failures))
+    mislabels = waiter.result("mislabels", finding)
+    by_record = waiter.result("score_by_record", recounting)
     return replace(
         assessment,
         battery=battery,
         score=score(battery, by_record),
         mislabels=mislabels,
-        failures=failures,
+        failures=waiter.failures,
     )
-
-
-def outcome(
-    name: str, future: Future[Result], deadline: float | None, failures: dict[str, str]
-) -> Result | None:
-    """Wait for a task. If it fails or is late, enter the cause in `failures`."""
-    try:
-        return future.result(None if deadline is None else max(0, deadline - time.monotonic()))
-    except Exception as error:
-        future.cancel()
-        log.exception("%s gave no result", name)
-        failures[name] = f"{type(error).__name__}: {error}"
-        return None

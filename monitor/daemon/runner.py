@@ -1,0 +1,197 @@
+"""One track in the daemon: its evaluator, the result that it shows, and its stored parts."""
+
+import json
+import logging
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+from monitor.assessment import Assessment
+from monitor.config.settings import Settings
+from monitor.daemon.backoff import BackOff
+from monitor.daemon.expiry import unless_expired
+from monitor.daemon.workers import Pool
+from monitor.drift.findings import Findings
+from monitor.errors import cause_of
+from monitor.export.snapshot import Point, WindowStatus
+from monitor.pipeline.detector import Incident
+from monitor.pipeline.evaluator import Evaluator
+from monitor.pipeline.track import Step, Track
+from monitor.state.checkpoint import Part
+from monitor.stored import fill
+from monitor.windows.pane import Pane, Window
+
+SHOWN_HISTORY = 2000
+DETECTOR = "drift"
+"""The name under which a failure of the detector is shown."""
+
+_log = logging.getLogger(__name__)
+
+
+class BatteryRun(NamedTuple):
+    """What the battery lane hands to the detection lane."""
+
+    window: Window
+    assessment: Assessment
+    ended: float | None
+    """When the window ended, on Kafka's clock."""
+    duration: float
+    new_panes: int
+    """Those that closed since the window before. A restored window has none."""
+    evaluator: Part
+
+
+class _Result(NamedTuple):
+    status: WindowStatus
+    ended: float | None = None
+
+
+class Runner:
+    """The battery lane calls `assess`, and any thread `status`. All else is the detection lane's,
+    which drafts the next result and shows it only with `publish`."""
+
+    def __init__(self, settings: Settings, stream: str, track: Track) -> None:
+        self.track = track
+        self.name = json.dumps([track.key.window, track.key.group])
+        self.evaluator = Evaluator(settings, stream, track)
+        self.era = uuid.uuid4().hex
+        self.arrived: float | None = None
+        self.saved_detector: Part | None = None
+        self.saved_evaluator: Part | None = None
+        self.finished: BatteryRun | None = None
+        """No further battery starts for this track until `conclude` has taken it."""
+        self.turn_at = time.monotonic()
+        """When it last had a battery."""
+        self._settings = settings
+        self._facts = {"stream": stream, "window": track.key.window}
+        if track.key.group is not None:
+            self._facts["group"] = track.key.group
+        starting = Assessment(stream, track.key.window, track.key.group)
+        window, floor = track.sliding.settings, settings.alerts.score_floor
+        self._shown = _Result(WindowStatus(starting, settings=window, score_floor=floor))
+        self._draft = self._shown
+        self._alert_changes: list[tuple[str, dict[str, str]]] = []
+        self._detector_failure: dict[str, str] = {}
+
+    def status(self, now: float) -> WindowStatus:
+        status, ended = self._shown
+        return unless_expired(status, ended, now, self._settings.expire_after)
+
+    def restore(
+        self, detector: Part | None, evaluator: Part | None, history: Sequence[Point]
+    ) -> None:
+        """The alerts are back at once. The figures follow when the window is assessed again."""
+        self.saved_detector, self.saved_evaluator = detector, evaluator
+        if detector:
+            fill(self.evaluator.detector, detector.tree())
+            self.evaluator.steer_sampling()
+        if evaluator:
+            fill(self.evaluator, evaluator.tree())
+        status, alerts = self._shown.status, self.evaluator.detector.findings.alerts
+        assessment = replace(status.assessment, findings=Findings(alerts=alerts))
+        self._shown = _Result(replace(status, assessment=assessment, history=tuple(history)))
+        self._draft = self._shown
+
+    def succeed(self, earlier: Self) -> None:
+        """Show the figures of the runner that had this track before a reload."""
+        (status, ended), own = earlier._shown, self._shown.status
+        assessment = replace(status.assessment, findings=self.evaluator.detector.findings)
+        status = replace(status, assessment=assessment, history=own.history)
+        status = replace(status, settings=own.settings, score_floor=own.score_floor)
+        self._shown = self._draft = _Result(status, ended)
+
+    def assess(self, step: Step, arrived: float | None, pool: Pool, backoff: BackOff) -> BatteryRun:
+        started = self.turn_at = time.monotonic()
+        deadline = started + self._settings.deadline.total_seconds()
+        first_full = self.track.sliding.settings.panes - 1
+        newest = step.panes[-1].number
+        new_panes = newest + 1 - max(self.evaluator.next_pane, min(first_full, newest))
+        with pool.lease() as executor:
+            assessment = self.evaluator.assess(step, executor, deadline, backoff.left_out(started))
+        backoff.note(assessment, time.monotonic())
+        ended, duration = arrived or assessment.end, time.monotonic() - started
+        part = Part.of("evaluator", self.evaluator)
+        return BatteryRun(step.window, assessment, ended, duration, new_panes, part)
+
+    def detect(self, pane: Pane, evaluators: Iterable[Evaluator]) -> Sequence[Incident]:
+        incidents: Sequence[Incident] = ()
+        try:
+            incidents, self._detector_failure = self.evaluator.detect(pane, evaluators), {}
+        except Exception as error:  # the same pane would only fail again, and hold up all others
+            _log.exception("The detector failed on a pane", extra=self._facts)
+            self._detector_failure = {DETECTOR: cause_of(error)}
+            self._count_failures(self._detector_failure)
+        self._join(self._draft.status.assessment)
+        return incidents
+
+    def conclude(self, run: BatteryRun) -> Point | None:
+        """Draft the result of a battery, and return what it adds to the history."""
+        self.finished = None
+        self.evaluator.detector.note_score(run.window, run.assessment)
+        self._log_battery(run.assessment)
+        self._count_failures(run.assessment.failures)
+        self._join(run.assessment)
+        skipped = Counter(self._draft.status.skipped_assessments)
+        skipped["coalesced"] += max(0, run.new_panes - 1)
+        skipped["battery_failed"] += run.assessment.reason == "battery_failed"
+        status = replace(
+            self._draft.status,
+            assessed_at=time.time(),
+            duration=run.duration,
+            skipped_assessments=dict(skipped),
+        )
+        self._draft = _Result(status, run.ended)
+        return self.add_point() if run.new_panes > 0 else None
+
+    def accept(self, old: str | None, new: str | None) -> Sequence[Incident]:
+        incidents = self.evaluator.detector.accept(old, new)
+        self.evaluator.steer_sampling()
+        self._join(self._draft.status.assessment)
+        return incidents
+
+    def add_point(self, note: str | None = None) -> Point:
+        status = self._draft.status
+        point = replace(Point.of(status.assessment), note=note)
+        history = (*status.history[1 - SHOWN_HISTORY :], point)
+        self._draft = self._draft._replace(status=replace(status, history=history))
+        return point
+
+    @property
+    def alerts_changed(self) -> bool:
+        """Since the last `publish`, even if they have changed back."""
+        return bool(self._alert_changes)
+
+    def publish(self) -> None:
+        self._shown = self._draft
+        for event, facts in self._alert_changes:
+            _log.info(event, extra=self._facts | facts)
+        self._alert_changes.clear()
+
+    def _join(self, assessment: Assessment) -> None:
+        """Draft these figures together with the detector's newest findings."""
+        status, findings = self._draft.status, self.evaluator.detector.findings
+        before = {alert.name for alert in status.assessment.findings.alerts}
+        after = {alert.name: alert.summary for alert in findings.alerts}
+        for name in after.keys() - before:
+            self._alert_changes.append(("An alert fires", {"alert": name, "summary": after[name]}))
+        for name in before - after.keys():
+            self._alert_changes.append(("An alert has cleared", {"alert": name}))
+        failures = {name: why for name, why in assessment.failures.items() if name != DETECTOR}
+        joined = replace(assessment, findings=findings, failures=failures | self._detector_failure)
+        self._draft = self._draft._replace(status=replace(status, assessment=joined))
+
+    def _count_failures(self, names: Iterable[str]) -> None:
+        status = self._draft.status
+        counts = Counter(status.learner_failures) + Counter(list(names))
+        self._draft = self._draft._replace(status=replace(status, learner_failures=counts))
+
+    def _log_battery(self, after: Assessment) -> None:
+        if after.reason != self._draft.status.assessment.reason:
+            event = "The window is judged" if after.judged else "The window is not judged"
+            _log.info(event, extra=self._facts | ({"reason": after.reason} if after.reason else {}))
+        for name, cause in after.failures.items():
+            facts = {"reason": name, "cause": cause}
+            _log.warning("Part of an assessment gave no result", extra=self._facts | facts)

@@ -1,0 +1,55 @@
+"""The closed panes of one stream that the stored detectors have not seen yet."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from monitor.daemon.runner import Runner
+from monitor.windows.pane import Pane
+
+MAX_BYTES = 128 * 2**20
+"""Beyond this, polling pauses until the detectors have caught up."""
+
+
+class WaitingPanes:
+    """In closing order, across groups. A pane that the detector has taken stays until the detector
+    is stored too, so that after a crash it is taken again.
+
+    `take` needs no lock, since only the detection lane calls it and `release`.
+    """
+
+    def __init__(self) -> None:
+        self.added = self.taken = 0
+        self._panes: deque[tuple[Runner, Pane]] = deque()
+        self._released = self._bytes = 0
+
+    def __iter__(self) -> Iterator[tuple[Runner, Pane]]:
+        return iter(self._panes)
+
+    @property
+    def full(self) -> bool:
+        return self._bytes > MAX_BYTES
+
+    def add(self, runner: Runner, pane: Pane) -> None:
+        self._panes.append((runner, pane))
+        self._bytes += _size(pane)
+        self.added += 1
+
+    def take(self) -> tuple[Runner, Pane] | None:
+        if self.taken == self.added:
+            return None
+        self.taken += 1
+        return self._panes[self.taken - 1 - self._released]
+
+    def release(self) -> None:
+        """Let go of the panes that were taken."""
+        for _ in range(self.taken - self._released):
+            self._bytes -= _size(self._panes.popleft()[1])
+        self._released = self.taken
+
+
+def _size(pane: Pane) -> int:
+    """Roughly, in bytes. Even an empty pane has its two dozen arrays and dictionaries."""
+    return 4096 + sum(
+        sample.features.values.nbytes + 32 * sample.context.values.size + 100 * len(sample)
+        for sample in (pane.sample, pane.lookalikes)
+    )
