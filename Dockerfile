@@ -2,11 +2,12 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
-# "[dask]" adds the client for a Dask cluster.
+# Further extras, such as "[dask]" or "[dask,msk]".
 ARG EXTRAS=""
 COPY pyproject.toml README.md LICENSE /source/
 COPY monitor /source/monitor
 RUN python3 -m venv /opt/labelmon \
+    && /opt/labelmon/bin/pip install --no-cache-dir "/source[avro,protobuf]" \
     && /opt/labelmon/bin/pip install --no-cache-dir "/source${EXTRAS}"
 COPY deploy/image /opt/labelmon/image
 RUN NUMBA_CACHE_DIR=/opt/labelmon/kernels /opt/labelmon/bin/python /opt/labelmon/image/compile.py \

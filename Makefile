@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KAFKA := .cache/kafka
+# gssapi is compiled when it is installed, so its test runs only where Kerberos's headers are.
+KERBEROS := $(shell command -v krb5-config >/dev/null && echo ,kerberos)
 export PATH := $(PATH):$(CURDIR)/.cache/bin
 
 .PHONY: demo test lint tools
@@ -30,7 +32,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --editable '.[dev$(KERBEROS)]'
 	@touch $@ .venv/.installed
 
 $(KAFKA)/.fetched: tests/services/pom.xml | tools

@@ -48,10 +48,17 @@ streams:
       topics: [flows]                      # required
       group_id: null                # instances in one group share partitions; unset: labelmon-<name>
       security_protocol: PLAINTEXT  # or SSL, SASL_PLAINTEXT, SASL_SSL
-      sasl_mechanism: null          # PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512
-      sasl_username: null
-      sasl_password: null
+      sasl_mechanism: null          # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI
+      sasl_username: null           # with OAUTHBEARER, the client id
+      sasl_password: null           # with OAUTHBEARER, the client secret
       sasl_password_file: null      # read again for each new connection
+      sasl_oauth_url: null          # the endpoint that gives tokens
+      sasl_oauth_parameters: {}     # sent to the endpoint, e.g. {scope: kafka}
+      sasl_oauth_cafile: null       # who may sign the endpoint's certificate; unset: the system's list
+      sasl_oauth_token_file: null   # instead of an endpoint: a file that always holds a valid token
+      sasl_oauth_extensions: {}     # sent to the broker, e.g. {logicalCluster: lkc-123}
+      sasl_kerberos_service_name: null  # the brokers' principal is SERVICE/HOST; unset: kafka
+      sasl_kerberos_domain_name: null   # that HOST; unset: each broker's own name
       ssl_cafile: null              # who may sign a broker's certificate; unset: the system's list
       ssl_check_hostname: true
       ssl_certfile: null            # the client's certificate, for mutual TLS

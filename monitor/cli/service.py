@@ -11,6 +11,7 @@ from monitor.cli.options import progress_bar
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.config.formats import FormatSettings
     from monitor.config.kafka import KafkaSettings
     from monitor.config.settings import Settings
     from monitor.config.stream import StreamSettings
@@ -102,7 +103,9 @@ def publish(
     bootstrap: Annotated[str | None, Option(metavar="HOST:PORT", help="A broker.")] = None,
     config: Annotated[
         Path | None,
-        Option("-c", "--config", metavar="FILE", help="Take the brokers, TLS and SASL from here."),
+        Option(
+            "-c", "--config", metavar="FILE", help="Take the brokers, login and format from here."
+        ),
     ] = None,
     stream: Annotated[str | None, Option(metavar="NAME", help="Which of its streams.")] = None,
     rate: Annotated[
@@ -126,16 +129,18 @@ def publish(
     from monitor.demo.drill import Drill
     from monitor.demo.faults import Fault
     from monitor.logs import configure_logging
+    from monitor.sources.decoders.encoder import Encoder
     from monitor.sources.files import read_files
     from monitor.sources.kafka.publish import publish
 
     configure_logging()
-    kafka, configured_label = _destination(config, stream, bootstrap, topic)
+    kafka, encoding, configured_label = _destination(config, stream, bootstrap, topic)
     label = label or configured_label
+    encoder = Encoder(encoding, topic, label or "label")
     drill = Drill(Fault(flip, noise, swap, relabel, stuck, where), after, label, seed)
     with progress_bar() as bar:
         chunks = read_files([file], functools.partial(bar, "Sending"), label)
-        sent = publish(drill.records(chunks), kafka, rate)
+        sent = publish(map(encoder.encode, drill.records(chunks)), kafka, rate)
     spoilt = f", {drill.changed:,} of them with a changed label" if drill.spoils else ""
     unreadable = f" {drill.unreadable:,} could not be read." if drill.unreadable else ""
     print(f"Sent {sent:,} records to {topic}{spoilt}.{unreadable}")
@@ -143,20 +148,21 @@ def publish(
 
 def _destination(
     config: Path | None, name: str | None, bootstrap: str | None, topic: str
-) -> "tuple[KafkaSettings, str | None]":
-    """Where to publish, and the configured label field."""
+) -> "tuple[KafkaSettings, FormatSettings, str | None]":
+    """Where to publish, in which format, and the configured label field."""
+    from monitor.config.formats import FormatSettings
     from monitor.config.kafka import KafkaSettings
     from monitor.config.load import load_settings, validate
 
-    values, label = {}, None
+    values, encoding, label = {}, FormatSettings(), None
     if config:
         stream = _stream(load_settings(config), name, config)
-        values, label = dict(stream.kafka or {}), stream.label.field
+        values, encoding, label = dict(stream.kafka or {}), stream.format, stream.label.field
     if bootstrap:
         values["bootstrap_servers"] = bootstrap
     if not values:
         raise InputError("give --bootstrap HOST:PORT, or -c with a stream that has `kafka`")
-    return validate(KafkaSettings, values | {"topics": [topic]}, "publish"), label
+    return validate(KafkaSettings, values | {"topics": [topic]}, "publish"), encoding, label
 
 
 def _stream(settings: "Settings", name: str | None, config: Path) -> "StreamSettings":

@@ -1,6 +1,5 @@
 """What can be checked before a start or a reload, without Kafka and without the state."""
 
-import importlib.util
 import ssl
 from dataclasses import dataclass, field
 from typing import Self
@@ -11,6 +10,7 @@ from monitor.config.secrets import read_secret
 from monitor.config.settings import Settings
 from monitor.config.tls import tls_context
 from monitor.errors import InputError
+from monitor.extras import require_extra
 from monitor.sources.kafka.options import client_options
 
 
@@ -52,6 +52,6 @@ def preflight(settings: Settings) -> Settings:
         except InputError as error:
             raise InputError(f"stream {stream.name}: {error}") from None
     Access.of(settings.http)
-    if settings.dask_scheduler and not importlib.util.find_spec("distributed"):
-        raise InputError("dask_scheduler needs an extra: pip install 'labelmon[dask]'")
+    if settings.dask_scheduler:
+        require_extra("dask", "dask_scheduler")
     return settings

@@ -8,6 +8,7 @@ from pathlib import Path
 from kafka import KafkaAdminClient, KafkaProducer
 
 from tests.services.certificates import Authority
+from tests.services.kerberos import REALM, krb5_conf
 from tests.services.process import MissingToolError, Process, find_tool, free_port
 
 JARS = Path(__file__).parents[2] / ".cache" / "kafka"
@@ -15,18 +16,21 @@ USER, PASSWORD = "monitor", "correct-horse-battery"
 
 
 class Broker(Process):
-    """Listens in the clear at `address`, with SASL over TLS at `sasl_address`, and with mutual
-    TLS at `mutual_address`. It keeps its topics when it is killed and started again."""
+    """Listens in the clear at `address`, with SASL over TLS at `sasl_address`, with mutual
+    TLS at `mutual_address`, and with OAuth or Kerberos at `token_address`.
+    It keeps its topics when it is killed and started again."""
 
     def __init__(self, folder):
         if not any(JARS.glob("kafka_*.jar")):
             raise MissingToolError(f"Kafka is not in {JARS}: `make test` fetches it")
         java = [find_tool("java"), "-Xmx768m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        java += ["-cp", JARS / "*"]
+        java += ["-cp", JARS / "*", "-Djava.security.krb5.conf=krb5.conf"]
         super().__init__(folder, [*java, "kafka.Kafka", "server.properties"])
         self.address, self.sasl_address, self.mutual_address, self._controller = (
             f"127.0.0.1:{free_port()}" for _ in range(4)
         )
+        self.token_address = f"127.0.0.1:{free_port()}"
+        (folder / "krb5.conf").write_text(krb5_conf(folder, free_port()))
         self.authority = Authority(folder / "certificates")
         self._starts = 0
         self._configure()
@@ -41,7 +45,7 @@ class Broker(Process):
         keystore.write_text(key.read_text() + certificate.read_text())
         listeners = (
             f"PLAINTEXT://{self.address},SASL_SSL://{self.sasl_address},"
-            f"SSL://{self.mutual_address},CONTROLLER://{self._controller}"
+            f"SSL://{self.mutual_address},TOKEN://{self.token_address},CONTROLLER://{self._controller}"
         )
         login = "org.apache.kafka.common.security"
         properties = {
@@ -50,7 +54,7 @@ class Broker(Process):
             "log.dirs": self.folder / "data",
             "listeners": listeners,
             "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,CONTROLLER:PLAINTEXT"
+                "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL,TOKEN:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT"
             ),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.bootstrap.servers": self._controller,
@@ -80,6 +84,18 @@ class Broker(Process):
             ),
             "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
                 f"{login}.scram.ScramLoginModule required;"
+            ),
+            "listener.name.token.sasl.enabled.mechanisms": "OAUTHBEARER,GSSAPI",
+            "listener.name.token.oauthbearer.connections.max.reauth.ms": 600_000,
+            "listener.name.token.oauthbearer.sasl.jaas.config": (
+                f"{login}.oauthbearer.OAuthBearerLoginModule required;"
+            ),
+            "sasl.kerberos.service.name": "kafka",
+            # The keytab is read at the first login, by when a `Kdc` has written it.
+            "listener.name.token.gssapi.sasl.jaas.config": (
+                "com.sun.security.auth.module.Krb5LoginModule required isInitiator=false "
+                "useKeyTab=true storeKey=true doNotPrompt=true "
+                f'keyTab="kafka.keytab" principal="kafka/localhost@{REALM}";'
             ),
         }
         lines = [f"{name}={value}\n" for name, value in properties.items()]

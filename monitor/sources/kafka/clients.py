@@ -12,7 +12,7 @@ from monitor.config.kafka import KafkaSettings
 from monitor.config.secrets import hide_secrets
 from monitor.errors import InputError
 from monitor.sources.kafka.internals import during_login
-from monitor.sources.kafka.options import client_options
+from monitor.sources.kafka.options import client_options, login_advice
 
 _DEFAULTS = {
     "client_id": "labelmon",
@@ -74,10 +74,8 @@ def explain(error: Exception, settings: KafkaSettings) -> str:
     servers = ", ".join(settings.bootstrap_servers)
     detail = hide_secrets(str(error))
     if isinstance(error, kafka_errors.SaslAuthenticationFailedError) or during_login(error):
-        return (
-            f"authentication failed at {servers} for the user {settings.sasl_username}: "
-            f"check the user name, the password and sasl_mechanism ({detail})"
-        )
+        user = f" for the user {settings.sasl_username}" if settings.sasl_username else ""
+        return f"authentication failed at {servers}{user}: {login_advice(settings)} ({detail})"
     if "CERTIFICATE_VERIFY_FAILED" in detail:
         return (
             f"the TLS certificate of {servers} is not trusted: set ssl_cafile to the authority "

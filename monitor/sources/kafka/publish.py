@@ -1,6 +1,5 @@
-"""Send records to a topic, one JSON object a message."""
+"""Send messages to a topic."""
 
-import json
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -23,11 +22,10 @@ _IN_FLIGHT = 20_000
 """The client queues without limit, so it is drained after this many records."""
 
 
-def publish(records: Iterable[dict[str, Any]], settings: KafkaSettings, rate: float | None) -> int:
+def publish(messages: Iterable[bytes], settings: KafkaSettings, rate: float | None) -> int:
     """Send to the first topic, at most `rate` records a second. Return how many Kafka took."""
     topic = settings.topics[0]
     producer = open_client(KafkaProducer, settings, **_PRODUCER)
-    encode = json.JSONEncoder(separators=(",", ":")).encode
     sent = 0
     unconfirmed: list[Any] = []
 
@@ -42,13 +40,17 @@ def publish(records: Iterable[dict[str, Any]], settings: KafkaSettings, rate: fl
     try:
         _require(producer, topic)
         started = time.monotonic()
-        for index, record in enumerate(records):
+        for index, message in enumerate(messages):
             if rate and (early := started + index / rate - time.monotonic()) > 0.005:
                 time.sleep(early)
-            unconfirmed.append(producer.send(topic, encode(record).encode()))
+            unconfirmed.append(producer.send(topic, message))
             if len(unconfirmed) >= _IN_FLIGHT or unconfirmed[0].failed():
                 confirm()
         confirm()
+    except kafka_errors.AuthorizationError:
+        raise InputError(
+            f"stopped after {sent:,} records: the user needs Write on the topic {topic}"
+        ) from None
     except kafka_errors.KafkaError as error:
         raise InputError(f"stopped after {sent:,} records: {explain(error, settings)}") from None
     finally:
