@@ -73,7 +73,7 @@ class Rig:
         return self
 
     def poll(self, save, paused=False):
-        self.paused = paused
+        self.save, self.paused = save, paused
         if self._taken:
             self._deliveries.task_done()
         try:

@@ -32,7 +32,7 @@ def table(old: Tree) -> Tree:
 def _slots(old: Tree) -> Tree:
     held = old["held"]
     arrived, seen = held["counters"]
-    return old | {
+    return {name: old[name] for name in ("microseconds", "counts", "next", "closed")} | {
         "held": {"records": [table(held["table"]), held["tags"]], "arrived": arrived, "seen": seen},
         "catalog": catalog(old["catalog"]),
         "watermark": watermark(old["clock"]),
