@@ -50,6 +50,6 @@ class WaitingPanes:
 def _size(pane: Pane) -> int:
     """Roughly, in bytes. Even an empty pane has its two dozen arrays and dictionaries."""
     return 4096 + sum(
-        sample.features.values.nbytes + 32 * sample.context.values.size + 100 * len(sample)
+        sample.features.values.nbytes + sample.context.nbytes + 100 * len(sample)
         for sample in (pane.sample, pane.lookalikes)
     )

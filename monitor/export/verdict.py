@@ -12,7 +12,7 @@ from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
 from monitor.drift.weakness import CHANCE
 from monitor.export.wording import exact_percent, listing, moment, percent, quoted
 from monitor.quality.figures import Score
-from monitor.records.catalog import LEAK
+from monitor.records.leaks import LEAK
 
 Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
 """In the order in which they need attention."""

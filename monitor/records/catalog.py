@@ -1,22 +1,28 @@
-"""Which fields are features, and why the others are not. The choice is steady from pane to pane."""
+"""Give each field its role: feature, context or time. The choice is steady from pane to pane."""
 
 import logging
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated
 
 import numpy as np
 
 from monitor.arrays import Floats32, Texts
 from monitor.config.records import RecordSettings
-from monitor.records.content import CATEGORY, ENOUGH, NUMBER, kind_of
+from monitor.records.behaviour import Values
+from monitor.records.content import ARRAY, CATEGORY, DURATION, ENOUGH, NUMBER, kind_of
 from monitor.records.context import Context
+from monitor.records.context_fields import choose_context
 from monitor.records.encoding import encoded
+from monitor.records.evidence import Evidence
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
-from monitor.records.leaks import Evidence, Finding, is_mixed
-from monitor.records.names import Role, is_placeholder, is_source_address, role_of
-from monitor.records.table import Table
+from monitor.records.fields import CONCLUSIVE, Field, examine
+from monitor.records.identity import Identity, hashed
+from monitor.records.leaks import CODE, LEAK, Examination
+from monitor.records.names import NEVER_FEATURES, Role, names_a_quantity, role_of
+from monitor.records.packet_arrays import array_of, with_summaries
+from monitor.records.table import Table, room_for
+from monitor.records.twins import Fingerprints
 from monitor.records.values import Column, column_of
 from monitor.sources.cells import fold, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
@@ -24,120 +30,72 @@ from monitor.stored import Stored
 
 log = logging.getLogger(__name__)
 
-EMPTY = "empty"
 CONSTANT = "constant"
 SPARSE = "sparse"
-LEAK = "names the label"
 
 FEW = 10
 """An unknown field needs this many values, or one in half of the records, to be a feature."""
-LASTING = 5
-"""Panes in a row that must agree before a field changes its kind."""
 GONE_PANES, GONE_RECORDS = 20, 2000
 """A field without a value for this many panes, and sampled records, has vanished."""
-
-
-@dataclass
-class _Field:
-    kind: Annotated[str, Stored("kind")] = EMPTY
-    """`NUMBER`, `CATEGORY`, or the reason that its values gave for ignoring it."""
-    settled: Annotated[bool, Stored("settled")] = False
-    """Whether the kind rests on enough values."""
-    doubts: Annotated[int, Stored("doubts")] = 0
-    """Panes in a row that suggested another kind."""
-    only: Annotated[float | None, Stored("only")] = None
-    """The first encoded value."""
-    varies: Annotated[bool, Stored("varies")] = False
-    values: Annotated[int, Stored("values")] = 0
-    first_pane: Annotated[int, Stored("first_pane")] = 0
-    """From this pane on it has been there, and of this kind."""
-    last_pane: Annotated[int, Stored("last_pane")] = 0
-    last_record: Annotated[int, Stored("last_record")] = 0
-    partial_panes: Annotated[int, Stored("partial_panes")] = 0
-    """Panes in which only some records had it."""
-    credit: Annotated[int, Stored("credit")] = 0
-    """Further findings against it that it would take to call it a leak."""
-
-    def weigh(self, finding: Finding, mixed: bool) -> None:
-        """In a burst of one attack, many a measurement tells the class for a while. So a field that
-        has once been innocent must look like a leak in a lasting way, in panes of mixed classes."""
-        if finding is Finding.INNOCENT:
-            self.credit = LASTING
-        elif finding is Finding.LEAK:
-            self.credit = max(self.credit - mixed, 0)
-            if not self.credit:
-                self.kind = LEAK
-
-    def learn(self, kind: str, enough: bool, pane: int) -> None:
-        if self.settled and enough:
-            self.doubts = 0 if kind == self.kind else self.doubts + 1
-        if self.kind == EMPTY or self.doubts >= LASTING or (enough and not self.settled):
-            if kind != self.kind:
-                self.first_pane = pane
-            self.kind, self.settled, self.doubts = kind, enough, 0
 
 
 class Catalog:
     """Learns about the fields from each pane's sample."""
 
-    _fields: Annotated[dict[str, _Field], Stored("fields")]
+    _fields: Annotated[dict[str, Field], Stored("fields")]
     _evidence: Annotated[Evidence, Stored("evidence")]
     _panes: Annotated[int, Stored("panes")]
     _records: Annotated[int, Stored("records")]
+    _source: Annotated[str | None, Stored("source")]
+    """The field that holds the source address."""
 
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
         self._fields = {}
-        self._evidence = Evidence()
+        self._evidence = Evidence.empty()
         self._panes = self._records = 0
-        self._label_field: str | None = None
+        self._source = None
         self._excluded: dict[str, str | None] = {}
         self.columns: tuple[Feature, ...] = ()
         self.ignored: Mapping[str, str] = {}
 
-    def features(self, table: Table, labels: Texts, label_field: str | None) -> Features:
+    def read(
+        self, table: Table, labels: Texts, label_field: str | None
+    ) -> tuple[Features, Context]:
         """Learn from a pane's sample, given in the order of arrival, and encode it.
 
-        The result also holds the fields that have been constant so far, which `columns` leaves
-        out. When one starts to vary, the older panes still have its true value.
+        The features also hold the measurements that have been constant so far, which `columns`
+        leaves out. When one starts to vary, the older panes still have its true value.
         """
-        if len(table):
-            self._panes += 1
-            self._records += len(table)
-        self._label_field = label_field
-        columns = table.columns()
-        columns = {name: column for name, column in columns.items() if not self._is_label(name)}
-        for name, column in columns.items():
-            self._learn(name, column)
-        self._forget()
-        candidates = tuple(self._candidates())
-        values = np.full((len(table), len(candidates)), np.nan, np.float32, order="F")
-        for index, feature in enumerate(candidates):
-            if feature.name in columns:
-                values[:, index] = encoded(columns[feature.name], feature)
-        features = Features(candidates, np.ascontiguousarray(values))
-        if len(table):
-            self._note_variation(candidates, values)
-            self._find_leaks(features, labels)
+        if not len(table):
+            return _features({}, self._candidates(), 0), Context.empty(0)
+        label = fold(label_field or self._settings.label.name)
+        columns = self._learn({n: c for n, c in table.columns().items() if fold(n) != label}, table)
+        features = _features(columns, self._candidates(final=True), len(table))
+        if self._settings.slots:
             self._publish(announce=self._panes > 1)
-            if self._panes == 1 and not self._settings.slots:
-                warn_of_unknown_names(self._settings, table.names)
-        return features.aligned(tuple(self._candidates()))
+            return features, Context.empty(len(table))
 
-    def context(self, table: Table) -> Context:
-        """The context of the records that `features` was last given."""
-        kinds = (Role.ADDRESS, Role.SECOND_LABEL, Role.IDENTIFIER, LEAK, CONSTANT)
-        names = tuple(name for name in table.names if self.ignored.get(name) in kinds)[:32]
-        entity = next(filter(is_source_address, names), None)
-        if not self._settings.relates_records:
-            entity = None
-        elif self._settings.entity:
-            entity = match_name(self._settings.entity, table.names)
-            names = tuple(dict.fromkeys(filter(None, (*names, entity))))
-        values = np.empty((len(table), len(names)), object)
-        for at, name in enumerate(names):
-            values[:, at] = table.texts(name)
-        return Context(names, values, entity, np.zeros(len(table), np.int64))
+        identity = Identity(columns, {name: self._part(name) for name in columns})
+        self._source, sources = identity.source(labels, self._source)
+        clock, times = identity.start_times(self._settings.time)
+        if sources is not None:
+            columns[str(self._source)] = sources
+        panes = np.full(len(table), self._panes)
+        hosts = np.zeros_like(panes) if sources is None else hashed(sources)
+        evidence = Evidence(features, labels, panes, hosts, panes * 0.0 if times is None else times)
+        self._examine(evidence, lambda: identity.fingerprints(self._source, clock, times, features))
+
+        self._publish(announce=self._panes > 1)
+        if self._panes == 1:
+            warn_of_unknown_names(self._settings, table.names)
+        features = features.aligned(self._candidates())
+        flows = Fingerprints.empty(len(table))
+        if self._settings.relates_records:
+            flows = identity.fingerprints(
+                self._source, clock, times, features.aligned(self.columns)
+            )
+        return features, self._context(columns, labels, identity, flows)
 
     def after_fill(self) -> None:
         self._publish(announce=False)
@@ -147,37 +105,73 @@ class Catalog:
         """What was learned under another label or another feature list is dropped."""
         return [self._settings.label.name, *self._settings.features.use]
 
-    def _is_label(self, name: str) -> bool:
-        return fold(name) == fold(self._label_field or self._settings.label.name)
+    def _exclusion(self, name: str) -> str | None:
+        if name not in self._excluded:
+            self._excluded[name] = exclusion(array_of(name) or name, self._settings)
+        return self._excluded[name]
 
     def _role(self, name: str) -> Role:
         if self._settings.slots:
             return Role.TRUSTED
-        role = role_of(name)
-        trusted = self._settings.features.use and role not in (Role.PROTOCOL, Role.TCP_FLAGS)
-        return Role.TRUSTED if trusted else role
+        role = role_of(array_of(name) or name)
+        listed = self._settings.features.use and not self._exclusion(name)
+        spelt = role in (Role.PROTOCOL, Role.TCP_FLAGS, Role.PORT)
+        return Role.TRUSTED if listed and not spelt else role
 
-    def _exclusion(self, name: str) -> str | None:
-        if name not in self._excluded:
-            self._excluded[name] = exclusion(name, self._settings)
-        return self._excluded[name]
+    def _part(self, name: str) -> str:
+        """What a field is to a flow, whether or not the settings let it be a feature."""
+        if fold(name) == fold(self._settings.time.field or ""):
+            return Role.TIME
+        field, role = self._fields[name], role_of(name)
+        if role not in (Role.UNKNOWN, Role.TIME_OR_DURATION):
+            return role
+        return Role.TIME if field.objection == Role.TIME else field.kind
 
-    def _learn(self, name: str, column: Column) -> None:
+    def _learn(self, columns: Mapping[str, Column], table: Table) -> dict[str, Column]:
+        """Return the columns that have a value, with the summaries of the arrays among them."""
+        late = self._records >= 2 * CONCLUSIVE
+        self._panes += 1
+        self._records += len(table)
+        for field in self._fields.values():
+            field.share /= 2
+        filled = {name: one for name, one in columns.items() if self._note(name, one, late)}
+        arrays = [n for n in filled if self._fields[n].kind == ARRAY and not self._exclusion(n)]
+        summarised = with_summaries(filled, arrays)
+        for name in summarised.keys() - filled.keys():
+            self._note(name, summarised[name], late)
+        self._forget()
+        return {name: column for name, column in summarised.items() if name in self._fields}
+
+    def _note(self, name: str, column: Column, late: bool) -> bool:
+        """Return whether the field has a value."""
         field = self._fields.get(name)
         if field is None:
-            field = self._fields[name] = _Field(last_pane=self._panes, last_record=self._records)
+            field = self._fields[name] = Field(last_pane=self._panes, last_record=self._records)
         count = int(column.present.sum())
         if not count:
-            return
+            return False
         if self._is_gone(field):
             field.first_pane = self._panes
+        field.late = field.late if field.values else late
         field.values += count
+        field.share += count / len(column.numbers) / 2
         field.partial_panes += count < len(column.numbers)
         field.last_pane, field.last_record = self._panes, self._records
-        if field.kind != LEAK and not self._exclusion(name):
-            field.learn(kind_of(column, self._role(name)), count >= ENOUGH, self._panes)
+        role = self._role(name)
+        if role not in NEVER_FEATURES:
+            field.learn(kind_of(column, role, names_a_quantity(name)), count >= ENOUGH, self._panes)
+        # A field that was taken for a code is heard again if it turns out to be a quantity.
+        a_code = field.objection == CODE and field.decided and field.kind == NUMBER
+        if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
+            field.reopen()
+            field.first_pane = self._panes
+        if not field.varies:
+            values = encoded(column, Feature(name, field.kind not in (NUMBER, DURATION)))
+            field.only = float(values[0]) if field.only is None else field.only
+            field.varies = field.first_pane > 1 or bool((values != field.only).any())
+        return True
 
-    def _is_gone(self, field: _Field) -> bool:
+    def _is_gone(self, field: Field) -> bool:
         """One that often has gaps, such as Zeek's `service`, is waited for far longer."""
         return (
             self._panes - field.last_pane >= GONE_PANES * (50 if field.partial_panes > 2 else 1)
@@ -189,48 +183,58 @@ class Catalog:
         if len(self._fields) > MAX_FIELDS:
             ranked = sorted(
                 self._fields.items(),
-                key=lambda item: (item[1].kind == LEAK, item[1].settled, item[1].last_pane),
+                key=lambda item: (item[1].objection == LEAK, item[1].last_pane, item[1].share),
             )
             self._fields = dict(ranked[-MAX_FIELDS:])
             self._excluded.clear()
 
-    def _objection(self, name: str) -> str | None:
-        """Why a field is no feature, even if it varies."""
+    def _objection(self, name: str, final: bool = False) -> str | None:
+        """Why a field is no feature. With `final`, a finding that may yet change does not count."""
         field = self._fields[name]
         if excluded := self._exclusion(name):
             return excluded
-        if field.kind not in (NUMBER, CATEGORY):
+        if field.objection and (field.decided or not final):
+            return field.objection if field.varies else CONSTANT
+        if field.kind not in (NUMBER, DURATION, CATEGORY):
             return field.kind
-        few = field.values < min(FEW, self._records / 2) and not field.varies
+        few = field.values < min(FEW, self._records / 2)
         return SPARSE if few and self._role(name) is Role.UNKNOWN else None
 
-    def _candidates(self) -> Iterable[Feature]:
-        for name, field in sorted(self._fields.items(), key=lambda item: (fold(item[0]), item[0])):
-            if not self._is_gone(field) and not self._objection(name):
-                yield Feature(name, field.kind == CATEGORY)
+    def _candidates(self, final: bool = False) -> tuple[Feature, ...]:
+        """Where most of the fields are on few of the records, only the commonest."""
+        fields = {
+            name: field
+            for name, field in self._fields.items()
+            if not self._is_gone(field) and not self._objection(name, final)
+        }
+        room = room_for(sum(field.share for field in fields.values()) * 2)
+        names = sorted(fields, key=lambda name: (-fields[name].share, name))[:room]
+        names.sort(key=lambda name: (fold(name), name))
+        return tuple(Feature(name, fields[name].kind == CATEGORY) for name in names)
 
-    def _note_variation(self, candidates: tuple[Feature, ...], values: Floats32) -> None:
-        for feature, column in zip(candidates, values.T, strict=True):
-            field = self._fields[feature.name]
-            if not field.varies:
-                if field.only is None:
-                    field.only = float(column[0])
-                field.varies = field.first_pane > 1 or bool((column != field.only).any())
-
-    def _find_leaks(self, features: Features, labels: Texts) -> None:
-        unknown = [column for column in features.columns if self._role(column.name) is Role.UNKNOWN]
-        evidence = self._evidence.joined(features.aligned(unknown), labels, self._panes)
-        since = {column.name: self._fields[column.name].first_pane for column in unknown}
-        mixed = is_mixed(labels)
-        anonymous = sum(is_placeholder(c.name) for c in unknown) > len(features.columns) / 2
-        for name, finding in evidence.findings(since, anonymous).items():
-            self._fields[name].weigh(finding, mixed)
+    def _examine(self, evidence: Evidence, fingerprints: Callable[[], Fingerprints]) -> None:
+        names = [column.name for column in evidence.features.columns]
+        pending = {name: self._fields[name] for name in names if not self._fields[name].decided}
+        if not pending or self._settings.features.use:
+            self._evidence = Evidence.empty()
+            return
+        firsts = np.unique(fingerprints().flows(), return_index=True)[1]
+        evidence = self._evidence.joined(evidence.take(firsts))
+        unfamiliar = [name for name in names if self._role(name) is Role.UNKNOWN]
+        known = set(names) - set(unfamiliar)
+        measured = {
+            name
+            for name in unfamiliar
+            if names_a_quantity(name) or array_of(name) or self._fields[name].kind == DURATION
+        }
+        examine(pending, Examination(evidence, known, measured), known)
         self._evidence = evidence.thinned()
 
     def _publish(self, announce: bool) -> None:
         # A listed field stays even if it is constant, and so does any until a few records are in.
         spared = bool(self._settings.features.use) or self._records < FEW
-        columns = tuple(c for c in self._candidates() if spared or self._fields[c.name].varies)
+        candidates = self._candidates()
+        columns = tuple(c for c in candidates if spared or self._fields[c.name].varies)
         if announce and columns != self.columns:
             log.info(
                 "the features changed: added %s, removed %s",
@@ -238,17 +242,50 @@ class Catalog:
                 _some(column.name for column in set(self.columns) - set(columns)),
             )
         self.columns = columns
-        used = {column.name for column in columns}
+        used = {array_of(column.name) for column in columns} | {column.name for column in columns}
         self.ignored = {
-            name: self._objection(name) or CONSTANT
+            name: self._objection(name) or (SPARSE if field.varies else CONSTANT)
             for name, field in sorted(self._fields.items())
             if name not in used and not self._is_gone(field)
         }
 
+    def _context(
+        self, columns: Mapping[str, Column], labels: Texts, identity: Identity, flows: Fingerprints
+    ) -> Context:
+        entity = None
+        if self._settings.relates_records:
+            entity = match_name(self._settings.entity or "", columns) or self._source
+        kept = {
+            name: column
+            for name, column in columns.items()
+            if name in self.ignored and self._is_context(name)
+        }
+        first = dict.fromkeys(filter(None, [entity, *identity.ends(self._source)[:4]]))
+        varying = {name for name in kept if self._fields[name].varies}
+        kept |= {name: columns[name] for name in first}
+        return Context.of(choose_context(kept, labels, first, varying), entity, flows)
+
+    def _is_context(self, name: str) -> bool:
+        """Of the fields that are no features, all but times and idle measurements."""
+        idle = self._role(name) is not Role.UNKNOWN and not self._objection(name)
+        return not idle and not array_of(name) and self._part(name) != Role.TIME
+
 
 def encode(rows: Rows, feature: Feature) -> Floats32:
-    """One feature of raw rows, exactly as `Catalog.features` gives it."""
-    return encoded(column_of(rows.field(feature.name)), feature)
+    """One feature of raw rows, exactly as `Catalog.read` gives it."""
+    array = array_of(feature.name)
+    columns = {name: column_of(rows.field(name)) for name in (array, feature.name) if name}
+    if array and columns[array].present.any():
+        columns = with_summaries(columns, [array])
+    return encoded(columns[feature.name], feature)
+
+
+def _features(columns: Mapping[str, Column], chosen: tuple[Feature, ...], count: int) -> Features:
+    values = np.full((count, len(chosen)), np.nan, np.float32)
+    for index, feature in enumerate(chosen):
+        if feature.name in columns:
+            values[:, index] = encoded(columns[feature.name], feature)
+    return Features(chosen, values)
 
 
 def _some(names: Iterable[str]) -> str:

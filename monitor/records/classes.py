@@ -15,7 +15,7 @@ from monitor.records.values import MAX_TEXT, key, spell, value_key
 from monitor.sources.cells import Value
 from monitor.stored import Stored
 
-MAX_CLASSES = 512
+MAX_CLASSES = 4096
 MAX_LABEL = 4096
 """Characters that a pattern may search. A class's name has at most `MAX_TEXT`."""
 
@@ -31,8 +31,9 @@ BENIGN = re.compile(
 )
 """Finds the names that data sets give to harmless traffic, and not their negations."""
 
-_UNLABELLED = ("", "No Label", "NeedManualLabel")
-"""CICFlowMeter writes the last two."""
+_UNLABELLED = ("", "No Label", "NeedManualLabel", "NA", "N/A", "#N/A", "<NA>", "\\N", "(null)")
+"""As CICFlowMeter, R, spreadsheets, pandas and SQL exports write a missing label. `None` is a
+class, since many a labeller means "no attack" by it."""
 _PROOF = 10
 """Records that a new class must show before it may displace another."""
 _STALE = 1_000_000

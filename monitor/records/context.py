@@ -1,66 +1,123 @@
 """Where, when and by whom: what is kept beside each sampled record, and never learned from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Ints, Texts
+from monitor.arrays import Ints, Texts
+from monitor.records.twins import Fingerprints
 from monitor.sources.cells import code
 from monitor.stored import Stored
+
+MAX_CONTEXT_FIELDS = 64
 
 
 @dataclass(frozen=True)
 class Context:
+    """
+    >>> context = Context.of({"src": ["a", None, "a"]}, entity="src")
+    >>> context.column("src").tolist(), context.entities.tolist()
+    (['a', None, 'a'], [1, 0, 1])
+    """
+
     names: Annotated[tuple[str, ...], Stored("names")]
-    values: Annotated[Texts, Stored("values")]
-    """(records, names), as text. None is a gap."""
+    """The most useful first."""
     entity: Annotated[str | None, Stored("entity")]
     """The one of `names` for whose values labels are decided."""
-    flow_keys: Annotated[Ints, Stored("flow_keys")]
-    """Twins share a key. 0 is a record that is known to have none."""
+    texts: Annotated[Texts, Stored("texts")]
+    """Each distinct value once. The first is None, the gap."""
+    codes: Annotated[NDArray[np.int32], Stored("codes")]
+    """(records, names): positions in `texts`."""
+    fingerprints: Annotated[Fingerprints, Stored("fingerprints")]
+
+    @classmethod
+    def of(
+        cls,
+        columns: Mapping[str, Sequence[str | None] | Texts],
+        entity: str | None = None,
+        flows: Fingerprints | Ints | None = None,
+    ) -> Self:
+        """`flows` may be numbers that twins share. Without it, no record has a twin."""
+        if flows is None:
+            flows = Fingerprints.empty(len(next(iter(columns.values()))))
+        elif not isinstance(flows, Fingerprints):
+            flows = Fingerprints.numbered(flows)
+        texts, codes = code([None, *chain.from_iterable(columns.values())])
+        by_record = codes[1:].reshape(len(columns), len(flows)).T
+        return cls._packed(tuple(columns), entity, np.array(texts, object), by_record, flows)
 
     @classmethod
     def empty(cls, records: int) -> Self:
-        return cls((), np.empty((records, 0), object), None, np.zeros(records, np.int64))
+        return cls.of({}, None, Fingerprints.empty(records))
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.codes)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, for a text of common length."""
+        return self.codes.nbytes + 80 * len(self.texts) + 40 * len(self)
 
     def column(self, name: str | None) -> Texts:
         """All gaps for a field that the records lack."""
-        if name in self.names:
-            return self.values[:, self.names.index(name)]
-        return np.full(len(self), None, dtype=object)
+        return self.texts[self._codes(name)]
 
     @property
     def flows(self) -> Ints:
         """Each record's flow, numbered from 0. Twins share a number."""
-        return _numbered(code(self.flow_keys.tolist()).codes, self.flow_keys == 0)
+        return self.fingerprints.flows()
 
     @property
     def entities(self) -> Ints:
         """Each record's entity, numbered from 0. A flow without one is an entity of its own."""
-        values = self.column(self.entity)
-        named = code(values.tolist()).codes
-        gaps = np.equal(values, np.array(None))
-        return np.unique(np.where(gaps, -1 - self.flows, named), return_inverse=True)[1]
+        named = self._codes(self.entity)
+        if not named.all():
+            named = np.where(named, named, -1 - self.flows)
+        return np.unique(named, return_inverse=True)[1]
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, values=self.values[rows], flow_keys=self.flow_keys[rows])
+        fingerprints = self.fingerprints.take(rows)
+        return self._packed(self.names, self.entity, self.texts, self.codes[rows], fingerprints)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
-        """Under the fields and the entity of the newest part that has records."""
-        newest = next((part for part in reversed(parts) if len(part)), cls.empty(0))
-        values = np.empty((sum(map(len, parts)), len(newest.names)), object)
-        for at, name in enumerate(newest.names):
-            values[:, at] = np.concatenate([part.column(name) for part in parts])
-        keys = np.concatenate([np.empty(0, np.int64), *(part.flow_keys for part in parts)])
-        return cls(newest.names, values, newest.entity, keys)
+        """The newest parts name the entity, and their fields come first when there are too many.
+        Each part's own entities go into the entity's column."""
+        parts = [part for part in parts if len(part)]
+        entity = next((part.entity for part in reversed(parts) if part.entity), None)
+        listed = chain([entity] if entity else [], *(part.names for part in reversed(parts)))
+        names = tuple(dict.fromkeys(listed))[:MAX_CONTEXT_FIELDS]
+        texts, positions = code([None, *chain.from_iterable(part.texts for part in parts)])
+        codes = np.zeros((sum(map(len, parts)), len(names)), np.int64)
+        row, first_text = 0, 1
+        for part in parts:
+            for at, name in enumerate(names):
+                own = part._codes(name if name in part.names or name != entity else part.entity)
+                codes[row : row + len(part), at] = positions[first_text + own]
+            row, first_text = row + len(part), first_text + len(part.texts)
+        fingerprints = Fingerprints.concat([part.fingerprints for part in parts])
+        return cls._packed(names, entity, np.array(texts, object), codes, fingerprints)
 
+    def _codes(self, name: str | None) -> Ints:
+        if name in self.names:
+            return self.codes[:, self.names.index(name)].astype(np.int64)
+        return np.zeros(len(self), np.int64)
 
-def _numbered(codes: Ints, alone: Bools) -> Ints:
-    own = -1 - np.arange(len(codes))
-    return np.unique(np.where(alone, own, codes), return_inverse=True)[1]
+    @classmethod
+    def _packed(
+        cls,
+        names: tuple[str, ...],
+        entity: str | None,
+        texts: Texts,
+        codes: NDArray[np.integer],
+        fingerprints: Fingerprints,
+    ) -> Self:
+        """Without the texts that no record has."""
+        used = np.zeros(len(texts), dtype=bool)
+        used[0] = used[codes] = True
+        positions = (np.cumsum(used) - 1).astype(np.int32)
+        return cls(names, entity, texts[used], positions[codes], fingerprints)

@@ -1,34 +1,42 @@
 """One field as one column of `Features`. The result depends on nothing that was learned."""
 
-import re
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 
-from monitor.arrays import Floats32
+from monitor.arrays import Floats, Floats32
+from monitor.records import spellings
 from monitor.records.features import Feature
 from monitor.records.names import Role, role_of
 from monitor.records.values import Column, key, spell
 from monitor.sources.cells import code, coded
 
-PROTOCOLS = {
-    "icmp": 1, "igmp": 2, "tcp": 6, "udp": 17, "ipv6": 41, "gre": 47, "esp": 50, "ah": 51,
-    "icmpv6": 58, "ipv6-icmp": 58, "icmp6": 58, "ospf": 89, "pim": 103, "vrrp": 112, "sctp": 132,
-}  # fmt: skip
-TCP_FLAGS = ("fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr")
-"""From the lowest bit up."""
-
-_BITS = {spelling: 1 << bit for bit, flag in enumerate(TCP_FLAGS) for spelling in (flag, flag[0])}
+_READERS = {
+    Role.PROTOCOL: spellings.protocol,
+    Role.TCP_FLAGS: spellings.tcp_flags,
+    Role.PORT: spellings.port,
+    Role.SOURCE_PORT: spellings.port,
+}
 
 
 def normalised(column: Column, role: Role) -> Column:
-    """Protocol names and spelt-out TCP flags become the numbers that other records give."""
-    if column.words is None or role not in (Role.PROTOCOL, Role.TCP_FLAGS):
+    """Named protocols and ports, and spelt-out TCP flags, become the numbers that other records
+    give."""
+    return _read(column, _READERS[role]) if role in _READERS else column
+
+
+def numbers_of(column: Column, role: Role) -> Floats:
+    """A field as a measurement. A word is a port's name, a duration such as 00:01:02, or a gap."""
+    return _read(column, _READERS.get(role, spellings.seconds)).numbers
+
+
+def _read(column: Column, reader: Callable[[str], float]) -> Column:
+    if column.words is None:
         return column
-    convert = _protocol if role is Role.PROTOCOL else _flags
-    numbers = code(column.words.tolist()).map(lambda word: convert(key(word or "?")), np.float64)
-    known = ~np.isnan(numbers)
+    numbers = code(column.words.tolist()).map(lambda word: reader(key(word or "?")), np.float64)
+    known = ~np.isnan(numbers) & np.isnan(column.numbers)
     words = column.words.copy()
     words[known] = None
     return Column(np.where(known, numbers, column.numbers), words)
@@ -36,7 +44,7 @@ def normalised(column: Column, role: Role) -> Column:
 
 def encoded(column: Column, feature: Feature) -> Floats32:
     if not feature.categorical:
-        return column.numbers.astype(np.float32)
+        return numbers_of(column, role_of(feature.name)).astype(np.float32)
     column = normalised(column, role_of(feature.name))
     values = coded(column.numbers).map(lambda number: _hash(spell(number)), np.float32)
     if column.words is None:
@@ -52,16 +60,3 @@ def _hash(text: str | None) -> float:
         return np.nan
     text = text.lower() if text.lower() in ("true", "false") else text
     return zlib.crc32(text.encode(errors="replace")) & 0xFFFFFF
-
-
-def _protocol(word: str) -> float:
-    return PROTOCOLS.get(word, np.nan)
-
-
-def _flags(word: str) -> float:
-    """
-    >>> _flags(".ap.s."), _flags("ack,psh,syn")
-    (26, 26)
-    """
-    parts = re.findall("|".join([*TCP_FLAGS, r"[^\s.,|+_*-]"]), word)
-    return sum({_BITS[part] for part in parts}) if set(parts) <= _BITS.keys() else np.nan

@@ -18,14 +18,14 @@ def exclusion(name: str, settings: RecordSettings) -> str | None:
         return "configured"
     if settings.slots:
         return None
+    role = role_of(name)
     if settings.relates_records and fold(name) == fold(settings.entity or ""):
-        return "entity"
+        return role.value if role in NEVER_FEATURES else "entity"
     if settings.features.use:
         listed = any(covers(pattern, name) for pattern in settings.features.use)
         return None if listed else "not listed"
     if fold(name) == fold(settings.time.field or ""):
         return Role.TIME.value
-    role = role_of(name)
     if role in NEVER_FEATURES:
         return role.value
     is_id = role is Role.UNKNOWN and fold(name) in map(fold, settings.id.fields)

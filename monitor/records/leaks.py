@@ -1,184 +1,235 @@
-"""Find fields that merely name the label: a copy, a finer or coarser category, a rule id."""
+"""Judge by their values the fields that a name neither vouches for nor rules out.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import Annotated, Self
+The known measurements are the yardstick. Beside them, an unfamiliar field is a feature only if it
+behaves as traffic does, and knows no more of the labels than traffic can. A table with neither
+such names nor addresses has no yardstick, and loses only the copies of its label.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints, Texts
+from monitor.arrays import Bools, Floats32, Ints
+from monitor.records import behaviour, copies
+from monitor.records.behaviour import FEW_VALUES, Values, crossed
 from monitor.records.classes import BENIGN
-from monitor.records.features import Feature, Features
-from monitor.records.names import is_placeholder
-from monitor.records.thinning import lowest_per_group, scattered
+from monitor.records.content import rises
+from monitor.records.evidence import Evidence
+from monitor.records.names import Role, is_placeholder, words_of
+from monitor.records.prediction import Prediction, Predictor
 from monitor.sources.cells import code
-from monitor.stored import Stored
+
+LEAK = "names the label"
+ONE_KIND = "one kind of record"
+PER_SOURCE = "constant per source"
+CODE = "unfamiliar code"
 
 WELL_FILLED = 20
-DISAGREEMENT = 0.07
+"""Records that a class needs before a field is held against it."""
 
-_MANY = 16
-_SERIAL = 1e6
-"""Whole numbers this large repeat when they are rule ids, and seldom when they are measured."""
-_KEPT_PER_CLASS = 100
-_KEPT = 2000
+_BINS = 10
+_MAX_CLASSES = 32
+_MAX_MEASUREMENTS = 64
 
 
-class Finding(Enum):
-    LEAK = auto()
-    INNOCENT = auto()
-    UNSURE = auto()
+class Examination:
+    """`known` are the fields whose names vouch for them. `measured` are unfamiliar, but are
+    measurements if they take many values: durations, arrays and the like."""
 
+    def __init__(
+        self, evidence: Evidence, known: Collection[str], measured: Collection[str]
+    ) -> None:
+        self.evidence = evidence
+        self._known, self._measured = known, measured
+        features = evidence.features
+        self.fields = {
+            feature.name: Values(values, feature.categorical)
+            for feature, values in zip(features.columns, features.values.T, strict=True)
+        }
+        anonymous = sum(map(is_placeholder, self.fields)) > len(self.fields) / 2
+        self.familiar = len(known) >= 2 and not anonymous
+        self.addressed = bool(evidence.sources.any())
 
-@dataclass(frozen=True)
-class Evidence:
-    """The latest few records of each class, because a pane often holds only one class."""
+    def subset(self, rows: Ints) -> "Examination":
+        if len(rows) == len(self.evidence):
+            return self
+        return Examination(self.evidence.take(rows), self._known, self._measured)
 
-    features: Annotated[Features, Stored("features")] = field(
-        default_factory=lambda: Features((), np.empty((0, 0), np.float32))
-    )
-    labels: Annotated[Texts, Stored("labels")] = field(default_factory=lambda: np.empty(0, object))
-    panes: Annotated[Ints, Stored("panes")] = field(default_factory=lambda: np.empty(0, np.int64))
+    def is_quantity(self, name: str) -> bool:
+        values = self.fields[name]
+        return values.is_quantity or self._is_measured(name)
 
-    def joined(self, features: Features, labels: Texts, pane: int) -> Self:
-        """With a pane's records added, under that pane's columns."""
-        return type(self)(
-            Features.concat([self.features, features], features.columns),
-            np.concatenate([self.labels, labels]),
-            np.concatenate([self.panes, np.full(len(labels), pane)]),
-        )
+    def _is_measured(self, name: str) -> bool:
+        return name in self._measured and len(self.fields[name].distinct) > FEW_VALUES
 
-    def thinned(self) -> Self:
-        """Each class keeps its newest panes' records."""
-        classes = code(self.labels.tolist()).codes
-        ranks = scattered(np.arange(len(classes))) - self.panes
-        rows = lowest_per_group(classes, ranks, _KEPT_PER_CLASS)[-_KEPT:]
-        return type(self)(self.features.take(rows), self.labels[rows], self.panes[rows])
+    @cached_property
+    def traffic(self) -> dict[str, Ints]:
+        """The binned yardstick: the known measurements, or without them all quantities."""
+        names = [
+            name
+            for name, values in self.fields.items()
+            if (name in self._known if self.familiar else self.is_quantity(name)) and values.varies
+        ]
+        return {name: self.fields[name].bins(_BINS) for name in names[:_MAX_MEASUREMENTS]}
 
-    def findings(self, since: Mapping[str, int], anonymous: bool) -> dict[str, Finding]:
-        """Each field is judged from the pane in which it appeared. Earlier gaps say nothing.
+    def against_traffic(self, name: str, late: bool) -> str | None:
+        """Why an unfamiliar field is context whatever the labels, if it is. `late` says that the
+        stream was well under way when the field came."""
+        values = self.fields[name]
+        if not (self.familiar or self.addressed):
+            return None
+        if self.is_quantity(name) and self._is_clock(values):
+            return Role.TIME.value
+        if self._sources_vary and behaviour.is_constant_per_source(values, self.evidence.sources):
+            return PER_SOURCE
+        if self.is_quantity(name):
+            return None
+        if late or behaviour.never_returns(values):
+            return CODE
+        # A prepared table, which has no addresses, marks rare events of its own with 0 and 1.
+        if values.is_flag and not self.addressed and values.counts[1] < 0.2 * len(values.all):
+            return None
+        return None if behaviour.depends_on(values, list(self.traffic.values())) else CODE
 
-        In an `anonymous` table, with names such as f0, an unfamiliar name is no ground for doubt.
-        There, only numbers that look like codes are judged.
-        """
-        names, classes = code(self.labels.tolist())
-        benign = np.array([bool(BENIGN.search(str(name))) for name in names])
-        found = {}
-        for feature, values in zip(self.features.columns, self.features.values.T, strict=True):
-            spared = anonymous and is_placeholder(feature.name) and not feature.categorical
-            if spared and _are_levels(values, len(names)):
-                continue
-            start = np.searchsorted(self.panes, since[feature.name])
-            found[feature.name] = _judge(feature, values[start:], classes[start:], benign)
+    def _is_clock(self, values: Values) -> bool:
+        """Within a class, since a file may be sorted by class. A flow's start and end are a
+        duration apart, and only one of them may be in order."""
+        readings = [values.all.astype(np.float64)]
+        for other in self._durations:
+            readings += [readings[0] - other, readings[0] + other]
+        return any(rises(reading[rows]) for reading in readings for rows in self._orders)
+
+    @cached_property
+    def _durations(self) -> list[Floats32]:
+        names = [name for name in self.traffic if "dur" in words_of(name)]
+        return [self.fields[name].all for name in names[:2]]
+
+    @cached_property
+    def _orders(self) -> list[Ints]:
+        """The rows of the largest class, by arrival and by time."""
+        classes = self.evidence.classes
+        rows = np.flatnonzero(classes == np.bincount(classes).argmax())
+        return [rows, rows[np.argsort(self.evidence.times[rows], kind="stable")]]
+
+    @cached_property
+    def _sources_vary(self) -> bool:
+        """Where each source only repeats one flow, every field is constant per source."""
+        constant = [
+            behaviour.is_constant_per_source(self.fields[name], self.evidence.sources)
+            for name in self.traffic
+        ]
+        return self.addressed and not all(constant)
+
+    def mixed(self) -> "Examination | None":
+        """The records of the well-filled classes. With one class, every field agrees with it."""
+        classes = self.evidence.classes
+        sizes = np.bincount(classes)
+        largest = np.argsort(-sizes, kind="stable")[:_MAX_CLASSES]
+        filled = largest[sizes[largest] >= WELL_FILLED]
+        return self.subset(np.flatnonzero(np.isin(classes, filled))) if len(filled) > 1 else None
+
+    def against_labels(self, names: Collection[str]) -> set[str]:
+        """Those of these fields that give the label away. The records are those of `mixed`."""
+        varying = [name for name in names if self.fields[name].varies]
+        unfamiliar = [name for name in varying if name not in self._known]
+        leaks = {name for name in unfamiliar if self._gives_label_away(name)}
+        leaks.update(self._class_flags(unfamiliar))
+        leaks.update(self._sole_explanations([name for name in unfamiliar if name not in leaks]))
+        return leaks
+
+    def of_one_kind(self, names: Collection[str]) -> set[str]:
+        """Those of these fields that only one kind of record has, where the kind gives the label:
+        alerts beside flows, or the files of two tools."""
+        found = set()
+        for kind in self._kinds(names):
+            for name in names:
+                gaps = self.fields[name].gaps
+                fewer, more = sorted([gaps[kind].mean(), gaps[~kind].mean()])
+                if more >= 0.99 and fewer <= 0.95:
+                    found.add(name)
         return found
 
+    def _kinds(self, names: Collection[str]) -> Iterator[Bools]:
+        """The gaps of known measurements that give the label. One measurement that is empty for one
+        class, as `service` is for a scan, makes no kind while the traffic tells them apart."""
+        gapped = {
+            name: gaps
+            for name in names
+            if name in self._known and 0 < (gaps := self.fields[name].gaps).mean() < 1
+        }
+        exact = [name for name, gaps in gapped.items() if self._splits_classes(gaps)]
+        complete = [bins for name, bins in self.traffic.items() if name not in gapped]
+        traffic = self._predictor.predict(complete) if gapped and complete else None
+        for name, gaps in {gaps.tobytes(): (name, gaps) for name, gaps in gapped.items()}.values():
+            presence = self._predictor.predict([gaps.astype(np.int64)])
+            if (name in exact and len(exact) > 1) or (traffic and presence.outvotes(traffic)):
+                yield gaps
 
-def is_mixed(labels: Texts) -> bool:
-    """Whether there are two well-filled classes. With one, every field agrees with the label."""
-    return int((np.bincount(code(labels.tolist()).codes) >= WELL_FILLED).sum()) > 1
+    @cached_property
+    def _classes(self) -> Ints:
+        return self.evidence.classes
 
+    @cached_property
+    def _benign(self) -> Bools:
+        names = code(self.evidence.labels.tolist()).distinct
+        return np.array([bool(BENIGN.search(str(name))) for name in names])
 
-def _judge(feature: Feature, values: Floats32, classes: Ints, benign: Bools) -> Finding:
-    """`benign` has an entry for each class."""
-    filled = np.bincount(classes, minlength=len(benign)) >= WELL_FILLED
-    if filled.sum() < 2:
-        return Finding.UNSURE
-    rows = filled[classes]
-    values, classes, benign = values[rows], (np.cumsum(filled) - 1)[classes[rows]], benign[filled]
-    gaps = np.isnan(values)
-    if gaps.any() and (
-        _presence_tells(gaps, classes, benign)
-        or _judge(feature, values[~gaps], classes[~gaps], benign) is Finding.LEAK
-    ):
-        return Finding.LEAK
-    distinct = np.unique(values)
-    if len(distinct) > len(values) / 2:
-        return Finding.INNOCENT
-    counts = _crossed(np.searchsorted(distinct, values), classes)
-    if feature.categorical:
-        leaks = _gives_class(counts) or _follows_class(counts)
-    else:
-        leaks = _codes_a_group(counts, benign) or (
-            _gives_class(counts) and _are_codes(distinct, counts, benign)
-        )
-    if leaks:
-        return Finding.LEAK
-    # Far from both: the value does not give the class, and the class does not give the value.
-    loose = counts.max(axis=0) < (1 - 3 * DISAGREEMENT) * counts.sum(axis=0)
-    shared = counts.max(axis=1).sum() < (1 - 2 * DISAGREEMENT) * counts.sum()
-    measured = not feature.categorical and len(distinct) > _MANY and loose.all()
-    return Finding.INNOCENT if measured or (shared and loose.any()) else Finding.UNSURE
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self._classes, self.evidence.sources)
 
+    @cached_property
+    def _by_traffic(self) -> Prediction:
+        return self._predictor.predict(list(self.traffic.values()))
 
-def _are_levels(values: Floats32, classes: int) -> bool:
-    """Codes have gaps, start at 0 or 1, are serial numbers, or number the classes in a row."""
-    return bool(1 < values.min() < _SERIAL and np.ptp(values) >= classes)
+    def _splits_classes(self, marked: Bools) -> bool:
+        """Whether all of some classes is marked, and none of the others."""
+        shares = np.bincount(self._classes, marked) / np.bincount(self._classes)
+        return bool((np.abs(shares - 0.5) >= 0.49).all() and np.ptp(shares) > 0.5)
 
+    def _gives_label_away(self, name: str) -> bool:
+        values, classes = self.fields[name], self._classes
+        if copies.names_the_label(values, classes, self._benign):
+            return True
+        if self._is_measured(name) or not (self.familiar or self.addressed):
+            return False
+        filled = ~values.gaps & (values.all != 0)
+        if self.familiar and self._splits_classes(filled):
+            return True
+        few = len(values.distinct) <= FEW_VALUES
+        marked = filled if few or not values.is_quantity else ~values.gaps
+        if self.addressed and copies.is_one_sided(marked, classes, self._benign):
+            return True
+        coded = self.familiar and not values.is_quantity and (self.addressed or not values.is_flag)
+        return coded and copies.rare_values_give_class(values, classes)
 
-def _presence_tells(gaps: Bools, classes: Ints, benign: Bools) -> bool:
-    counts = _crossed(gaps.astype(np.int64), classes)
-    shares = counts[0] / counts.sum(axis=0)
-    # A rule's output may be on only some records of an attack, but it is on no harmless ones.
-    on_attacks = benign.any() and shares[benign].max() <= 0.02 and shares.max() >= 0.3
-    return bool(on_attacks) or _gives_class(counts) or _follows_class(counts)
+    def _class_flags(self, names: Collection[str]) -> list[str]:
+        """Columns of 0 and 1 that each keep to one class, and together name most of the records
+        outside the largest class."""
+        flags, marked = [], np.zeros(len(self._classes), dtype=bool)
+        for name in names:
+            on = self.fields[name].all == 1
+            if self.fields[name].is_flag and crossed(on * 1, self._classes)[1].max() == on.sum():
+                flags.append(name)
+                marked |= on
+        outside = len(marked) - np.bincount(self._classes).max()
+        return flags if marked.sum() >= 0.5 * outside else []
 
-
-def _codes_a_group(counts: Ints, benign: Bools) -> bool:
-    """Whether a number is a coarser label. One that marks a small attack or two out of many is more
-    likely the trace that they leave."""
-    if not _follows_class(counts):
-        return False
-    sizes, usual = counts.sum(axis=1), counts.argmax(axis=0)
-    of_one_class = np.bincount(usual, minlength=len(sizes)) == 1
-    telling = of_one_class[sizes.argmax()] or of_one_class[usual[benign]].any()
-    return bool(telling or sizes.max() < 0.8 * sizes.sum())
-
-
-def _crossed(values: Ints, classes: Ints) -> Ints:
-    """Records per (value, class)."""
-    shape = (values.max() + 1, classes.max() + 1)
-    return np.bincount(values * shape[1] + classes, minlength=shape[0] * shape[1]).reshape(shape)
-
-
-def _gives_class(counts: Ints) -> bool:
-    """Whether the value tells the class nearly always, and far better than a guess."""
-    sizes = counts.sum(axis=0)
-    best = counts.max(axis=1)
-    # A value seen once agrees with any label.
-    wrong = sizes.sum() - best[best > 1].sum()
-    return bool(wrong <= min(DISAGREEMENT * sizes.sum(), 0.3 * (sizes.sum() - sizes.max())))
-
-
-def _follows_class(counts: Ints) -> bool:
-    """Whether each class has one value, and not all the same one."""
-    return bool(_steady(counts).all()) and len(set(counts.argmax(axis=0))) > 1
-
-
-def _steady(counts: Ints) -> Bools:
-    """Whether each class nearly always has the same value."""
-    steady: Bools = counts.max(axis=0) >= (1 - DISAGREEMENT) * counts.sum(axis=0)
-    return steady
-
-
-def _are_codes(distinct: Floats32, counts: Ints, benign: Bools) -> bool:
-    """Tell numbers that stand for categories from a measurement that separates the classes.
-
-    Codes are few, or else whole. Then they are serial numbers, or the harmless class has a single
-    code ("no rule matched"), or the classes take turns along consecutive numbers.
-    """
-    classes = counts.shape[1]
-    common = counts.sum(axis=1) >= 0.002 * counts.sum()
-    if common.sum() <= classes + 1 and counts[common].sum() >= (1 - DISAGREEMENT) * counts.sum():
-        return True
-    numbers = distinct[~np.isnan(distinct)]
-    if (numbers != np.floor(numbers)).any():
-        return False
-    if numbers.min() >= _SERIAL:
-        return True
-    harmless = benign if benign.any() else ~(distinct[counts.argmax(axis=0)] > 0)
-    like_a_count = len(numbers) > _MANY and np.median(numbers) < 1000
-    if (_steady(counts) & harmless).any() and not like_a_count:
-        return True
-    turns = np.count_nonzero(np.diff(counts[common].argmax(axis=1)))
-    return bool(turns > classes and np.ptp(numbers) < 1.5 * len(numbers))
+    def _sole_explanations(self, names: Collection[str]) -> list[str]:
+        """Fields that know labels which the known measurements do not. Several quantities that
+        do so independently are measurements under other names."""
+        if not self.familiar or not self.traffic:
+            return []
+        found = [
+            name
+            for name in names
+            if not self._is_measured(name)
+            and self._predictor.predict([self.fields[name].bins(32)]).outvotes(self._by_traffic)
+        ]
+        quantities = [name for name in found if self.fields[name].is_quantity]
+        if len(quantities) > 1:
+            alike = np.corrcoef([self.fields[name].bins(32) for name in quantities])
+            if np.abs(alike).min() < 0.95:
+                return [name for name in found if name not in quantities]
+        return found

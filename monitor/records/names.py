@@ -1,28 +1,39 @@
-"""What a field's name says about it, across the spellings of many collectors."""
+"""What a field's name says about it, across the spellings of many collectors.
+
+A name vouches for a measurement only when all its words are flow vocabulary. Any other field that
+no name rules out is judged by its values, in `leaks`.
+"""
 
 import re
 from enum import StrEnum
 from functools import lru_cache
 
+from monitor.records import vocabulary as v
+
 
 class Role(StrEnum):
-    """The first five are also the reasons shown for ignoring a field."""
+    """Those before `PROTOCOL` are also the reasons shown for ignoring a field."""
 
     SECOND_LABEL = "second label"
     ADDRESS = "address"
     SOURCE_PORT = "source port"
     IDENTIFIER = "identifier"
     TIME = "time"
+    LOCATION = "network location"
+    EXPORTER = "exporter"
+    USER = "user or site"
+    RECORD_TYPE = "record type"
     PROTOCOL = "protocol"
     TCP_FLAGS = "TCP flags"
     PORT = "port"
     VOCABULARY = "flow vocabulary"
+    TIME_OR_DURATION = "time or duration"
     UNKNOWN = "unknown"
     TRUSTED = "trusted"
     """Not told by the name: a feature that the user listed, or a slot's summary."""
 
 
-NEVER_FEATURES = frozenset(list(Role)[:5])
+NEVER_FEATURES = frozenset(list(Role)[: list(Role).index(Role.PROTOCOL)])
 
 
 def _any(words: str) -> str:
@@ -30,100 +41,109 @@ def _any(words: str) -> str:
     return rf"\b(?:{'|'.join(words.split())})\b"
 
 
-def _only(words: str) -> str:
-    """A pattern for a name that has no other words."""
-    return rf"^(?:{_any(words)} ?)+$"
+def _only(words: str, others: str = "") -> str:
+    """A pattern for a name that has one of these words, and none but these and the `others`."""
+    return rf"^(?=.*{_any(words)})(?:{_any(f'{words} {others}')} ?)+$"
 
 
 def _both(first: str, second: str) -> str:
     return f"^(?=.*{first}).*{second}"
 
 
-_SOURCE = "s c src source orig originator client cli sender initiator local"
-_DESTINATION = "d dst dest destination resp responder server srv receiver remote"
-_MEASURES = """
-    bytes? byts octets? bits packets? pkts? [sd](?:bytes|pkts|ttl|tos|load|loss|win|jit|mean|inpkt)
-    [io](?:byt|pkt) count cnt ct rate ratio len length size mean avg average std stddev var variance
-    min max median sum tot total entropy dur duration elapsed age p?iat [fb]iat rtt tcprtt latency
-    delay jitter loss ttl tos dscp ecn win window mss limit bps pps bpp throughput payload
-    retrans\\w* idle active version
-"""
-_FLOW_WORDS = "proto protocol fin syn rst psh ack urg ece cwr synack ackdat icmp etype ethertype"
-_PROTOCOL_NAMES = "tcp udp arp dhcp dns https? tls ssl quic ssh telnet ftp smtp irc llc"
-"""Flow vocabulary as a whole name, where a column marks each protocol."""
-_PLAIN_WORDS = "service state history flags? flgs? dir direction fragments?"
-"""Flow vocabulary only beside a qualifier: `conn_state` is, and `review_state` is not."""
-_QUALIFIERS = f"""
-    {_SOURCE} {_DESTINATION} conn connection flow tcp udp ip network iana zeek fwd bwd app name id
-    type wrong ts tc
-"""
-_MOMENTS = """
-    ts te time [sl]time start end first last begin stop received created updated inserted hour day
-    weekday
-"""
-_MOMENT_PARTS = """
-    flow event export record packet pkt capture collector frame log unix utc at seen switched sys up
-    uptime init system t [mun]?s (?:milli|micro|nano|[mun])?sec(?:ond)?s? bidirectional src dst 2
-    relative rel of week
-"""
-
-_NAMED = "(?: (?:id|identifier|name|num|number|type))?$"
-_LABELS = r"""
-    attacks? attackcat threats? alert\w* alarms? rules? signatures? sid verdict severity malicious
-    malware benign anomal\w+ intrusion difficulty predict\w+ classification sub(?:category|class)
-    mitre risk reputation blacklist\w* blocklist\w* suspicious botnet confidence proba probability
-    detect(?:ed|ions?)
-"""
-_CLASSES = "class category cat target tags? family scenario pred"
-_CLASS_PARTS = r"sub main traffic flow true actual detailed binary multi encoded name id y \d+"
-_ADDRESSES = """
-    ip addr address(?:es)? mac oui host hostname subnet prefix hop nexthop asn geo geoip country
-    city exporter sampler sensor sni fqdn domain
-"""
+_ENDS = f"{v.SOURCE} {v.DESTINATION}"
+_LAYERS = r"iana ip l 4 network flow conn netflow zeek transport tcp udp"
+_NAMED = "id identifier name num number type"
+_UNMEASURED = f"^(?!.*{_any(v.MEASURES)})"
 
 _RULES = [  # The first that fits decides.
     (Role.IDENTIFIER, _both(_any("mpls ipv"), _any("labels?"))),
-    (Role.SECOND_LABEL, f"label|ground ?truth|{_any(_LABELS)}"),
-    (Role.SECOND_LABEL, f"(?=.*{_any(_CLASSES)}){_only(f'{_CLASSES} {_CLASS_PARTS}')}"),
-    (Role.SECOND_LABEL, r"^(?:(?:sub|traffic) )?type$|^y true$"),
+    (Role.SECOND_LABEL, f"label|ground ?truth|{_any(v.VERDICTS)}|^y true$"),
+    (Role.SECOND_LABEL, _only(v.CLASSES, v.CLASS_PARTS) + "|^(?:sub|traffic) type$"),
+    (Role.RECORD_TYPE, _only("type kind", "event record log message")),
     (Role.TIME, _any("timestamps? stamp date datetime epoch")),
     (Role.IDENTIFIER, _any("unnamed pcap") + r"|^(?:source )?file(?: ?name)?$|^tcp stream$"),
     (Role.IDENTIFIER, r"^(?:null dask )?(?:index|idx|row|no)(?: (?:level|num|number|\d+))*$"),
-    (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
-    (Role.PROTOCOL, r"^(?:(?:iana|ip|l 4|network|flow) )?(?:pr|proto|protocol|transport)" + _NAMED),
-    (Role.VOCABULARY, f"(?=.*{_any(_PLAIN_WORDS)}){_only(f'{_PLAIN_WORDS} {_QUALIFIERS}')}"),
-    (Role.IDENTIFIER, r"\b(?:u?id|uuid|guid|hash)$"),
-    (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$") + r"|\bserver name$"),
-    (Role.UNKNOWN, "^cnt$"),  # A count to some, and the record's number to nfdump.
-    (Role.VOCABULARY, _any(_MEASURES) + r"|^(?:num|n) | (?:per|p) |class of service|time to live"),
-    (Role.UNKNOWN, r"^(?:is|has) "),
-    (Role.SOURCE_PORT, _both(_any(_SOURCE), _any("port pt")) + r"|\borig p$|^(?:spt?|originp)$"),
-    (Role.PORT, _any("port pt") + r"|\bresp p$|^(?:dpt?|dsport|responp)$"),
-    (Role.VOCABULARY, f"{_any(_FLOW_WORDS)}|^{_any(_PROTOCOL_NAMES)}$"),
-    (Role.ADDRESS, _any(_ADDRESSES)),
+    (Role.EXPORTER, f"^(?!.*user agent).*{_any(v.EXPORTERS)}|^peer ip"),
     (
-        Role.ADDRESS,
-        _both(_any(f"{_SOURCE} {_DESTINATION} peer"), _any("h as net network mask ipv")),
+        Role.LOCATION,
+        _any(v.LOCATIONS) + r"|next hop|as path|prefix len|^(?:in|out|[sd]mk)(?: port)?$",
     ),
-    (Role.ADDRESS, r"^(?:[sd](?:a|ip|as|mk)|originh|responh|as path|ipv [46])$"),
-    (Role.ADDRESS, r"^(?:src|dst|source|dest|destination)$"),
-    (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq sequence hash rownum")),
+    (Role.USER, _any(v.USERS) + r"|\bserver name$"),
+    (Role.TCP_FLAGS, r"^(?:.*\btcp (?:flags?|control bits)|flags|flg)$"),
+    (
+        Role.PROTOCOL,
+        _only("pr proto protocol", f"{_LAYERS} {_NAMED}") + "|^(?:network )?transport$",
+    ),
+    (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$")),
+    (Role.LOCATION, "^local (?:orig|resp)$"),
+    (Role.ADDRESS, f"^(?=.{{3}}){_any(_ENDS)}(?: {_any(v.HOSTS)})*$"),
+    (Role.UNKNOWN, "^cnt$"),  # A count to some, and the record's number to nfdump.
+    (Role.VOCABULARY, _only(f"{v.MEASURES} {v.HEADER_WORDS}", v.QUALIFIERS)),
+    (Role.VOCABULARY, r"(?:class of service|time to live|diff serv code point)$"),
+    (Role.VOCABULARY, rf"\bip v(?:ersion)?$|^{_any(v.PROTOCOL_NAMES)}$"),
+    (Role.IDENTIFIER, r"\b(?:u?id|uuid|guid)$"),
+    (Role.UNKNOWN, r"^(?:is|has) | (?:per|p) "),
+    (Role.SOURCE_PORT, _UNMEASURED + _both(_any(v.SOURCE), _any("port pt"))),
+    (Role.SOURCE_PORT, r"\borig p$|^(?:spt?|originp)$"),
+    (Role.PORT, _only("port pt", f"{v.DESTINATION} {_LAYERS} {_NAMED} service")),
+    (Role.PORT, r"\bresp p$|^(?:dpt?|dsport|responp)$"),
+    (Role.ADDRESS, f"{_UNMEASURED}(?!ipv$).*{_any(v.ADDRESSES)}"),
+    (Role.ADDRESS, _UNMEASURED + _both(_any(f"{_ENDS} peer"), _any(f"h {v.NETWORKS}"))),
+    (Role.ADDRESS, r"^(?:[sd](?:a|ip|as)|originh|responh)$"),
+    (Role.IDENTIFIER, _any("u?ids? uuid guid identifier seq seqno sequence hash rownum")),
 ]
 _COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
+_MOMENT = re.compile(_only(v.MOMENTS, v.MOMENT_PARTS))
+_QUANTITY = re.compile(_any(v.QUANTITIES))
 _GLUED = re.compile(
-    rf"\b({'|'.join(f'{_SOURCE} {_DESTINATION} flow start end ip tcp'.split())})"
+    rf"\b({'|'.join(f'{_ENDS} flow start end ip tcp'.split())})"
     r"(ip|addr|address|port|mac|host|id|time|flags|src|dst)(?:addr)?\b"
 )
+_SOURCE = re.compile(_any(v.SOURCE) + "|^(?:sa|sas|originh)$")
+_DESTINATION = re.compile(_any(v.DESTINATION) + "|^(?:da|das|responh)$")
+_WIDER = [re.compile(_any("macs? l\\s2 eth")), re.compile(_any(f"{v.NETWORKS} [sd]as octet"))]
 
 
+@lru_cache(maxsize=8192)
 def words_of(name: str) -> str:
     """
     >>> [words_of(name) for name in ("iana:sourceIPv4Address", "Sport", "id.orig_h")]
     ['iana source ipv 4 address', 's port', 'id orig h']
     """
-    name = name.replace("IPv", "Ipv")
+    name = name.replace("IPv", "Ipv").replace("IPs", "Ips").replace("MACs", "Macs")
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)).lower()
     return _GLUED.sub(r"\1 \2", words)
+
+
+@lru_cache(maxsize=8192)
+def role_of(name: str) -> Role:
+    """
+    >>> [str(role_of(name)) for name in ("SrcAddr", "orig_ip_bytes", "flow.start", "hit_rate")]
+    ['address', 'flow vocabulary', 'time', 'unknown']
+    """
+    words, leaf = words_of(name), words_of(re.split(r"[.:]", name)[-1])
+    if is_placeholder(name) and len(words.split()[0]) == 1:
+        return Role.UNKNOWN
+    if _MOMENT.match(leaf):
+        return Role.TIME_OR_DURATION if leaf == "time" else Role.TIME
+    role = _first_fit(words)
+    # An unfamiliar object around a familiar name, as in `stats.dst_port`, changes nothing.
+    if role in (Role.UNKNOWN, Role.IDENTIFIER) and not re.fullmatch(_any(v.MEASURES), leaf):
+        inner = _first_fit(leaf)
+        return inner if inner in (Role.PROTOCOL, Role.PORT, Role.VOCABULARY) else role
+    return role
+
+
+def _first_fit(words: str) -> Role:
+    return next((role for role, pattern in _COMPILED if pattern.search(words)), Role.UNKNOWN)
+
+
+def names_a_quantity(name: str) -> bool:
+    """
+    >>> [names_a_quantity(name) for name in ("handshake_latency", "hit_rate")]
+    [True, False]
+    """
+    return _QUANTITY.search(words_of(name)) is not None
 
 
 def is_placeholder(name: str) -> bool:
@@ -134,22 +154,21 @@ def is_placeholder(name: str) -> bool:
     return re.fullmatch(r"[a-z]|(?:[a-z]+ )?\d+", words_of(name)) is not None
 
 
-def is_source_address(name: str) -> bool:
-    """
-    >>> [is_source_address(name) for name in ("SrcAddr", "id.orig_h", "dst_ip")]
-    [True, True, False]
-    """
-    return role_of(name) is Role.ADDRESS and re.search(_any(_SOURCE), words_of(name)) is not None
+def is_source(name: str) -> bool:
+    """Of an address or a port."""
+    return _SOURCE.search(words_of(name)) is not None and not is_placeholder(name)
 
 
-@lru_cache(maxsize=8192)
-def role_of(name: str) -> Role:
+def is_destination(name: str) -> bool:
+    return _DESTINATION.search(words_of(name)) is not None and not is_placeholder(name)
+
+
+def address_rank(name: str) -> int:
+    """How closely an address names one end of a flow, the closest lowest.
+
+    >>> [address_rank(name) for name in ("SrcAddr", "dst_ip", "src_mac", "src_as", "host")]
+    [0, 0, 1, 2, 3]
     """
-    >>> [str(role_of(name)) for name in ("SrcAddr", "orig_ip_bytes", "flow.start", "f0")]
-    ['address', 'flow vocabulary', 'time', 'unknown']
-    """
-    words = words_of(name)
-    leaf = words_of(re.split(r"[.:]", name)[-1])
-    if re.search(_any(_MOMENTS), leaf) and re.match(_only(f"{_MOMENTS} {_MOMENT_PARTS}"), leaf):
-        return Role.TIME
-    return next((role for role, pattern in _COMPILED if pattern.search(words)), Role.UNKNOWN)
+    if not (is_source(name) or is_destination(name)):
+        return 3
+    return next((rank for rank, wider in enumerate(_WIDER, 1) if wider.search(words_of(name))), 0)

@@ -60,7 +60,8 @@ def _explain_time(examples: Table, settings: RecordSettings) -> str:
 
 
 def _ask_for_time(examples: Table) -> str:
-    likely = [name for name in examples.names if role_of(name) is Role.TIME]
+    clocks = (Role.TIME, Role.TIME_OR_DURATION)
+    likely = [name for name in examples.names if role_of(name) in clocks]
     return f"Name the field with --time or the `time` setting. {_listing(likely, examples)}"
 
 
@@ -69,7 +70,7 @@ def _ask_for_label(examples: Table, label: str) -> str:
     named, plain = [], []
     for name, column in examples.columns().items():
         distinct = len(set(column.texts()) - {None})
-        if distinct and role_of(name) is Role.SECOND_LABEL:
+        if distinct and role_of(name) in (Role.SECOND_LABEL, Role.RECORD_TYPE):
             named.append(name)
         elif role_of(name) is Role.UNKNOWN and 0 < distinct <= 32:
             plain.append((column.words is None, distinct == 1, distinct, name))

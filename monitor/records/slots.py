@@ -198,7 +198,7 @@ class Slots:
 
     def _summarise(self, end: int, closing: list[int], counts: list[Counter[str]]) -> Summaries:
         """Fields are chosen among the records, as without slots, so no leak is summarised."""
-        features = self._catalog.features(*self._held.unseen(), None).columns
+        features = self._catalog.read(*self._held.unseen(), None)[0].columns
         table, slots = self._held.pop(end)
         identities = [
             name

@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.records.encoding import PROTOCOLS, TCP_FLAGS, normalised
+from monitor.records.encoding import normalised, numbers_of
 from monitor.records.features import Feature
 from monitor.records.names import Role, role_of
+from monitor.records.packet_arrays import array_of, with_summaries
+from monitor.records.spellings import PROTOCOLS, TCP_FLAGS
 from monitor.records.table import Table
 from monitor.records.values import Column
 from monitor.sources.cells import Cells, Coded, code, dicts_of
@@ -71,7 +73,7 @@ def summarise(
     and with it the label.
     """
     columns: dict[str, Cells] = {"records": volumes.astype(np.float64)}
-    fields = table.columns()
+    fields = with_summaries(table.columns(), filter(None, (array_of(f.name) for f in features)))
     gaps = Column(np.full(len(table), np.nan), None)
     for name in identities:
         ranks, _ = _ranked(fields.get(name, gaps))
@@ -80,6 +82,8 @@ def summarise(
         describe = _categories if feature.categorical else _numbers
         role = role_of(feature.name)
         column = normalised(fields.get(feature.name, gaps), role)
+        if not feature.categorical:
+            column = Column(numbers_of(column, role), None)
         columns |= _named(feature.name, describe(column, slots, volumes))
         columns |= _named(feature.name, _shares(column, role, slots))
     return Summaries(columns, len(volumes))

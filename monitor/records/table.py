@@ -15,6 +15,14 @@ from monitor.sources.cells import coded, match_name
 from monitor.sources.chunk import MAX_FIELDS, Rows
 from monitor.stored import Stored
 
+_ALWAYS_ROOM = 256
+
+
+def room_for(values_per_record: float) -> int:
+    """How many fields to keep. Every field costs a column, so a producer that keeps inventing
+    names must not get one for each."""
+    return min(MAX_FIELDS, max(_ALWAYS_ROOM, round(4 * values_per_record)))
+
 
 @dataclass(frozen=True)
 class Table:
@@ -55,13 +63,14 @@ class Table:
         if len(tables) == 1:
             return tables[0]
         names = tuple(sorted(set[str]().union(*(table.names for table in tables))))
-        if len(names) > MAX_FIELDS:
+        total = sum(map(len, tables))
+        if len(names) > _ALWAYS_ROOM:
             filled = Counter[str]()
             for table in tables:
                 filled.update({n: int(c.present.sum()) for n, c in table.columns().items()})
-            names = tuple(sorted(name for name, _ in filled.most_common(MAX_FIELDS)))
+            room = room_for(filled.total() / max(total, 1))
+            names = tuple(sorted(name for name, _ in filled.most_common(room)))
         position = {name: index for index, name in enumerate(names)}
-        total = sum(map(len, tables))
         # The last row takes the fields that are left out.
         numbers = np.full((len(names) + 1, total), np.nan)
         words: dict[str, Texts] = {}

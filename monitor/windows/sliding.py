@@ -189,8 +189,8 @@ class SlidingWindow:
 
     def _seal(self, index: int, pane: OpenPane) -> Pane:
         table, tags = pane.contents()
-        features = self._catalog.features(table, tags.labels, self.label_field)
-        held = Sample(features, tags, self._shown_values(table), self._catalog.context(table))
+        features, context = self._catalog.read(table, tags.labels, self.label_field)
+        held = Sample(features, tags, self._shown_values(table), context)
         sampled, lookalikes = pane.choose(tags)
         start, end = self._previous_end, self._newest_time
         if self.settings.timed:

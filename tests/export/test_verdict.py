@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from monitor.assessment import REASONS
 from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW, Findings
 from monitor.export.verdict import smallest_level, verdict
-from monitor.records.catalog import LEAK
+from monitor.records.leaks import LEAK
 from tests.export.examples import LEVELS, NOW, alerting, battery, estimate, judged, not_judged
 
 NOWHERE = 2

@@ -68,7 +68,7 @@ def records_of(**columns):
 def show(catalog, **columns):
     """Give a catalog one pane, and return its features."""
     pane = read(records_of(**columns))
-    return catalog.features(pane.table, np.array(pane.labels, dtype=object), "label")
+    return catalog.read(pane.table, np.array(pane.labels, dtype=object), "label")[0]
 
 
 def catalog_of(settings=None, **columns):

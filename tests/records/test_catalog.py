@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.config.records import RecordSettings
-from monitor.records.catalog import GONE_PANES, LASTING, LEAK, Catalog, encode
+from monitor.records.catalog import GONE_PANES, Catalog, encode
+from monitor.records.fields import LASTING
+from monitor.records.leaks import LEAK
 from monitor.records.names import NEVER_FEATURES, Role, role_of
 from monitor.records.table import Table
 from monitor.sources.chunk import MAX_FIELDS
@@ -23,7 +25,7 @@ SMALL = RANDOM.integers(0, 5, N)
 
 NAMES = {
     Role.ADDRESS: """SrcAddr,id.orig_h,Dst IP,iana:sourceIPv4Address,IPV4_SRC_ADDR,srcip,daddr,sa,
-        source.ip,dst_mac,src_oui,next_hop,src_as,net_src,src_ip_int,src_ip_octet1,host,
+        source.ip,dst_mac,src_as,net_src,src_ip_int,src_ip_octet1,host,
         srcipaddr,ipdst,src_ipv4,sas""",
     Role.SOURCE_PORT: "Sport,id.orig_p,Src Pt,L4_SRC_PORT,port_src,iana:sourceTransportPort,cport",
     Role.IDENTIFIER: """id,uid,Flow ID,Unnamed: 0,pkSeqID,sequence_num,packet_id,community_id,No.,
@@ -31,8 +33,13 @@ NAMES = {
     Role.TIME: """ts,StartTime,Stime,Timestamp,time_flow_start_ns,flow.start,FIRST_SWITCHED,
         iana:flowEndMilliseconds,bidirectional_first_seen_ms,stamp_inserted""",
     Role.SECOND_LABEL: """attack_cat,detailed-label,detailedlabel,difficulty,alert.severity,rule.id,
-        threat.tactic.name,Attack Type,class1,subcategory,is_malicious,flow.alerted,type,Sub_Cat,
-        traffic_category,y_pred,y_true,family,IDS_detection""",
+        threat.tactic.name,Attack Type,class1,subcategory,is_malicious,flow.alerted,Sub_Cat,
+        traffic_category,y_pred,y_true,family,IDS_detection,flow.action,metadata.flowbits""",
+    Role.LOCATION: """src_vlan,ingressInterface,INPUT_SNMP,bgp_communities,orig_cc,in_if,next_hop,
+        iana:sourceIPv4PrefixLength,NAT Destination Port,local_orig""",
+    Role.EXPORTER: "sensor,sampling_rate,export_proto_seqno,agent.version,observer.name",
+    Role.USER: "user.name,ja3,ja4,tls.subject,dns.rrname",
+    Role.RECORD_TYPE: "type,@type,event_type,event.kind",
     None: """proto,Dport,id.resp_p,Destination Port,service,conn_state,tcp_flags,history,flag,sttl,
         orig_ip_bytes,dst_host_count,ct_dst_sport_ltm,dst_host_same_src_port_rate,ip_ttl,ip_proto,
         iana:protocolIdentifier,iana:ipClassOfService,Flow IAT Mean,Idle Max,response_time,
@@ -127,9 +134,7 @@ def test_a_measurement_that_is_mostly_written_na_is_still_a_number():
 
 def test_two_levels_are_a_measurement_among_placeholders_and_a_code_among_flow_fields():
     levels = np.where(ATTACK, 1500, 60)
-    anonymous = catalog_of(
-        label=LABEL, f0=NOISE, f1=levels, f2=ATTACK * 1, f3=ATTACK + 100, aux=levels
-    )
+    anonymous = catalog_of(label=LABEL, f0=NOISE, f1=levels, f2=ATTACK * 1, f3=ATTACK + 100)
     assert names(anonymous) == ["f0", "f1"]
     assert names(catalog_of(label=LABEL, bytes=NOISE, ttl=SMALL, f1=levels)) == ["bytes", "ttl"]
 
@@ -185,10 +190,8 @@ def test_a_measurement_that_tells_the_class_only_in_a_burst_stays():
     for _ in range(2 * LASTING):
         show(catalog, label=["benign"] * N, f0=[0] * N)
         show(catalog, label=["attack"] * N, f0=[4] * N)
-    for _ in range(LASTING):
-        assert names(catalog) == ["f0"]
         show(catalog, label=LABEL, f0=ATTACK * 4)
-    assert catalog.ignored == {"f0": "names the label"}
+        assert names(catalog) == ["f0"]
 
 
 def test_a_field_that_appears_is_judged_from_then_on(caplog):
@@ -277,7 +280,7 @@ def test_ignore_takes_patterns_and_a_misspelt_name_is_reported(caplog):
 
 def test_an_empty_pane_changes_nothing():
     catalog = catalog_of(label=LABEL, f0=NOISE)
-    features = catalog.features(Table.of(), np.empty(0, object), "label")
+    features, _ = catalog.read(Table.of(), np.empty(0, object), "label")
     assert (features.values.shape, names(catalog)) == ((0, 1), ["f0"])
 
 
@@ -293,7 +296,7 @@ def test_a_row_is_encoded_alike_alone_or_in_any_table(records, cut):
     parts = [Table.of(chunk_of(part).rows) for part in (records[:cut], records[cut:])]
     table = load(Table, dump(Table.concat(parts)))
     labels = np.full(len(records), "a", dtype=object)
-    features = Catalog(RecordSettings()).features(table, labels, "label")
+    features, _ = Catalog(RecordSettings()).read(table, labels, "label")
     for feature, expected in zip(features.columns, features.values.T, strict=True):
         alone = [encode(rows.take(np.array([row])), feature)[0] for row in range(len(rows))]
         np.testing.assert_array_equal(alone, expected)

@@ -102,7 +102,7 @@ def test_the_spread_of_addresses_is_a_feature_but_no_address_or_leak_is():
     )
     result = read_chunks(file_chunks(records), **SETTINGS)
     catalog = Catalog(RecordSettings(**SETTINGS))
-    catalog.features(result.table, np.array(result.labels, dtype=object), "label")
+    catalog.read(result.table, np.array(result.labels, dtype=object), "label")
     spread = ["distinct", "entropy", "top_share"]
     assert names(catalog) == ["records"] + [
         f"{field}.{figure}" for field in ("src_ip", "src_port") for figure in spread

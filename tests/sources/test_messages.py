@@ -84,6 +84,6 @@ def test_no_bytes_raise_and_every_message_is_accounted_for(settings, messages):
     result = read_chunks([decode(messages)], **settings)
     assert len(result.labels) + sum(result.skipped.values()) == len(messages)
     labels = np.array(result.labels, dtype=object)
-    features = Catalog(RecordSettings(**settings)).features(result.table, labels, "label")
+    features, _ = Catalog(RecordSettings(**settings)).read(result.table, labels, "label")
     assert len(features) == len(labels)
     assert not np.isinf(features.values).any()

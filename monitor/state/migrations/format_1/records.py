@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from monitor.arrays import Tree
 
 
@@ -18,7 +20,26 @@ def reader(old: Tree) -> Tree:
 
 
 def catalog(old: Tree) -> Tree:
-    return old | {"fields": dict(old["fields"])}
+    records = len(old["evidence"]["labels"])
+    unknown = {"sources": np.zeros(records, np.int64), "times": np.zeros(records)}
+    return old | {
+        "fields": {name: _field(field) for name, field in old["fields"]},
+        "evidence": old["evidence"] | unknown,
+        "source": None,
+    }
+
+
+def _field(old: Tree) -> Tree:
+    """A leak stays one, and its kind is learned again. The other fields are examined anew."""
+    leak = old["kind"] == "names the label"
+    return {name: value for name, value in old.items() if name != "credit"} | {
+        "kind": "empty" if leak else old["kind"],
+        "share": 1.0,
+        "late": False,
+        "objection": old["kind"] if leak else None,
+        "observed": leak,
+        "decided": leak,
+    }
 
 
 def watermark(old: Tree) -> Tree:

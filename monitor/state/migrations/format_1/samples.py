@@ -13,11 +13,18 @@ def pane(old: Tree) -> Tree:
 def sample(old: Tree) -> Tree:
     """Format 1 kept no context."""
     records = len(old["shown"])
-    context = {
+    context: Tree = {
         "names": [],
-        "values": np.empty((records, 0), object),
         "entity": None,
-        "flow_keys": np.zeros(records, np.int64),
+        "texts": np.array([None], object),
+        "codes": np.empty((records, 0), np.int32),
+        "fingerprints": {
+            "keys": np.zeros(records, np.int64),
+            "times": np.zeros(records),
+            "sizes": np.zeros((records, 4), np.float32),
+            "per_connection": np.zeros(records, bool),
+            "per_conversation": np.zeros(records, bool),
+        },
     }
     return old | {"tags": tags(old["tags"]), "context": context}
 

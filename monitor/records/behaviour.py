@@ -1,0 +1,113 @@
+"""What a field's values do, whatever the labels: how they spread, and what they follow."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Floats32, Ints
+
+FEW_VALUES = 16
+_LARGE = 1000
+"""Whole numbers this large repeat when they are codes, and seldom when they are measured."""
+
+
+@dataclass(frozen=True)
+class Values:
+    """One field of some records. A gap is NaN."""
+
+    all: Floats32
+    categorical: bool
+
+    @cached_property
+    def gaps(self) -> Bools:
+        return np.isnan(self.all)
+
+    @cached_property
+    def distinct(self) -> Floats32:
+        return np.unique(self.all[~self.gaps])
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Positions in `distinct`. The gap comes after them."""
+        return np.searchsorted(self.distinct, self.all)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes[~self.gaps], minlength=len(self.distinct))
+
+    @property
+    def varies(self) -> bool:
+        return len(self.distinct) + bool(self.gaps.any()) > 1
+
+    @property
+    def is_flag(self) -> bool:
+        return not self.categorical and self.distinct.tolist() == [0, 1]
+
+    @cached_property
+    def is_quantity(self) -> bool:
+        """Whether these are measured or counted, and not codes for rules, ports or versions.
+
+        Measurements take many values, or are small counts. Either way some values are rare.
+        """
+        distinct, counts = self.distinct, self.counts
+        if self.categorical or len(distinct) < 3:
+            return False
+        many = len(distinct) > min(FEW_VALUES, len(self.all) / 2)
+        if (distinct != np.floor(distinct)).any():
+            return many
+        large = np.abs(distinct) >= _LARGE
+        if large.mean() > 0.9 * np.mean(distinct != 0) and counts[large].mean() > 5:
+            return False
+        rare = np.quantile(counts, 0.2) <= max(3, counts.mean() / 5)
+        return bool(rare and (many or (distinct[0] >= 0 and distinct[2] < FEW_VALUES)))
+
+    def bins(self, most: int) -> Ints:
+        """Numbered from 0: about equally full ranges of a number, or the commonest categories."""
+        if len(self.distinct) <= most:
+            return self.codes
+        if self.categorical:
+            by_value = np.minimum(np.argsort(np.argsort(-self.counts, kind="stable")), most - 1)
+        else:
+            by_value = (np.cumsum(self.counts) - self.counts // 2 - 1) * most // self.counts.sum()
+        return np.append(by_value, most)[self.codes]
+
+
+def crossed(rows: Ints, columns: Ints) -> Ints:
+    """Records per pair of numbers."""
+    shape = (rows.max() + 1, columns.max() + 1)
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def never_returns(values: Values) -> bool:
+    """Whether each value has one stretch of the records, as a version or a setting has."""
+    return bool(np.count_nonzero(np.diff(values.codes)) <= len(values.distinct) - 1)
+
+
+def is_constant_per_source(values: Values, sources: Ints) -> bool:
+    """Whether two records of one source agree, where records of two sources do not. Each source
+    has the same weight, and `sources` is 0 for a record without one."""
+    order = np.argsort(sources, kind="stable")
+    sources, codes = sources[order], values.codes[order]
+    pairs = np.flatnonzero((sources[1:] == sources[:-1]) & (sources[1:] != 0))
+    hosts = np.unique(sources[pairs], return_inverse=True)[1]
+    if len(pairs) < 20 or hosts.max() < 1:
+        return False
+    weights: Floats = 1 / np.bincount(hosts)[hosts] / (hosts.max() + 1)
+    within = weights @ (codes[pairs] != codes[pairs + 1])
+    between = 1 - np.sum(np.bincount(codes[pairs], weights) ** 2)
+    return bool(between > 0.02 and within < 0.1 * between)
+
+
+def depends_on(values: Values, others: list[Ints]) -> bool:
+    """Whether any of these binned fields explains a twentieth of the values' variation, beyond
+    what chance would (Goodman and Kruskal's tau)."""
+    own = values.bins(FEW_VALUES)
+    baseline = np.sum((np.bincount(own) / len(own)) ** 2)
+    for other in others:
+        counts = crossed(other, own)
+        sizes = counts.sum(axis=1)
+        explained = np.sum(counts**2 / np.maximum(sizes, 1)[:, None]) / len(own) - baseline
+        if explained > (0.05 + 4 * np.count_nonzero(sizes) / len(own)) * (1 - baseline):
+            return True
+    return False

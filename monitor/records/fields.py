@@ -1,0 +1,92 @@
+"""What has been learned about one field, and how that changes from pane to pane."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from monitor.records.leaks import CODE, LEAK, ONE_KIND, Examination
+from monitor.stored import Stored
+
+EMPTY = "empty"
+LASTING = 5
+"""Panes in a row that must agree before a field changes its kind."""
+CONCLUSIVE = 100
+"""Records of each of two classes that clear a field for good. Twice as many of any class settle
+what does not depend on the labels."""
+
+
+@dataclass
+class Field:
+    kind: Annotated[str, Stored("kind")] = EMPTY
+    """What `content.kind_of` says of its values."""
+    settled: Annotated[bool, Stored("settled")] = False
+    """Whether the kind rests on enough values."""
+    doubts: Annotated[int, Stored("doubts")] = 0
+    """Panes in a row that suggested another kind."""
+    only: Annotated[float | None, Stored("only")] = None
+    """The first encoded value."""
+    varies: Annotated[bool, Stored("varies")] = False
+    values: Annotated[int, Stored("values")] = 0
+    first_pane: Annotated[int, Stored("first_pane")] = 0
+    """From this pane on it has been there, and of this kind."""
+    last_pane: Annotated[int, Stored("last_pane")] = 0
+    last_record: Annotated[int, Stored("last_record")] = 0
+    partial_panes: Annotated[int, Stored("partial_panes")] = 0
+    """Panes in which only some records had it."""
+    share: Annotated[float, Stored("share")] = 0.0
+    """Of the recent records, how many have it."""
+    late: Annotated[bool, Stored("late")] = False
+    """Whether the stream was well under way when it came."""
+    objection: Annotated[str | None, Stored("objection")] = None
+    """Why its behaviour makes it context."""
+    observed: Annotated[bool, Stored("observed")] = False
+    """Whether it has been held against the traffic on enough records."""
+    decided: Annotated[bool, Stored("decided")] = False
+    """Whether its role is final. In an attack burst or under a broken rule, many a measurement
+    tells the class for a while, so a field that has been cleared is not examined again."""
+
+    def learn(self, kind: str, enough: bool, pane: int) -> None:
+        if self.settled and enough:
+            self.doubts = 0 if kind == self.kind else self.doubts + 1
+        if self.kind == EMPTY or self.doubts >= LASTING or (enough and not self.settled):
+            if kind != self.kind:
+                self.first_pane = pane
+                self.only = None
+                if self.objection != LEAK:
+                    self.reopen()
+            self.kind, self.settled, self.doubts = kind, enough, 0
+
+    def reopen(self) -> None:
+        self.objection, self.observed, self.decided = None, False, False
+
+
+def examine(fields: Mapping[str, Field], examination: Examination, known: set[str]) -> None:
+    """Take the undecided `fields` as far as the evidence allows. Each is judged from the pane in
+    which it appeared, since earlier gaps say nothing."""
+    if mixed := examination.mixed():
+        for name in mixed.of_one_kind(fields):
+            fields[name].objection, fields[name].decided = ONE_KIND, True
+    for pane in {field.first_pane for field in fields.values()}:
+        cohort = {n: f for n, f in fields.items() if f.first_pane == pane and not f.decided}
+        rows = np.flatnonzero(examination.evidence.panes >= pane)
+        if cohort and len(rows):
+            _examine_cohort(cohort, examination.subset(rows), known)
+
+
+def _examine_cohort(fields: Mapping[str, Field], examination: Examination, known: set[str]) -> None:
+    enough = len(examination.evidence) >= 2 * CONCLUSIVE
+    for name, field in fields.items():
+        if name not in known and not field.observed:
+            field.objection = examination.against_traffic(name, field.late)
+            field.observed, field.decided = enough, enough and field.objection is not None
+    if mixed := examination.mixed():
+        conclusive = np.sum(np.bincount(mixed.evidence.classes) >= CONCLUSIVE) > 1
+        doubtful = [n for n, field in fields.items() if field.objection in (None, CODE)]
+        leaks = mixed.against_labels(doubtful)
+        for name, field in fields.items():
+            if name in leaks:
+                field.objection, field.decided = LEAK, True
+            elif conclusive and (name in known or mixed.fields[name].varies):
+                field.decided = True

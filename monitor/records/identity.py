@@ -1,0 +1,154 @@
+"""Find the fields that say whose flow a record is, and which flow."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from monitor.arrays import Floats, Floats32, Ints, Texts
+from monitor.config.records import TimeSettings
+from monitor.records.encoding import normalised
+from monitor.records.features import Features
+from monitor.records.names import Role, address_rank, is_destination, is_source, role_of, words_of
+from monitor.records.times import read_times
+from monitor.records.twins import SIZES, Fingerprints
+from monitor.records.values import Column, column_of
+from monitor.sources.cells import code, fold
+
+_MIXER = 0x5851F42D4C957F2D
+_ID_REPEATS = 20
+"""A field whose values come more often than this, on average, names no single flow."""
+
+
+class Identity:
+    """The identifying fields of one pane. `roles` has an entry for each field with a value."""
+
+    def __init__(self, columns: Mapping[str, Column], roles: Mapping[str, str]) -> None:
+        self._columns = columns
+        self._roles = roles
+
+    def named(self, *roles: str) -> list[str]:
+        return [name for name, role in self._roles.items() if role in roles]
+
+    def source(self, labels: Texts, previous: str | None) -> tuple[str | None, Column | None]:
+        """The field that holds the source address, and its values. Its gaps are filled from the
+        next best, as where some records have an IPv4 address and others an IPv6 one."""
+        names = self._sources(labels, previous)
+        if not names:
+            return None, None
+        column = self._columns[names[0]]
+        for other in map(self._columns.__getitem__, names[1:]):
+            if (gaps := ~column.present & other.present).any():
+                words = np.where(gaps, other.texts(), column.texts())
+                column = column_of(code(words.tolist()))
+        return names[0], column
+
+    def ends(self, source: str | None) -> list[str]:
+        """The addresses of the flow's two ends, or every address where names do not tell."""
+        addresses = self.named(Role.ADDRESS)
+        hosts = [name for name in addresses if address_rank(name) == 0]
+        return hosts if source in hosts else addresses
+
+    def _sources(self, labels: Texts, previous: str | None) -> list[str]:
+        """The best first.
+
+        Where no name tells, it is the address that the labels follow most closely. That choice
+        is made once, so that it is the same in every pane.
+        """
+        addresses = self.named(Role.ADDRESS)
+        if named := list(filter(is_source, addresses)):
+            return sorted(named, key=lambda name: (address_rank(name), name != previous, name))
+        unnamed = [name for name in addresses if not is_destination(name)]
+        if previous in unnamed:
+            return [previous]
+        fits = {name: _fit(hashed(self._columns[name]), labels) for name in unnamed}
+        return [max(fits, key=fits.__getitem__)] if fits else []
+
+    def start_times(self, time: TimeSettings) -> tuple[str | None, Floats | None]:
+        """The field that best tells when each flow began, and its times if they can be read."""
+
+        def merit(name: str) -> tuple[bool, bool]:
+            starts = re.search(r"\b(start|first|begin|stime|ts)\b", words_of(name)) is not None
+            column = self._columns[name]
+            return starts, bool(column.words is None and np.nanmax(column.numbers) > 1e9)
+
+        clocks = [n for n in self.named(Role.TIME) if not re.search("hour|day", words_of(n))]
+        if (name := max(clocks, key=merit, default=None)) is None:
+            return None, None
+        column = self._columns[name]
+        pattern = time.format if fold(name) == fold(time.field or "") else None
+        cells = column.numbers if column.words is None else code(column.texts().tolist())
+        times = read_times(cells, pattern)
+        return name, times if np.isfinite(times).any() else None
+
+    def fingerprints(
+        self, source: str | None, clock: str | None, times: Floats | None, features: Features
+    ) -> Fingerprints:
+        """Only what both exporters of a flow would agree on goes into its key."""
+        count = len(features)
+        ends = self.ends(source)
+        own = self.named(Role.SOURCE_PORT) or ([] if ends else self._flow_ids(count))
+        names = [*ends, *own, *self.named(Role.PORT, Role.PROTOCOL)]
+        if clock and times is None:
+            names.append(clock)
+        keys = np.zeros(count, np.int64)
+        for name in names:
+            # By its part in the flow and not by its name, which another exporter spells otherwise.
+            weight = _hash(f"{self._roles[name]} {is_destination(name)}") | 1
+            keys += weight * hashed(normalised(self._columns[name], role_of(name)))
+
+        times = np.zeros(count) if times is None else np.nan_to_num(times)
+        timed = (times % 1 != 0) | (bool(ends) & ((times > 0) | (clock in names)))
+        per_connection = self._filled(own, count) > 0
+        return Fingerprints(
+            keys=np.where(per_connection | timed, keys | 1, 0),
+            times=times,
+            sizes=_sizes(features),
+            per_connection=per_connection,
+            per_conversation=self._filled(ends, count) + per_connection > 1,
+        )
+
+    def _flow_ids(self, count: int) -> list[str]:
+        ids = self.named(Role.IDENTIFIER)
+        return [n for n in ids if _ID_REPEATS * len(np.unique(hashed(self._columns[n]))) > count]
+
+    def _filled(self, names: Sequence[str], count: int) -> Ints:
+        present = [self._columns[name].present for name in names]
+        filled: Ints = np.reshape(present, (len(names), count)).sum(axis=0, dtype=np.int64)
+        return filled
+
+
+def hashed(column: Column) -> Ints:
+    """64 bits for each value, the same in every process. A gap is 0."""
+    bits = (column.numbers + 0.0).view(np.int64)
+    bits = (bits ^ (bits >> 32) ^ 1) * _MIXER
+    numbers = np.where(np.isnan(column.numbers), 0, bits ^ (bits >> 29))
+    if column.words is None:
+        return numbers
+    words = code(column.words.tolist()).map(_hash, np.int64)
+    return np.where(words, words, numbers)
+
+
+def _hash(text: str | None) -> int:
+    if text is None:
+        return 0
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def _sizes(features: Features) -> Floats32:
+    """Categories are left out: exporters disagree on flags and states."""
+    numbers = np.log1p(np.abs(np.nan_to_num(features.values[:, ~features.categorical])))
+    groups = [numbers[:, first::SIZES] for first in range(SIZES)]
+    return np.column_stack([group.sum(axis=1) / max(group.shape[1], 1) for group in groups])
+
+
+def _fit(addresses: Ints, labels: Texts) -> tuple[bool, float, int]:
+    """Whether the addresses differ and repeat, how well they give the label, and their number."""
+    hosts, numbers = np.unique(addresses, return_inverse=True)
+    classes = code(labels.tolist()).codes
+    counts = np.zeros((len(hosts), classes.max() + 1), np.int64)
+    np.add.at(counts, (numbers, classes), 1)
+    purity = counts.max(axis=1).sum() / len(labels)
+    return 1 < len(hosts) <= len(labels) / 2, round(20 * purity), len(hosts)
