@@ -1,5 +1,6 @@
 """The `labelmon` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -51,6 +52,8 @@ def _common(
 
 def main() -> None:
     tune_interpreter()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class's name may not fit the locale's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="labelmon")
     except InputError as error:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,9 +26,17 @@ Bar: TypeAlias = Callable[[str, float], None]
 class Study:
     """Files, and how to judge them."""
 
-    paths: list[Path]
+    files: list[Path]
     settings: "Settings"
     json: bool
+    columns: Sequence[str] = ()
+    labels: Path | None = None
+    key: Sequence[str] = ()
+
+    @property
+    def paths(self) -> list[Path]:
+        """Everything that is read."""
+        return [*self.files, *filter(None, [self.labels])]
 
     @property
     def stream(self) -> "StreamSettings":
@@ -36,25 +44,64 @@ class Study:
 
     @property
     def title(self) -> str:
-        return ", ".join(path.name for path in self.paths)
+        return ", ".join(path.name for path in self.files)
 
     def chunks(self, bar: Bar, activity: str = "Reading") -> "Iterator[Chunk]":
-        from monitor.sources.files import read_files
+        return read_records(
+            self.files,
+            functools.partial(bar, activity),
+            self.stream.label.name,
+            self.columns,
+            self.labels,
+            self.key,
+        )
 
-        return read_files(self.paths, functools.partial(bar, activity), self.stream.label.field)
+
+def read_records(
+    files: list[Path],
+    progress: Callable[[float], None],
+    label: str,
+    columns: Sequence[str],
+    labels: Path | None,
+    key: Sequence[str],
+) -> "Iterator[Chunk]":
+    """The files' records, with the labels of `labels` if that is given."""
+    from monitor.sources.files import read_files
+    from monitor.sources.label_file import LabelFile
+
+    if bool(labels) != bool(key):
+        raise InputError("--labels FILE and --key FIELD go together")
+    # A file without labels has its key in the header, to tell that from a title above it.
+    chunks = read_files(files, progress, key[0] if key else label, columns)
+    if labels is None:
+        return chunks
+    return LabelFile(read_files([labels], label=label), str(labels), key, label).join(chunks)
 
 
 def _text(metavar: str, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+Columns = Annotated[
+    str | None, _text("LIST", "Names for the columns of a file without a header, such as a,b,c.")
+]
+Labels = Annotated[Path | None, _text("FILE", "Take the labels from this file. Needs --key.")]
+Key = Annotated[
+    list[str] | None, _text("FIELD", "What a flow and its label have in common. Repeatable.")
+]
+
+
 def _study(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Flow records. - is standard input.")
+        list[Path],
+        Argument(metavar="FILE...", help="Flow records, or a folder of them. - is standard input."),
     ],
     label: Annotated[
         str | None, _text("FIELD", "The label's field. [default: label, in any case]", "--label")
     ] = None,
+    labels: Labels = None,
+    key: Key = None,
+    columns: Columns = None,
     entity: Annotated[
         str | None,
         _text(
@@ -113,19 +160,19 @@ def _study(
         slot_target=slot_target,
         workers=workers,
         pool=pool,
-        learners=_split(learners),
+        learners=split_list(learners),
         metric=metric,
         positive=positive,
-        levels=_split(levels),
+        levels=split_list(levels),
         resamples=resamples,
         folds=folds,
         sample=sample,
         seed=seed,
     )
-    return Study(files, settings, json)
+    return Study(files, settings, json, split_list(columns) or (), labels, key or ())
 
 
-def _split(items: str | None) -> list[str] | None:
+def split_list(items: str | None) -> list[str] | None:
     return None if items is None else [item.strip() for item in items.split(",")]
 
 
@@ -151,6 +198,8 @@ def require_writable(output: Path | None, *inputs: Path) -> None:
         return
     if output.resolve() in {path.resolve() for path in inputs}:
         raise InputError(f"{output} is also an input, and would be overwritten")
+    if folder := next((one for one in inputs if one.resolve() in output.resolve().parents), None):
+        raise InputError(f"{output} is inside the input {folder}, and would be read next time")
     if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
         raise InputError(f"cannot write {output}: give a file in a folder that you can write to")
 

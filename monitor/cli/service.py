@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from monitor.cli.options import progress_bar
+from monitor.cli.options import Columns, Key, Labels, progress_bar, read_records, split_list
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
@@ -114,6 +114,9 @@ def publish(
     label: Annotated[
         str | None, Option(metavar="FIELD", help="The label's field. [default: label, in any case]")
     ] = None,
+    labels: Labels = None,
+    key: Key = None,
+    columns: Columns = None,
     flip: Annotated[float, _share("Give this share of the records another class.")] = 0,
     noise: Annotated[
         float, _share("Shuffle this share of the labels.", "--noise", "--shuffle")
@@ -130,7 +133,6 @@ def publish(
     from monitor.demo.faults import Fault
     from monitor.logs import configure_logging
     from monitor.sources.decoders.encoder import Encoder
-    from monitor.sources.files import read_files
     from monitor.sources.kafka.publish import publish
 
     configure_logging()
@@ -139,7 +141,14 @@ def publish(
     encoder = Encoder(encoding, topic, label or "label")
     drill = Drill(Fault(flip, noise, swap, relabel, stuck, where), after, label, seed)
     with progress_bar() as bar:
-        chunks = read_files([file], functools.partial(bar, "Sending"), label)
+        chunks = read_records(
+            [file],
+            functools.partial(bar, "Sending"),
+            label or "label",
+            split_list(columns) or (),
+            labels,
+            key or (),
+        )
         sent = publish(map(encoder.encode, drill.records(chunks)), kafka, rate)
     spoilt = f", {drill.changed:,} of them with a changed label" if drill.spoils else ""
     unreadable = f" {drill.unreadable:,} could not be read." if drill.unreadable else ""

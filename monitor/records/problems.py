@@ -33,7 +33,8 @@ def explain(skipped: Counter[str], rows: Rows, settings: RecordSettings) -> str:
         if path := wrapping_path(rows.dicts()[:20], label):
             return (
                 f"{missing}, but there are records with one inside {path!r}. For Kafka, set "
-                f"format.records_at to {path!r}. In a file, give the records one by one"
+                f"format.records_at to {path!r}. "
+                "If a file's object wraps the others, give them one by one"
             )
         return f"{missing}. {_ask_for_label(examples, label)}"
     if skipped[FILTERED]:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,17 +16,21 @@ from monitor.errors import InputError
 from monitor.sources.arrow import ArrowRows, field_names, flags_of
 from monitor.sources.cells import fold
 from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk
-from monitor.sources.layout import GAPS, Layout, Numbers, find_layout
+from monitor.sources.layout import GAPS, Layout, Numbers, find_layout, named_layout
 from monitor.sources.text import Text
 
 _JOINT = "   "
 
 
-def read_csv(text: Text, label: str) -> Iterator[Chunk]:
-    layout = find_layout(text.head, label, text.place)
+def read_csv(text: Text, label: str, columns: Sequence[str]) -> Iterator[Chunk]:
+    layout = (
+        named_layout(text.head, columns, text.place)
+        if columns
+        else find_layout(text.head, label, text.place)
+    )
     separator = re.escape(layout.separator)
     blank = re.compile(rf'\n(?:[ \t{separator}]|"")*(?=\n)')
-    parser = _Parser(layout, text.place)
+    parser = Parser(layout, text.place)
     for index, block in enumerate(text.blocks()):
         if index == 0:
             block = "".join(block.split("\n", layout.lines)[layout.lines :])
@@ -50,7 +54,7 @@ def read_zeek(text: Text) -> Iterator[Chunk]:
                 joined = _JOINT in part
                 header = part.strip().replace(_JOINT, separator).split(separator)
                 layout = Layout(separator, header, quoted=False, gaps=(*GAPS, *gaps))
-                parser = _Parser(layout, text.place, parser.done if parser else 0)
+                parser = Parser(layout, text.place, parser.done if parser else 0)
             elif parser:
                 rows = re.sub(r"\n(?:#.*|[ \t]*(?=\n))", "", part)[1:]
                 yield from parser.parse(rows.replace(_JOINT, separator) if joined else rows)
@@ -67,7 +71,7 @@ def _rest_of_quote(text: Text) -> str:
     return "".join(lines)
 
 
-class _Parser:
+class Parser:
     """Turns blocks of rows into chunks, and numbers the records."""
 
     def __init__(self, layout: Layout, place: str, done: int = 0) -> None:

@@ -34,7 +34,7 @@ def is_json_lines(head: str) -> bool:
 
 
 def read_json_lines(text: Text) -> Iterator[Chunk]:
-    lines = (block.encode().split(b"\n") for block in text.blocks())
+    lines = (block.replace("\0", "\n").encode().split(b"\n") for block in text.blocks())
     return _chunks((list(filter(bytes.strip, block)) for block in lines), text.place)
 
 

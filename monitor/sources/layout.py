@@ -4,6 +4,7 @@ import csv
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ class _Fit(NamedTuple):
 
 def find_layout(head: str, label: str, place: str) -> Layout:
     """Take the separator under which most rows are as wide as a plausible header."""
-    lines = [f"{line}\n" for line in head.split("\n", _LOOKED_AT)[:_LOOKED_AT]]
+    lines = _first_lines(head)
     found = [fit for separator in _SEPARATORS if (fit := _fit(lines, separator, fold(label)))]
     if found:
         return max(found, key=lambda fit: (fit.has_label, fit.cells)).layout
@@ -57,8 +58,34 @@ def find_layout(head: str, label: str, place: str) -> Layout:
         return fit.layout
     raise InputError(
         f"{place}: found no header. Expected a row of column names, {label!r} among them, above "
-        "rows of the same width, separated by commas, semicolons, tabs, bars or single spaces"
+        "rows of the same width, separated by commas, semicolons, tabs, bars or single spaces. "
+        "If the file has no header, name its columns with --columns a,b,c"
     )
+
+
+def named_layout(head: str, columns: Sequence[str], place: str) -> Layout:
+    """Take the separator under which most rows have a cell for each of these names. If the file has
+    a header after all, the names replace it."""
+    lines, count = _first_lines(head), len(columns)
+    split = {separator: _rows(lines, separator) for separator in f"{_SEPARATORS} "}
+    fitting = {
+        separator: [(end, cells) for end, cells in rows if _used(cells) <= count <= len(cells)]
+        for separator, rows in split.items()
+    }
+    separator = max(fitting, key=lambda one: len(fitting[one]))
+    if len(rows := fitting[separator]) * 2 < max(len(split[separator]), 1):
+        widths = Counter(len(cells) for one in _SEPARATORS for _, cells in split[one])
+        width = next((width for width, _ in widths.most_common() if width > 1), 1)
+        raise InputError(f"{place}: --columns gives {count} names, but its rows have {width} cells")
+    (end, first), (_, last) = rows[0], rows[-1]
+    has_numbers = [any(map(_NUMBER.fullmatch, cells)) for cells in (first, last)]
+    skipped = end if has_numbers == [False, True] else 0
+    spaced = lines[end - 1].count(f"{separator} ") >= count - 1
+    return Layout(separator, [*columns, *[""] * (len(last) - count)], skipped, spaced)
+
+
+def _first_lines(head: str) -> list[str]:
+    return [f"{line}\n" for line in head.split("\n", _LOOKED_AT)[:_LOOKED_AT]]
 
 
 def _fit(lines: list[str], separator: str, label: str) -> _Fit | None:

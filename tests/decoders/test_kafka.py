@@ -75,7 +75,7 @@ def test_every_encoding_gives_the_same_assessment(tmp_path, broker, schemas, reg
         produce(broker, topic := broker.create_topic(), serialize, values)
         streams.append(stream(broker, topic, 600, 600, name=name, format=settings))
     with Daemon(tmp_path, *streams) as daemon:
-        daemon.until(lambda: all(one["judged"] for one in daemon.assessments()))
+        daemon.until(lambda: all(one["status"] == "judged" for one in daemon.assessments()))
         assessments = daemon.assessments()
     assert sum("/guids/" in path for path in registry.requests) == 2
     keys = ("records", "classes", "features", "ignored", "score", "mislabel_ratio", "p_values")
@@ -117,7 +117,7 @@ def test_an_outage_loses_no_record_and_stalls_no_other_stream(tmp_path, broker):
             daemon.start()
             registry.failure = None
             daemon.reaches("records_total", 594, stream="edge")
-            daemon.reaches("rejected_total", 6, stream="edge", reason="unknown_schema")
+            daemon.reaches("rejected_records_total", 6, stream="edge", reason="unknown_schema")
             daemon.reaches("source_up", 1, stream="edge")
             assert "Some messages are rejected" in daemon.get("/")
     checked = labelmon("check", "-c", tmp_path / "config.yaml").stdout

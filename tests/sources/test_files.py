@@ -223,7 +223,9 @@ def test_a_comma_that_could_be_read_both_ways_is_reported(tmp_path, caplog):
         (b"", "empty"),
         (b" \n\n", "empty"),
         (bytes(range(256)) * 8, "binary"),
-        (b"PK\x03\x04rest", "workbook"),
+        (b"PK\x03\x04rest", "cut short"),
+        (b"\xd0\xcf\x11\xe0rest", "workbook"),
+        (bytes(5000), "empty"),
         (b"\xd4\xc3\xb2\xa1rest", "packet capture"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (PARQUET[:-20], "cut short"),
@@ -232,7 +234,7 @@ def test_a_comma_that_could_be_read_both_ways_is_reported(tmp_path, caplog):
         (f"```json\n{json.dumps(FLOWS, indent=2)}\n```", "line 1: the JSON .* at '```json"),
         (f"// May\n{json.dumps(FLOWS)}", "line 1: the JSON .* at '// May"),
         (f"[\n// May\n{json.dumps(FLOWS)[1:]}", "line 2: the JSON .* at '// May"),
-        ("".join(ROWS), "no header"),
+        ("".join(ROWS), "no header.*--columns"),
         ("some words of prose\nand four more words\n", "no header"),
         (CLEAN + as_csv(row[::-1] for row in CELLS), "another order"),
         (",".join(f"c{n}" for n in range(MAX_FIELDS + 1)), "columns"),
@@ -255,7 +257,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, content,
     ids=["wrapped", "indented", "by column"],
 )
 def test_a_table_inside_one_json_object_is_explained(tmp_path, content):
-    assert "if it wraps the others" in read_file(tmp_path, content).problem
+    assert "wraps the others, give them" in read_file(tmp_path, content).problem
 
 
 def test_a_wrong_name_shows_before_any_file_is_read(tmp_path):
