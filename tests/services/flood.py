@@ -12,7 +12,8 @@ _NODE = 1
 
 
 class Flood:
-    """Creates its own topic, in which the broker stamps each batch as it comes."""
+    """Creates its own topic, in which the broker stamps each batch as it comes. Dicts are
+    sent as JSON, and bytes as they are."""
 
     def __init__(self, broker, records, partitions=1, configs=None):
         stamped = {"message.timestamp.type": "LogAppendTime"}
@@ -53,6 +54,8 @@ class Flood:
 def _batch(records):
     builder = MemoryRecordsBuilder(magic=2, compression_type=0, batch_size=2**20)
     for record in records:
-        assert builder.append(0, None, json.dumps(record, separators=(",", ":")).encode())
+        if isinstance(record, dict):
+            record = json.dumps(record, separators=(",", ":")).encode()
+        assert builder.append(0, None, record)
     builder.close()
     return bytes(builder.buffer())
