@@ -64,6 +64,16 @@ class Blocks:
             return cls.of(labels, np.arange(len(labels)), np.arange(len(labels)))
         return cls.of(labels, context.entities, context.flows)
 
+    @property
+    def examples(self) -> Ints:
+        """The first record of each block."""
+        return np.unique(self.numbers, return_index=True)[1]
+
+    @property
+    def repetitive(self) -> bool:
+        """Whether the blocks hold two flows or more on average."""
+        return bool(2 * (self.numbers.max() + 1) <= self.first.sum())
+
     def without_twins(self) -> Self:
         """Of the `first` records alone, each of which takes the weight of its twins."""
         rows = self.first

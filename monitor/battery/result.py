@@ -60,12 +60,14 @@ class LearnerResult:
 
 @dataclass(frozen=True)
 class Predictions:
-    """The out-of-fold predictions under the true labelling. Arrays are (flows,)."""
+    """What the score is made from. The labels and predictions (flows,) are the true labelling's."""
 
     blocks: Blocks
     given: Bytes
     predicted: Mapping[str, Bytes]
-    """Per pool member."""
+    """Per learner behind the score: the pool's members, and the entity learners."""
+    confusions: Floats
+    """(learners, labellings, given, predicted), in that order and up to level 1."""
 
 
 @dataclass(frozen=True)

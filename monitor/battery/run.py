@@ -9,6 +9,7 @@ import numpy as np
 from monitor.arrays import Bytes, Floats, Texts
 from monitor.battery import pools
 from monitor.battery.carried import Carried, Question
+from monitor.battery.entities import entity_learners
 from monitor.battery.metrics import performance, positive_class
 from monitor.battery.result import BatteryResult, LearnerResult, Predictions, p_values
 from monitor.battery.tasks import Dispatcher, Progress, Task
@@ -85,16 +86,29 @@ def run_battery(
         results[name] = LearnerResult.of(
             values, trial.correlations, settings.levels, name in incremental
         )
+    level_one = {name: counts[name][: 1 + settings.resamples].copy() for name in counts}
+    scored = {name: (level_one[name], predicted[name]) for name in counts}
+    if trial.blocks.repetitive:
+        job = [partial(entity_learners, trial, settings.resamples)]
+        scored |= setup.run({"entity_learners": job}).get("entity_learners", [{}])[0]
+    predictions = Predictions(
+        trial.blocks,
+        trial.labellings[:, 0].copy(),
+        {name: guesses for name, (_, guesses) in scored.items()},
+        np.array([matrices for matrices, _ in scored.values()]),
+    )
+    best = performance(predictions.confusions, settings.metric, question.positive).max(axis=0)
+    by_level = p_values(np.max(list(performances.values()), axis=0), settings.levels)
     return BatteryResult(
         classes=question.classes,
         metric=settings.metric,
         alpha=settings.alpha,
         levels=settings.levels,
         learners={name: results[name] for name in settings.names if name in results},
-        failures=failures,
-        p_values=p_values(np.max(list(performances.values()), axis=0), settings.levels),
-        confusions={name: counts[name][: 1 + settings.resamples].copy() for name in counts},
-        predictions=Predictions(trial.blocks, trial.labellings[:, 0].copy(), predicted),
+        failures=failures | setup.failures,
+        p_values=by_level | p_values(best, [1.0]),
+        confusions=level_one,
+        predictions=predictions,
         positive=None if question.positive is None else question.classes[question.positive],
     )
 

@@ -64,12 +64,21 @@ def entities_per_class(sample: Sample) -> dict[str, int]:
 def _kappas(battery: BatteryResult, groups: Ints) -> Floats:
     """(members, labellings), when each class is replaced by its group (classes,)."""
     members = np.eye(groups.max() + 1)[groups]
-    return kappa(members.T @ np.array(list(battery.confusions.values())) @ members)
+    return kappa(members.T @ battery.predictions.confusions @ members)
 
 
-def _best_and_chance(kappas: Floats) -> tuple[float, float]:
+def _best_and_chance(kappas: Floats, by_record: bool = True) -> tuple[float, float]:
+    """T and T0, from the kappas (learners, labellings).
+
+    T0 is the luck of the best of several learners. On a few dozen entities it is large, and a
+    learner that stands well clear of it was not chosen by luck. So there it fades as T draws away,
+    in step with the normal density of the resamples.
+    """
     best = kappas.max(axis=0)
-    return float(best[0]), float(best[1:].mean())
+    chance, spread = best[1:].mean(), best[1:].std()
+    if not by_record and spread and best[0] > chance:
+        chance *= np.exp(-(((best[0] - chance) / spread) ** 2) / 2)
+    return float(best[0]), float(chance)
 
 
 def _corrected(value: float, chance: float) -> float:
@@ -79,13 +88,17 @@ def _corrected(value: float, chance: float) -> float:
 def _estimate(battery: BatteryResult, bootstrap: Bootstrap, groups: Ints) -> Estimate:
     """The score of the labelling in which each class is replaced by its group (classes,)."""
     kappas, tested = _kappas(battery, groups), battery.predictions
-    best, chance = _best_and_chance(kappas)
+    best, chance = _best_and_chance(kappas, not tested.blocks.repetitive)
     if chance >= 1:  # So few records that the shuffled labels are learned perfectly too.
         return Estimate(0.0, 0.0, 1.0)
     predicted = list(tested.predicted.values())[kappas[:, 0].argmax()]
     plausible = bootstrap.confusions(groups[tested.given], groups[predicted], groups.max() + 1)
     low, high = np.quantile(kappa(plausible), [0.025, 0.975])
-    return Estimate(*(_corrected(one, chance) for one in (best, min(low, best), max(high, best))))
+    return Estimate(
+        _corrected(best, chance),
+        _corrected(min(low, best), _best_and_chance(kappas)[1]),
+        _corrected(max(high, best), chance),
+    )
 
 
 def _by_address(battery: BatteryResult, by_record: BatteryResult) -> list[tuple[int, int]]:
@@ -98,5 +111,5 @@ def _by_address(battery: BatteryResult, by_record: BatteryResult) -> list[tuple[
 
 def _pair_kappas(battery: BatteryResult, pairs: list[tuple[int, int]]) -> Floats:
     """The best kappa among the records that are given, and predicted, one class of each pair."""
-    counts, at = np.array([one[0] for one in battery.confusions.values()]), np.array(pairs)
+    counts, at = battery.predictions.confusions[:, 0], np.array(pairs)
     return np.asarray(kappa(counts[:, at[:, :, None], at[:, None, :]]).max(axis=0))
