@@ -10,7 +10,9 @@ from monitor.records.context import Context
 from monitor.windows.sample import Sample, Tags
 
 
-def sample_of(values: Floats, labels: Ints, hosts: Ints | None = None, flows: Ints | None = None) -> Sample:
+def sample_of(
+    values: Floats, labels: Ints, hosts: Ints | None = None, flows: Ints | None = None
+) -> Sample:
     """Records with the same number in `flows` are twins."""
     features, names = window(values, labels)
     size = len(names)

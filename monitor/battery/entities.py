@@ -23,10 +23,8 @@ FOLDS = 10
 def entity_learners(trial: Trial, resamples: int) -> dict[str, tuple[Floats, Bytes]]:
     """Each one's confusion matrices up to level 1, and its predictions under the true labelling."""
     labellings = trial.labellings[:, : 1 + resamples]
-    depth = (trial.classes - 1).bit_length()
-    tree = Forest(1, bootstrap=False, max_features=None, max_depth=depth)
     learners: dict[str, tuple[Kernel, Floats32]] = {
-        "entity_tree": (tree, natural_cuts(trial.features, trial.blocks)),
+        "entity_tree": (small_tree(trial.classes), natural_cuts(trial.features, trial.blocks)),
         "entity_gnb": (Bayes(), trial.features),
     }
     found = {}
@@ -39,6 +37,11 @@ def entity_learners(trial: Trial, resamples: int) -> dict[str, tuple[Floats, Byt
         counts = confusions(labellings, predicted, trial.classes, trial.blocks.weights)
         found[name] = counts, predicted[:, 0].copy()
     return found
+
+
+def small_tree(classes: int) -> Forest:
+    """A tree that is just deep enough to give each class a leaf."""
+    return Forest(1, bootstrap=False, max_features=None, max_depth=(classes - 1).bit_length())
 
 
 def entity_folds(blocks: Blocks, rng: np.random.Generator) -> Iterator[tuple[Ints, Bools]]:

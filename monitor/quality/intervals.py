@@ -34,25 +34,28 @@ class Bootstrap:
             return rng.standard_gamma(alone + prior, shape).reshape(DRAWS, classes, classes)
         entries = self._weights[~self._alone], (cells[~self._alone], self._others)
         by_block = coo_array(entries, (classes**2, len(self._multipliers))).tocsr()
-        sizes = [self.decision_size(given == label) for label in range(classes)]
+        sizes = [
+            decision_size(self._blocks, self._weights, given == label) for label in range(classes)
+        ]
         draws = (by_block @ self._multipliers).T + rng.standard_gamma(alone, shape)
         draws += rng.standard_gamma(prior, shape) * np.minimum.outer(sizes, sizes).ravel()
         return np.asarray(draws.reshape(DRAWS, classes, classes))
 
-    def decision_size(self, flags: Bools) -> float:
-        """How many records get a flag (n,) at once: the design effect of Kish.
 
-        It is 1 for a flag that is decided record by record, and the size of a block for one that
-        is decided block by block.
+def decision_size(blocks: Ints, weights: Floats, flags: Bools) -> float:
+    """How many records get a flag (n,) at once: the design effect of Kish.
 
-        >>> hosts = np.arange(100) // 10
-        >>> bootstrap = Bootstrap(hosts, np.ones(100))
-        >>> bootstrap.decision_size(hosts < 5), bootstrap.decision_size(np.arange(100) % 2 == 0)
-        (10.0, 1.0)
-        """
-        offsets = flags - np.average(flags, weights=self._weights)
-        if not (by_record := self._weights @ offsets**2):
-            return 1.0
-        by_block = np.sum(np.bincount(self._blocks, self._weights * offsets) ** 2)
-        flagged = np.bincount(self._blocks, self._weights * flags)
-        return max(1.0, float(min(by_block / by_record, flagged @ flagged / flagged.sum())))
+    It is 1 for a flag that is decided record by record, and the size of a block for one that
+    is decided block by block.
+
+    >>> hosts = np.arange(100) // 10
+    >>> [decision_size(hosts, np.ones(100), one) for one in (hosts < 5, np.arange(100) % 2 == 0)]
+    [10.0, 1.0]
+    """
+    if flags.all() or not flags.any():
+        return 1.0
+    offsets = flags - np.average(flags, weights=weights)
+    by_record = weights @ offsets**2
+    by_block = np.sum(np.bincount(blocks, weights * offsets) ** 2)
+    flagged = np.bincount(blocks, weights * flags)
+    return max(1.0, float(min(by_block / by_record, flagged @ flagged / flagged.sum())))
