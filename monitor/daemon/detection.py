@@ -46,12 +46,14 @@ class Detection:
             additions = self._additions
             changes = (runner.alerts_changed for runner in self._unstored)
             urgent = any(changes) or bool(additions.incidents or additions.answers)
-            if urgent or self._state.waiting.full or time.monotonic() >= self._store_at:
-                self._store_detectors()
-            if urgent:
-                self._state.save()
-            for runner in touched:
-                runner.publish()
+            try:
+                if urgent or self._state.waiting.full or time.monotonic() >= self._store_at:
+                    self._store_detectors()
+                if urgent:
+                    self._state.save()
+            finally:  # an alert that cannot be saved is shown all the same
+                for runner in touched:
+                    runner.publish()
             return bool(touched)
 
     def finish(self, deadline: float) -> None:
@@ -71,9 +73,9 @@ class Detection:
             if self._requests and self._requests[0][0] <= waiting.taken:
                 touched |= self._accept(self._requests.popleft()[1])
             elif entry := waiting.take():
-                runner, pane = entry
+                runner, pane, ended = entry
                 evaluators = (one.evaluator for one in self._state.runners.values())
-                self._note(runner, runner.detect(pane, evaluators))
+                self._note(runner, runner.detect(pane, ended, evaluators))
                 touched.add(runner)
                 if time.monotonic() >= until:
                     break

@@ -7,19 +7,32 @@ from monitor.assessment import Assessment
 from monitor.drift.findings import Findings
 from monitor.export.snapshot import WindowStatus
 
-STEPS = 3
+STEPS, STEPS_WHILE_QUEUED = 3, 10
 SLACK = 30.0
 COUNTED_LIMITS = (300.0, 3600.0)
 """A window by count has no fixed pace, so its lifetime follows its traffic within these bounds."""
 
 
 def unless_expired(
-    status: WindowStatus, ended: float | None, now: float, expire_after: timedelta | None
+    status: WindowStatus,
+    ended: float | None,
+    weighed: float | None,
+    now: float,
+    expire_after: timedelta | None,
 ) -> WindowStatus:
-    """The status, or one with no figures and the same alerts. An empty window does not age."""
-    old = status.assessment
-    lifetime = expire_after.total_seconds() if expire_after else _lifetime(status)
-    if ended is None or now - ended <= lifetime or old.reason == "no_records":
+    """The status, or one with no figures and the same alerts. An empty window does not age.
+
+    `ended` is the end of the assessed window, and `weighed` that of the detector's newest pane.
+    While that pane is recent, the findings stay and the score only waits for its next battery.
+    """
+
+    def is_recent(time: float, steps: int) -> bool:
+        lifetime = expire_after.total_seconds() if expire_after else _lifetime(status, steps)
+        return now - time <= lifetime
+
+    old, current = status.assessment, weighed is not None and is_recent(weighed, STEPS)
+    steps = STEPS_WHILE_QUEUED if current else STEPS
+    if ended is None or is_recent(ended, steps) or old.reason == "no_records":
         return status
     expired = Assessment(
         old.stream,
@@ -29,18 +42,18 @@ def unless_expired(
         start=old.start,
         end=old.end,
         records_seen=old.records_seen,
-        findings=Findings(alerts=old.findings.alerts),
+        findings=old.findings if current else Findings(alerts=old.findings.alerts),
     )
     return replace(status, assessment=expired)
 
 
-def _lifetime(status: WindowStatus) -> float:
+def _lifetime(status: WindowStatus, steps: int) -> float:
     """A few steps, and the time that this result and the next take to compute."""
     window, assessment = status.settings, status.assessment
     assert window is not None
     if window.timed:
-        waiting = STEPS * window.stride + SLACK
+        waiting = steps * window.stride + SLACK
     else:
         step = ((assessment.end or 0) - (assessment.start or 0)) / window.panes
-        waiting = min(max(STEPS * step, COUNTED_LIMITS[0]), COUNTED_LIMITS[1])
+        waiting = min(max(steps * step, COUNTED_LIMITS[0]), COUNTED_LIMITS[1])
     return waiting + 2 * (status.duration or 0)

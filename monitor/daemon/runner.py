@@ -47,6 +47,8 @@ class BatteryRun(NamedTuple):
 class _Result(NamedTuple):
     status: WindowStatus
     ended: float | None = None
+    weighed: float | None = None
+    """When the assessed window and the detector's newest pane ended, on Kafka's clock."""
 
 
 class Runner:
@@ -77,8 +79,7 @@ class Runner:
         self._detector_failure: dict[str, str] = {}
 
     def status(self, now: float) -> WindowStatus:
-        status, ended = self._shown
-        return unless_expired(status, ended, now, self._settings.expire_after)
+        return unless_expired(*self._shown, now, self._settings.expire_after)
 
     def restore(
         self, detector: Part | None, evaluator: Part | None, history: Sequence[Point]
@@ -97,11 +98,11 @@ class Runner:
 
     def succeed(self, earlier: Self) -> None:
         """Show the figures of the runner that had this track before a reload."""
-        (status, ended), own = earlier._shown, self._shown.status
+        (status, ended, weighed), own = earlier._shown, self._shown.status
         assessment = replace(status.assessment, findings=self.evaluator.detector.findings)
         status = replace(status, assessment=assessment, history=own.history)
         status = replace(status, settings=own.settings, score_floor=own.score_floor)
-        self._shown = self._draft = _Result(status, ended)
+        self._shown = self._draft = _Result(status, ended, weighed)
 
     def assess(self, step: Step, arrived: float | None, pool: Pool, backoff: BackOff) -> BatteryRun:
         started = self.turn_at = time.monotonic()
@@ -116,10 +117,13 @@ class Runner:
         part = Part.of("evaluator", self.evaluator)
         return BatteryRun(step.window, assessment, ended, duration, new_panes, part)
 
-    def detect(self, pane: Pane, evaluators: Iterable[Evaluator]) -> Sequence[Incident]:
+    def detect(
+        self, pane: Pane, ended: float | None, evaluators: Iterable[Evaluator]
+    ) -> Sequence[Incident]:
         incidents: Sequence[Incident] = ()
         try:
             incidents, self._detector_failure = self.evaluator.detect(pane, evaluators), {}
+            self._draft = self._draft._replace(weighed=ended)
         except Exception as error:  # the same pane would only fail again, and hold up all others
             _log.exception("The detector failed on a pane", extra=self._facts)
             self._detector_failure = {DETECTOR: cause_of(error)}
@@ -143,7 +147,7 @@ class Runner:
             duration=run.duration,
             skipped_assessments=dict(skipped),
         )
-        self._draft = _Result(status, run.ended)
+        self._draft = self._draft._replace(status=status, ended=run.ended)
         return self.add_point() if run.new_panes > 0 else None
 
     def accept(self, old: str | None, new: str | None) -> Sequence[Incident]:

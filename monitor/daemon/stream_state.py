@@ -95,7 +95,8 @@ class StreamState:
         runner = self.runners[track.key]
         if self.feeder.event_timed and self.feeder.arrived:
             runner.arrived = self.feeder.arrived
-        self.waiting.add(runner, track.sliding.closed.panes[-1])
+        pane = track.sliding.closed.panes[-1]
+        self.waiting.add(runner, pane, runner.arrived or pane.end)
         self.changed = True
 
     def _follow_tracks(self) -> None:
@@ -129,7 +130,7 @@ class StreamState:
         }
         waiting = tuple(
             (runner.track.key, named(Part.of_pane(runner.era, pane)))
-            for runner, pane in self.waiting
+            for runner, pane, _ in self.waiting
             if self.runners.get(runner.track.key) is runner
         )
         stream, intake = self.intake.stream, dump(self.intake)

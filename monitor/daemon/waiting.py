@@ -2,12 +2,20 @@
 
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from monitor.daemon.runner import Runner
 from monitor.windows.pane import Pane
 
 MAX_BYTES = 128 * 2**20
 """Beyond this, polling pauses until the detectors have caught up."""
+
+
+class WaitingPane(NamedTuple):
+    runner: Runner
+    pane: Pane
+    ended: float | None
+    """On Kafka's clock. Unknown after a restart."""
 
 
 class WaitingPanes:
@@ -19,22 +27,22 @@ class WaitingPanes:
 
     def __init__(self) -> None:
         self.added = self.taken = 0
-        self._panes: deque[tuple[Runner, Pane]] = deque()
+        self._panes: deque[WaitingPane] = deque()
         self._released = self._bytes = 0
 
-    def __iter__(self) -> Iterator[tuple[Runner, Pane]]:
+    def __iter__(self) -> Iterator[WaitingPane]:
         return iter(self._panes)
 
     @property
     def full(self) -> bool:
         return self._bytes > MAX_BYTES
 
-    def add(self, runner: Runner, pane: Pane) -> None:
-        self._panes.append((runner, pane))
+    def add(self, runner: Runner, pane: Pane, ended: float | None = None) -> None:
+        self._panes.append(WaitingPane(runner, pane, ended))
         self._bytes += _size(pane)
         self.added += 1
 
-    def take(self) -> tuple[Runner, Pane] | None:
+    def take(self) -> WaitingPane | None:
         if self.taken == self.added:
             return None
         self.taken += 1
@@ -43,7 +51,7 @@ class WaitingPanes:
     def release(self) -> None:
         """Let go of the panes that were taken."""
         for _ in range(self.taken - self._released):
-            self._bytes -= _size(self._panes.popleft()[1])
+            self._bytes -= _size(self._panes.popleft().pane)
         self._released = self.taken
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -158,3 +159,17 @@ def test_a_failed_save_names_its_cause_and_the_next_makes_up_for_it(tmp_path, mo
         assert rig.stream.save_error == f"{tmp_path}: MemoryError"
     with Rig(tmp_path, windows=WINDOWS) as rig:
         assert (rig.positions, len(rig.windows()[0].history)) == ({"flows:0": 600}, 1)
+
+
+def test_a_score_may_wait_ten_steps_for_its_turn_and_the_findings_outlast_it():
+    start, shown = 60 * (time.time() // 60), {}
+    with Rig(None, windows=[{"size": "120s", "step": "60s"}]) as rig:
+        for step in range(16):
+            end = start + 60 * (step + 1)
+            (rig.feed if step < 3 else rig.deliver)(north([step]), end - 30, end)
+            rig.stream.detect()
+            (shown[step - 2],) = rig.assessments(now=end)
+        (silent,) = rig.assessments(now=end + 300)
+    assert (shown[9].reason, shown[13].reason, silent.reason) == (None, "expired", "expired")
+    assert shown[13].findings.familiar_ratio > 0.5
+    assert silent.findings.familiar_ratio is None
