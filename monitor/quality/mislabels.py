@@ -86,7 +86,7 @@ class _Tally:
         wrong = (self.standing * self.disagrees)[among]
         share = min(1.0, float(np.average(wrong, weights=weights * capped)))
         plain = min(1.0, float(np.average(wrong, weights=weights)))
-        records = (weights @ capped) ** 2 / (weights**2 @ capped) / np.mean(self.standing**2)
+        records = float((weights @ capped) ** 2 / (weights**2 @ capped) / np.mean(self.standing**2))
         seen = decision_size(self.blocks.numbers[among], capped, self.disagrees[among])
         # Where labels are decided by entity, one that is wrong may be missing from the sample.
         unseen = np.average(self.decision_sizes[among], weights=weights * capped)
@@ -128,7 +128,8 @@ def _anchors(disagrees: Bools, evidence: Floats) -> int:
     Noise disagrees evenly and overlap ever more, so bands are taken until one disagrees
     significantly more than those before it. A record is worth `evidence` independent ones.
 
-    >>> _anchors(np.arange(1000) % 10 == 0, np.ones(1000)), _anchors(np.arange(1000) > 900, np.ones(1000))
+    >>> ranks, evidence = np.arange(1000), np.ones(1000)
+    >>> _anchors(ranks % 10 == 0, evidence), _anchors(ranks > 900, evidence)
     (1000, 850)
     """
     sizes, misses = evidence.cumsum(), (evidence * disagrees).cumsum()
