@@ -44,7 +44,7 @@ METRICS = {
     "window_step_records": "The step of a window by count.",
     "skipped_assessments_total": "Steps for which no battery ran.",
     "learner_failures_total": "Assessments in which a learner gave no result.",
-    "source_up": "1 while the source answers, else 0.",
+    "source_up": "1 while fetching from the source works, else 0.",
     "assigned_partitions": "Partitions that this instance judges.",
     "consumer_lag_records": "Records in the assigned partitions that are not read yet.",
     "records_total": "Labelled records read.",
