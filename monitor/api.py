@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from monitor.arrays import Floats
 from monitor.assessment import Assessment
 from monitor.comparison.result import Comparison, Options
 from monitor.config.load import load_settings
@@ -18,6 +19,7 @@ from monitor.errors import InputError
 from monitor.export.report import render_comparison, render_fragment
 from monitor.export.verdict import Verdict, verdict
 from monitor.pipeline import offline
+from monitor.records.slots import slot_starts
 from monitor.sources.chunk import Chunk
 from monitor.sources.frames import read_frame
 
@@ -27,6 +29,8 @@ class AssessResult:
     assessment: Assessment
     _index: "pd.Index[Any]"
     _score_floor: float
+    _slot_starts: Floats | None = None
+    """With slots: when each row's slot began."""
 
     @property
     def score(self) -> float | None:
@@ -55,13 +59,19 @@ class AssessResult:
 
     @property
     def suspects(self) -> pd.DataFrame:
-        """The likeliest mislabelled rows first, under the frame's own index."""
+        """The likeliest mislabelled rows first, under the frame's own index. With slots, these are
+        all the rows of each suspect slot, with the slot's labels and its start in `slot`."""
         suspects = self.assessment.suspects
-        return pd.DataFrame(
+        table = pd.DataFrame(
             [(suspect.given, suspect.suggested, suspect.confidence) for suspect in suspects],
-            index=self._index[[suspect.offset - 1 for suspect in suspects]],
             columns=["given", "suggested", "confidence"],
         )
+        if self._slot_starts is None:
+            return table.set_index(self._index[[suspect.offset - 1 for suspect in suspects]])
+        table["slot"] = pd.array([suspect.time for suspect in suspects], dtype=float)
+        table = table.merge(pd.DataFrame({"slot": self._slot_starts}).reset_index(), on="slot")
+        table["slot"] = pd.to_datetime(table["slot"], unit="s", utc=True).dt.round("us")
+        return table.set_index(self._index[table.pop("index")])
 
     def to_json(self) -> dict[str, Any]:
         """What `labelmon assess --json` prints."""
@@ -120,7 +130,9 @@ def assess(
     settings = _settings(config, label=label, ignore=ignore, **options)
     with threadpool_limits(1):
         assessment = offline.assess(_chunks(frame), settings)
-    return AssessResult(assessment, frame.index, settings.alerts.score_floor)
+    stream = settings.streams[0]
+    starts = slot_starts(_chunks(frame), stream.time, stream.slots) if stream.slots else None
+    return AssessResult(assessment, frame.index, settings.alerts.score_floor, starts)
 
 
 def compare(

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -62,3 +63,27 @@ def test_the_recall_of_the_larger_class_does_not_mar_right_labels(frame):
     result = monitor.assess(attacks, label="verdict", metric="recall", levels=1)
     assert result.p_values.loc["pool", 1] > 0.05
     assert result.verdict.tone == "good"
+
+
+def test_the_suspects_of_slots_are_the_rows_of_those_slots():
+    random = np.random.default_rng(0)
+    second = np.repeat(np.arange(200), 5)
+    busy = second % 2 == 1
+    wrong = np.isin(second, [17, 90, 151])
+    frame = pd.DataFrame(
+        {
+            "ts": 1.7e9 + second + random.random(1000) * 0.9,
+            "bytes": random.normal(100, 5, 1000) + 900 * busy,
+            "label": np.where(busy ^ wrong, "dos", "benign"),
+        },
+        index=np.arange(1000) * 3,
+    ).sample(frac=1, random_state=0)
+    suspects = monitor.assess(frame, slots="1s", time="ts", levels=1, resamples=19).suspects
+    assert sorted(suspects.index) == list(np.flatnonzero(wrong) * 3)
+    assert (suspects.given == frame.label[suspects.index]).all()
+    assert set(suspects.slot.dt.second) == {(20 + at) % 60 for at in (17, 90, 151)}
+
+
+def test_a_misspelt_entity_is_refused_with_candidates():
+    with pytest.raises(ValueError, match=r"entity field 'scr_ip'.*candidates: 'src_ip'"):
+        monitor.assess(pd.DataFrame(generated(50)), entity="scr_ip")

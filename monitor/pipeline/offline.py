@@ -22,6 +22,7 @@ from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
 from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.records.problems import with_entity
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
 
@@ -112,7 +113,7 @@ def replay(
 
 
 def _consume(chunks: Iterable[Chunk], intake: Intake) -> None:
-    for chunk in chunks:
+    for chunk in with_entity(chunks, intake.stream):
         intake.feed(chunk)
         if intake.reader.label_field is None and intake.skipped.total() > _PATIENCE:
             break

@@ -44,6 +44,14 @@ class Values:
     def is_flag(self) -> bool:
         return not self.categorical and self.distinct.tolist() == [0, 1]
 
+    @property
+    def is_scale(self) -> bool:
+        """Whether the values fill a scale from 0 to 1 or to 100, as a score does."""
+        low, high = self.distinct[0], self.distinct[-1]
+        return not self.categorical and any(
+            0 <= low < top / 5 < top * 0.9 < high <= top for top in (1, 100)
+        )
+
     @cached_property
     def is_quantity(self) -> bool:
         """Whether these are measured or counted, and not codes for rules, ports or versions.
@@ -99,15 +107,11 @@ def is_constant_per_source(values: Values, sources: Ints) -> bool:
     return bool(between > 0.02 and within < 0.1 * between)
 
 
-def depends_on(values: Values, others: list[Ints]) -> bool:
-    """Whether any of these binned fields explains a twentieth of the values' variation, beyond
-    what chance would (Goodman and Kruskal's tau)."""
-    own = values.bins(FEW_VALUES)
+def dependence(own: Ints, other: Ints) -> float:
+    """The share of one binned field's variation that another explains (Goodman and Kruskal's tau),
+    less a generous allowance for chance. The first field varies."""
     baseline = np.sum((np.bincount(own) / len(own)) ** 2)
-    for other in others:
-        counts = crossed(other, own)
-        sizes = counts.sum(axis=1)
-        explained = np.sum(counts**2 / np.maximum(sizes, 1)[:, None]) / len(own) - baseline
-        if explained > (0.05 + 4 * np.count_nonzero(sizes) / len(own)) * (1 - baseline):
-            return True
-    return False
+    counts = crossed(other, own)
+    sizes = counts.sum(axis=1)
+    explained = np.sum(counts**2 / np.maximum(sizes, 1)[:, None]) / len(own) - baseline
+    return float(explained / (1 - baseline) - 4 * np.count_nonzero(sizes) / len(own))

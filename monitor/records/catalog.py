@@ -1,7 +1,7 @@
 """Give each field its role: feature, context or time. The choice is steady from pane to pane."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +9,15 @@ import numpy as np
 from monitor.arrays import Floats32, Texts
 from monitor.config.records import RecordSettings
 from monitor.records.behaviour import Values
-from monitor.records.content import ARRAY, CATEGORY, DURATION, ENOUGH, NUMBER, kind_of
+from monitor.records.content import (
+    ARRAY,
+    CATEGORY,
+    DURATION,
+    ENOUGH,
+    NUMBER,
+    is_header_field,
+    kind_of,
+)
 from monitor.records.context import Context
 from monitor.records.context_fields import choose_context
 from monitor.records.encoding import encoded
@@ -21,6 +29,7 @@ from monitor.records.identity import Identity, hashed
 from monitor.records.leaks import CODE, LEAK, Examination
 from monitor.records.names import NEVER_FEATURES, Role, names_a_quantity, role_of
 from monitor.records.packet_arrays import array_of, with_summaries
+from monitor.records.problems import missing_entity
 from monitor.records.table import Table, room_for
 from monitor.records.twins import Fingerprints
 from monitor.records.values import Column, column_of
@@ -84,11 +93,17 @@ class Catalog:
         panes = np.full(len(table), self._panes)
         hosts = np.zeros_like(panes) if sources is None else hashed(sources)
         evidence = Evidence(features, labels, panes, hosts, panes * 0.0 if times is None else times)
-        self._examine(evidence, lambda: identity.fingerprints(self._source, clock, times, features))
+        if not self._settings.features.use and self._pending(features):
+            flows = identity.fingerprints(self._source, clock, times, features).flows()
+            self._examine(evidence.take(np.unique(flows, return_index=True)[1]), columns)
+        else:
+            self._evidence = Evidence.empty()
 
         self._publish(announce=self._panes > 1)
         if self._panes == 1:
             warn_of_unknown_names(self._settings, table.names)
+            if problem := missing_entity(self._settings, table):
+                log.warning("%s. Until a record has it, the source address is the entity", problem)
         features = features.aligned(self._candidates())
         flows = Fingerprints.empty(len(table))
         if self._settings.relates_records:
@@ -212,22 +227,26 @@ class Catalog:
         names.sort(key=lambda name: (fold(name), name))
         return tuple(Feature(name, fields[name].kind == CATEGORY) for name in names)
 
-    def _examine(self, evidence: Evidence, fingerprints: Callable[[], Fingerprints]) -> None:
+    def _pending(self, features: Features) -> dict[str, Field]:
+        fields = {column.name: self._fields[column.name] for column in features.columns}
+        return {name: field for name, field in fields.items() if not field.decided}
+
+    def _examine(self, newest: Evidence, columns: Mapping[str, Column]) -> None:
+        evidence = self._evidence.joined(newest)
         names = [column.name for column in evidence.features.columns]
-        pending = {name: self._fields[name] for name in names if not self._fields[name].decided}
-        if not pending or self._settings.features.use:
-            self._evidence = Evidence.empty()
-            return
-        firsts = np.unique(fingerprints().flows(), return_index=True)[1]
-        evidence = self._evidence.joined(evidence.take(firsts))
-        unfamiliar = [name for name in names if self._role(name) is Role.UNKNOWN]
+        unfamiliar = [
+            name
+            for name in names
+            if self._role(name) is Role.UNKNOWN
+            and not (name in columns and is_header_field(columns[name]))
+        ]
         known = set(names) - set(unfamiliar)
         measured = {
             name
             for name in unfamiliar
             if names_a_quantity(name) or array_of(name) or self._fields[name].kind == DURATION
         }
-        examine(pending, Examination(evidence, known, measured), known)
+        examine(self._pending(evidence.features), Examination(evidence, known, measured), known)
         self._evidence = evidence.thinned()
 
     def _publish(self, announce: bool) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.records import packet_arrays
-from monitor.records.encoding import numbers_of
+from monitor.records.encoding import normalised, numbers_of
 from monitor.records.names import Role
-from monitor.records.spellings import seconds
+from monitor.records.spellings import PROTOCOLS, seconds
 from monitor.records.values import Column
 
 NUMBER = "number"
@@ -72,6 +72,19 @@ def rises(values: Floats) -> bool:
         if len(values) >= ENOUGH and np.mean(values[lag:] > values[:-lag]) > 0.9:
             return True
     return False
+
+
+def is_header_field(column: Column) -> bool:
+    """Whether the values are those of a destination port or a protocol, whatever the name. A copy
+    that is filled in for some records only is not."""
+    numbers = normalised(column, Role.PROTOCOL).numbers
+    if np.mean(numbers > 0) < 0.95:
+        return False
+    protocols = np.isin(numbers, list(PROTOCOLS.values())).mean() > 0.95
+    services = np.isin(numbers, (22, 53, 80, 443))
+    if protocols and 6 in numbers and 17 in numbers:
+        return True
+    return bool(services.mean() > 0.2 and len(np.unique(numbers[services])) > 1)
 
 
 def _mostly(words: list[str], test: Callable[[str], object]) -> bool:

@@ -27,15 +27,10 @@ def names_the_label(values: Values, classes: Ints, benign: Bools) -> bool:
     return _gives_class(counts) or (counts.shape[1] == len(benign) and _is_coarser(counts, benign))
 
 
-def is_one_sided(marked: Bools, classes: Ints, benign: Bools) -> bool:
-    """Whether the marked records keep to one class, or out of the harmless ones, beyond chance."""
-    if not marked.any():
-        return False
-    for outside in (classes != np.bincount(classes[marked]).argmax(), benign[classes]):
-        expected = marked.sum() * outside.mean()
-        if expected >= 7 and np.sum(marked & outside) <= 0.02 * expected:
-            return True
-    return False
+def avoids(marked: Bools, others: Bools) -> bool:
+    """Whether the marked records keep out of the others, beyond chance."""
+    expected = marked.sum() * others.mean()
+    return bool(expected >= 7 and np.sum(marked & others) <= 0.02 * expected)
 
 
 def rare_values_give_class(values: Values, classes: Ints) -> bool:

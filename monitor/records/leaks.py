@@ -29,6 +29,8 @@ WELL_FILLED = 20
 """Records that a class needs before a field is held against it."""
 
 _BINS = 10
+_DEPENDENT = 0.05
+"""A code describes traffic if a measurement explains this much of it, and more than time does."""
 _MAX_CLASSES = 32
 _MAX_MEASUREMENTS = 64
 
@@ -48,7 +50,7 @@ class Examination:
             for feature, values in zip(features.columns, features.values.T, strict=True)
         }
         anonymous = sum(map(is_placeholder, self.fields)) > len(self.fields) / 2
-        self.familiar = len(known) >= 2 and not anonymous
+        self.familiar = len(known) >= (4 if anonymous else 2)
         self.addressed = bool(evidence.sources.any())
 
     def subset(self, rows: Ints) -> "Examination":
@@ -90,7 +92,13 @@ class Examination:
         # A prepared table, which has no addresses, marks rare events of its own with 0 and 1.
         if values.is_flag and not self.addressed and values.counts[1] < 0.2 * len(values.all):
             return None
-        return None if behaviour.depends_on(values, list(self.traffic.values())) else CODE
+        own, arrival = (
+            values.bins(FEW_VALUES),
+            np.arange(len(values.all)) * _BINS // len(values.all),
+        )
+        least = max(_DEPENDENT, behaviour.dependence(own, arrival))
+        follows = any(behaviour.dependence(own, bins) > least for bins in self.traffic.values())
+        return None if follows else CODE
 
     def _is_clock(self, values: Values) -> bool:
         """Within a class, since a file may be sorted by class. A flow's start and end are a
@@ -183,6 +191,9 @@ class Examination:
     def _by_traffic(self) -> Prediction:
         return self._predictor.predict(list(self.traffic.values()))
 
+    def _alone(self, name: str) -> Prediction:
+        return self._predictor.predict([self.fields[name].bins(32)])
+
     def _splits_classes(self, marked: Bools) -> bool:
         """Whether all of some classes is marked, and none of the others."""
         shares = np.bincount(self._classes, marked) / np.bincount(self._classes)
@@ -197,11 +208,22 @@ class Examination:
         filled = ~values.gaps & (values.all != 0)
         if self.familiar and self._splits_classes(filled):
             return True
+        if (
+            self.familiar
+            and values.is_quantity
+            and values.is_scale
+            and self._alone(name).kappa > 0.85
+        ):
+            return True
+        # Many a measurement is 0 in every flow of an attack, but hardly one in all harmless flows.
+        if copies.avoids(filled, self._benign[classes]):
+            return True
         few = len(values.distinct) <= FEW_VALUES
         marked = filled if few or not values.is_quantity else ~values.gaps
-        if self.addressed and copies.is_one_sided(marked, classes, self._benign):
+        usual = np.bincount(classes, marked).argmax()
+        if self.addressed and copies.avoids(marked, classes != usual):
             return True
-        coded = self.familiar and not values.is_quantity and (self.addressed or not values.is_flag)
+        coded = not values.is_quantity and (self.addressed or not values.is_flag)
         return coded and copies.rare_values_give_class(values, classes)
 
     def _class_flags(self, names: Collection[str]) -> list[str]:
@@ -221,12 +243,8 @@ class Examination:
         do so independently are measurements under other names."""
         if not self.familiar or not self.traffic:
             return []
-        found = [
-            name
-            for name in names
-            if not self._is_measured(name)
-            and self._predictor.predict([self.fields[name].bins(32)]).outvotes(self._by_traffic)
-        ]
+        doubtful = [name for name in names if not self._is_measured(name)]
+        found = [name for name in doubtful if self._alone(name).outvotes(self._by_traffic)]
         quantities = [name for name in found if self.fields[name].is_quantity]
         if len(quantities) > 1:
             alike = np.corrcoef([self.fields[name].bins(32) for name in quantities])

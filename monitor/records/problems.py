@@ -1,17 +1,25 @@
 """Say why a source has given no usable record, and what to do about it."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import chain
+
+import numpy as np
 
 from monitor.config.records import RecordSettings
+from monitor.errors import InputError
 from monitor.records.classes import LABEL_IS_OBJECT, LABEL_NOT_MATCHED
 from monitor.records.labelled import BAD_TIME, FILTERED, UNLABELLED
 from monitor.records.names import Role, role_of
 from monitor.records.table import Table
 from monitor.records.times import is_ambiguous
+from monitor.records.values import column_of
 from monitor.sources.cells import match_name
-from monitor.sources.chunk import Rows
+from monitor.sources.chunk import Chunk, Rows
 from monitor.sources.decoders.advice import wrapping_path
+
+_ENTITY_PATIENCE = 20_000
 
 
 def explain(skipped: Counter[str], rows: Rows, settings: RecordSettings) -> str:
@@ -42,6 +50,37 @@ def explain(skipped: Counter[str], rows: Rows, settings: RecordSettings) -> str:
         return f"`keep` lets no record through. In one of them, {found}"
     counts = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common() if count)
     return f"no record could be read: {counts}"
+
+
+def missing_entity(settings: RecordSettings, examples: Table) -> str | None:
+    """What to say if the settings name an entity that none of these records has."""
+    entity = settings.entity
+    if not (entity and settings.relates_records) or examples.column(entity).present.any():
+        return None
+    hosts = [name for name in examples.names if role_of(name) in (Role.ADDRESS, Role.USER)]
+    others = [name for name in examples.names if name != entity]
+    likely = list(dict.fromkeys([*get_close_matches(entity, others), *hosts]))
+    return (
+        f"no record has a value in the entity field {entity!r}. Name another with --entity or the "
+        f"`entity` setting, or give `none`. {_listing(likely, examples)}"
+    )
+
+
+def with_entity(chunks: Iterable[Chunk], settings: RecordSettings) -> Iterator[Chunk]:
+    """The same chunks, unless the named entity is missing from the first records. A misspelt
+    entity would give a score that is not earned, so the input is refused before any result."""
+    chunks, first = iter(chunks), []
+    if settings.entity and settings.relates_records:
+        for chunk in chunks:
+            first.append(chunk)
+            if column_of(chunk.rows.field(settings.entity)).present.any():
+                return chain(first, chunks)
+            if sum(len(one.rows) for one in first) > _ENTITY_PATIENCE:
+                break
+        if rows := next((chunk.rows for chunk in first if len(chunk.rows)), None):
+            examples = Table.of(rows.take(np.arange(min(len(rows), 500))))
+            raise InputError(missing_entity(settings, examples))
+    return chain(first, chunks)
 
 
 def _explain_time(examples: Table, settings: RecordSettings) -> str:

@@ -1,14 +1,14 @@
 """Aggregate records into time slots, each of which goes on as one record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts
-from monitor.config.records import RecordSettings, SlotSettings
+from monitor.config.records import RecordSettings, SlotSettings, TimeSettings
 from monitor.records.catalog import Catalog
 from monitor.records.classes import BENIGN, TOO_MANY_CLASSES, Classes, Meaning
 from monitor.records.labelled import LATE, STRAY, Records
@@ -16,10 +16,11 @@ from monitor.records.names import Role
 from monitor.records.summaries import Summaries, summarise
 from monitor.records.table import Table
 from monitor.records.thinning import lowest_per_group, scattered
+from monitor.records.times import read_times
 from monitor.records.values import key
 from monitor.records.watermark import Watermark
 from monitor.sources.cells import code
-from monitor.sources.chunk import Rows
+from monitor.sources.chunk import Chunk, Rows
 from monitor.stored import Stored
 
 PLACE = "slots"
@@ -30,6 +31,24 @@ HELD_CELLS = 8_000_000
 
 _RAW_ROWS = 20_000
 _LEARNING_SAMPLE = 5000
+
+
+def slot_starts(chunks: Iterable[Chunk], time: TimeSettings, slots: SlotSettings) -> Floats:
+    """When the slot of each row begins, exactly as the slot's own record gives it."""
+    times = np.concatenate(
+        [read_times(c.rows.field(time.field or ""), time.format) for c in chunks]
+    )
+    length = _microseconds(slots)
+    return np.where(np.isnan(times), np.nan, _slot_at(np.nan_to_num(times), length) * length / 1e6)
+
+
+def _microseconds(slots: SlotSettings) -> int:
+    return round(slots.length.total_seconds() * 1e6)
+
+
+def _slot_at(times: Floats | float, length: int) -> Ints:
+    """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""
+    return np.rint(np.multiply(times, 1e6)).astype(np.int64) // length
 
 
 class _Held:
@@ -118,7 +137,7 @@ class Slots:
     _closed: Annotated[int, Stored("closed")]
 
     def __init__(self, settings: RecordSettings, slots: SlotSettings, classes: Classes) -> None:
-        self._microseconds = round(slots.length.total_seconds() * 1e6)
+        self._microseconds = _microseconds(slots)
         self._classes = classes
         self._target = slots.target and classes.name(slots.target)
         self._background = set(map(classes.name, slots.background))
@@ -154,8 +173,7 @@ class Slots:
             yield self._close(self._held.end_of_oldest(HELD_CELLS // 8), {})
 
     def _slot_at(self, times: Floats | float) -> Ints:
-        """In whole microseconds, so that 0.3 s is in the fourth slot of 0.1 s."""
-        return np.rint(np.multiply(times, 1e6)).astype(np.int64) // self._microseconds
+        return _slot_at(times, self._microseconds)
 
     def _hold_timely(
         self, records: Records, stray: Bools, oldest_open: Ints | int
