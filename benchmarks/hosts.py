@@ -10,18 +10,11 @@ from monitor.records.context import Context
 from monitor.windows.sample import Sample, Tags
 
 
-def sample_of(
-    values: Floats, labels: Ints, hosts: Ints | None = None, flows: Ints | None = None
-) -> Sample:
+def sample_of(values: Floats, labels: Ints, hosts: Ints, flows: Ints | None = None) -> Sample:
     """Records with the same number in `flows` are twins."""
     features, names = window(values, labels)
     size = len(names)
-    context = Context.empty(size)
-    if hosts is not None:
-        addresses = hosts.astype(str).astype(object)[:, None]
-        context = replace(context, names=("src",), values=addresses, entity="src")
-    if flows is not None:
-        context = replace(context, flow_keys=flows + 1)
+    context = Context.of({"src": hosts.astype(str).tolist()}, "src", flows)
     nothing = np.full(size, None, object)
     tags = Tags(
         labels=names,

@@ -3,9 +3,13 @@
 Each predicts a pane before it learns any of that pane's labels. Its p-values come from scoring
 those predictions against labels shuffled within each pane, so that following a burst of one class
 earns it nothing.
+
+Where the records have entities, a learner is two models. Each learns from half of the entities and
+predicts the other half, so that recognising an entity earns it nothing either.
 """
 
 import pickle
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +17,7 @@ from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bytes, Texts
+from monitor.arrays import Bytes, Floats32, Ints, Texts
 from monitor.battery.folds import Blocks
 from monitor.battery.metrics import confusions, performance
 from monitor.battery.pools import Learner
@@ -23,10 +27,11 @@ from monitor.battery.resample import correlations, resample
 from monitor.battery.result import LearnerResult
 from monitor.battery.tasks import Task
 from monitor.config.battery import BatterySettings
+from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.stored import Stored
 
-BLOCKS = 10
+PIECES = 10
 """A new model has no past to predict from, so its first pane is cut into this many."""
 FEWEST_PER_PANE = 20
 MOST_CLASSES = 128
@@ -42,6 +47,8 @@ class _Lesson:
     number: Annotated[int, Stored("number")]
     features: Annotated[Features, Stored("features")]
     labels: Annotated[Texts, Stored("labels")]
+    context: Annotated[Context, Stored("context")]
+    """Only what tells entities and twins."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +76,15 @@ class Carried:
         self._lessons = ()
         self._models: dict[str, bytes] = {}
 
-    def observe(self, features: Features, labels: Texts) -> None:
+    def observe(self, features: Features, labels: Texts, context: Context | None = None) -> None:
         """Take the next pane. The window's panes are kept, and as many before them."""
         number = self._lessons[-1].number + 1 if self._lessons else 0
         quota = max(FEWEST_PER_PANE, self._settings.sample // self._panes)
         rows = np.random.default_rng([self._settings.seed, number]).permutation(len(labels))[:quota]
-        lesson = _Lesson(number, features.take(rows), labels[rows])
+        context = (context or Context.empty(len(labels))).take(rows)
+        entities = {context.entity: context.column(context.entity)} if context.entity else {}
+        kept = Context.of(entities, context.entity, context.fingerprints)
+        lesson = _Lesson(number, features.take(rows), labels[rows], kept)
         self._lessons = (*self._lessons, lesson)[-2 * self._panes :]
 
     def task(self, name: str, learner: Learner, question: Question) -> Task:
@@ -100,77 +110,110 @@ def _advance(
     question: Question,
     settings: BatterySettings,
 ) -> tuple[bytes, LearnerResult]:
+    context = Context.concat([lesson.context for lesson in lessons])
     model = pickle.loads(stored) if stored else None
-    if model is None or not model.suits(question):
-        model = _Model(learner, lessons, question, settings)
-    model.follow(lessons, question.classes, first=lessons[-1].number - panes + 1)
-    return pickle.dumps(model), model.result(question, settings)
+    if model is None or not model.suits(question, context.entity):
+        model = _Model(learner, lessons, question, context.entity, settings)
+    halves = _halves(lessons, context)
+    model.follow(lessons, halves, question.classes, first=lessons[-1].number - panes + 1)
+    return pickle.dumps(model), model.result(lessons, question, settings)
+
+
+def _halves(lessons: Sequence[_Lesson], context: Context) -> list[Ints]:
+    """Per pane, each record's half, 0 or 1. It is -1 for the twin of an earlier record.
+
+    An entity's half follows from its name, because a model remembers for longer than the panes.
+    """
+    labels = np.concatenate([lesson.labels for lesson in lessons])
+    blocks = Blocks.within(context, np.unique(labels, return_inverse=True)[1])
+    names = context.column(context.entity)
+    halves = np.array([zlib.crc32(ascii(name).encode()) % 2 for name in names], dtype=np.int64)
+    by_flow = blocks.split | np.equal(names, np.array(None))
+    halves = np.where(blocks.first, np.where(by_flow, blocks.numbers % 2, halves), -1)
+    return np.split(halves, np.cumsum([len(lesson.labels) for lesson in lessons])[:-1])
 
 
 @dataclass(frozen=True)
 class _Guess:
-    """What a model said about a pane, or a block of one, before learning from it."""
+    """What a model said about some rows of a pane before learning from them."""
 
     pane: int
+    rows: Ints
     given: Bytes
     predicted: Bytes
 
 
 class _Model:
-    """A River model, with the scales and class numbers that it was taught in."""
+    """A River learner, with the scales and class numbers that it was taught in."""
 
     def __init__(
         self,
         learner: Learner,
         lessons: Sequence[_Lesson],
         question: Question,
+        entity: str | None,
         settings: BatterySettings,
     ) -> None:
         seen = Features.concat([lesson.features for lesson in lessons], question.columns)
         self._preparer = Preparer.fit(seen)
-        self._model = new_model(learner.path, learner.params, settings.seed)
+        self._entity = entity
+        self._models = [
+            new_model(learner.path, learner.params, settings.seed)
+            for _ in range(2 if entity else 1)
+        ]
         # Scales that were taken from few records are soon taken again from more.
         self._records_left = LIFETIME if 2 * len(seen) > settings.sample else 2 * len(seen)
         self._classes: dict[str, int] = {}
         self._guesses: list[_Guess] = []
         self._next_pane = 0
 
-    def suits(self, question: Question) -> bool:
+    def suits(self, question: Question, entity: str | None) -> bool:
         return (
             self._records_left > 0
-            and self._preparer.columns == question.columns
+            and (self._preparer.columns, self._entity) == (question.columns, entity)
             and len(self._classes.keys() | question.classes) <= MOST_CLASSES
         )
 
-    def follow(self, lessons: Sequence[_Lesson], classes: Sequence[str], first: int) -> None:
+    def follow(
+        self, lessons: Sequence[_Lesson], halves: Sequence[Ints], classes: Sequence[str], first: int
+    ) -> None:
         """Predict, then learn, each new pane. Keep the guesses from pane `first` on.
 
         Only classes that a battery has judged are learned.
         """
         for name in classes:
             self._classes.setdefault(name, len(self._classes))
-        for lesson in lessons:
+        for lesson, half in zip(lessons, halves, strict=True):
             if lesson.number < self._next_pane:
                 continue
             numbers = np.array([self._classes.get(label, -1) for label in lesson.labels], int)
             features = self._preparer.transform(lesson.features)
-            known = np.flatnonzero(numbers >= 0)
-            blocks = np.array_split(known, 1 if self._trained else BLOCKS)
-            for rows in filter(len, blocks):
-                given = numbers[rows].astype(np.uint8)
-                if self._trained and lesson.number >= first:
-                    predicted = self._model.predict(features[rows])
-                    self._guesses.append(_Guess(lesson.number, given, predicted))
-                self._model.fit(features[rows], given)
+            known = np.flatnonzero((numbers >= 0) & (half >= 0))
+            trained = any(len(model.classes_) for model in self._models)
+            for rows in np.array_split(known, 1 if trained else PIECES):
+                given, side = numbers[rows].astype(np.uint8), half[rows] % len(self._models)
+                predicted = self._predict(features[rows], side) if lesson.number >= first else None
+                if predicted is not None and (said := predicted < MOST_CLASSES).any():
+                    self._guesses.append(
+                        _Guess(lesson.number, rows[said], given[said], predicted[said])
+                    )
+                for at, model in enumerate(self._models):
+                    model.fit(features[rows[side == at]], given[side == at])
             self._records_left -= len(known)
             self._next_pane = lesson.number + 1
         self._guesses = [guess for guess in self._guesses if guess.pane >= first]
 
-    @property
-    def _trained(self) -> bool:
-        return len(self._model.classes_) > 0
+    def _predict(self, features: Floats32, side: Ints) -> Bytes:
+        """By the model of the other half. `MOST_CLASSES` where that has learned nothing yet."""
+        predicted = np.full(len(side), MOST_CLASSES, dtype=np.uint8)
+        for at, model in enumerate(reversed(self._models)):
+            if len(model.classes_):
+                predicted[side == at] = model.predict(features[side == at])
+        return predicted
 
-    def result(self, question: Question, settings: BatterySettings) -> LearnerResult:
+    def result(
+        self, lessons: Sequence[_Lesson], question: Question, settings: BatterySettings
+    ) -> LearnerResult:
         """Score the guesses on the judged classes. Predicting any other class is a miss."""
         other = len(question.classes)
         judged = np.full(len(self._classes), other, dtype=np.uint8)
@@ -181,15 +224,15 @@ class _Model:
         predicted = judged[np.concatenate([guess.predicted for guess in self._guesses])]
         sizes = [len(guess.given) for guess in self._guesses]
         groups = np.repeat(np.arange(len(sizes)), sizes)
-        scored = given != other
-        blocks = Blocks.within(None, given[scored])
-        labellings = resample(given[scored], groups[scored], blocks, settings)
+        contexts = {lesson.number: lesson.context for lesson in lessons}
+        context = Context.concat([contexts[one.pane].take(one.rows) for one in self._guesses])
+        scored = np.flatnonzero(given != other)
+        blocks = Blocks.within(context.take(scored), given[scored])
+        # An entity that spans several panes moves as one, with the pane in which it begins.
+        groups = groups[scored][blocks.examples][blocks.numbers]
+        labellings = resample(given[scored], groups, blocks, settings)
         repeated = np.broadcast_to(predicted[scored, None], labellings.shape)
-        counts = confusions(labellings, repeated, other + 1)
+        counts = confusions(labellings, repeated, other + 1, blocks.weights)
         performances = performance(counts, settings.metric, question.positive)
-        return LearnerResult.of(
-            performances,
-            correlations(labellings, blocks.weights),
-            settings.levels,
-            incremental=True,
-        )
+        related = correlations(labellings, blocks.weights)
+        return LearnerResult.of(performances, related, settings.levels, incremental=True)

@@ -33,6 +33,8 @@ class Blocks:
     numbers: Ints
     """Each record's block: its entity, or its flow where the entity is split. Blocks are numbered
     in the order of their first records."""
+    split: Bools
+    """Whether the record's entity is one of the few that some class rests on."""
     weights: Floats
     """A flow counts as 1, which its twins share. The flows of a very large block count less."""
     first: Bools
@@ -55,7 +57,9 @@ class Blocks:
         weights = (np.minimum(sizes, _largest_weight(sizes)) / sizes)[numbers] / np.bincount(flows)
         first = firsts[flows] == np.arange(len(flows))
         counts = {label: len(own) for label, own in few.items()}
-        return cls(numbers[flows], weights[flows], first, counts, len(sizes) == len(labels))
+        return cls(
+            numbers[flows], split[flows], weights[flows], first, counts, len(sizes) == len(labels)
+        )
 
     @classmethod
     def within(cls, context: Context | None, labels: Bytes | Ints) -> Self:
@@ -79,7 +83,13 @@ class Blocks:
         rows = self.first
         weights = np.bincount(self.numbers, self.weights) / np.bincount(self.numbers[rows])
         numbers = self.numbers[rows]
-        return replace(self, numbers=numbers, weights=weights[numbers], first=rows[rows])
+        return replace(
+            self,
+            numbers=numbers,
+            split=self.split[rows],
+            weights=weights[numbers],
+            first=rows[rows],
+        )
 
 
 def deal(blocks: Ints, labels: Bytes | Ints, folds: int, rng: np.random.Generator) -> Ints:

@@ -64,7 +64,7 @@ def run_battery(
     )
     if carried is None:
         carried = Carried(settings, panes=1)
-        carried.observe(features, labels)
+        carried.observe(features, labels, context)
 
     setup = Dispatcher(executor, deadline)
     laid_out = setup.run({"battery": [partial(Trial.lay_out, features, given, settings, context)]})

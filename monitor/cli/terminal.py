@@ -71,11 +71,14 @@ def _input_lines(assessment: Assessment) -> Iterator[str]:
 def _class_table(assessment: Assessment) -> Table:
     scores = assessment.score.classes if assessment.score else {}
     ratios = assessment.mislabels.classes if assessment.mislabels else {}
-    grid = table("class", "records", "score", "looks wrong")
+    grid = table(
+        "class", "records", "score", "looks wrong", *(["entities"] if assessment.entities else [])
+    )
     for name, count in list(assessment.counts.items())[:_CLASSES_SHOWN]:
         wrong = percent(ratios[name].value if name in ratios else None)
         score = "set aside" if name in assessment.set_aside else _interval(scores.get(name))
-        grid.add_row(plain(name), f"{count:,}", score, wrong)
+        entities = [f"{assessment.entities[name]:,}"] if name in assessment.entities else []
+        grid.add_row(plain(name), f"{count:,}", score, wrong, *entities)
     if (more := len(assessment.counts) - _CLASSES_SHOWN) > 0:
         grid.add_row(f"and {more} more")
     if assessment.score:

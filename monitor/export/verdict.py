@@ -9,7 +9,7 @@ from monitor.assessment import REASONS, Assessment
 from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
-from monitor.drift.weakness import CHANCE
+from monitor.export.limits import by_entity_only, limits
 from monitor.export.wording import exact_percent, listing, moment, percent, quoted
 from monitor.quality.figures import Score
 from monitor.records.leaks import LEAK
@@ -17,6 +17,8 @@ from monitor.records.leaks import LEAK
 Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
 """In the order in which they need attention."""
 
+CHANCE = 0.1
+"""A score under this is as good as none."""
 GOOD_SCORE = 0.8
 GOOD_MISLABEL_RATIO = 0.02
 POOR_MISLABEL_RATIO = 0.08
@@ -33,6 +35,10 @@ _CHECK_JOIN = "Check that each label is joined to its own flow, and that the rig
 _CHECK_CLASSES = (
     "Check the suspects. If their labels are right, the fields cannot tell the classes apart: "
     "add a field that can, or list such a class under count_only."
+)
+_CHECK_ENTITIES = (
+    "Check how the labeller chooses its hosts. If it goes by a list of addresses, a model that "
+    "learns from flows cannot follow it: merge those classes, or list one under count_only."
 )
 
 # Headline and advice. The alert that says most about the cause comes first.
@@ -90,6 +96,7 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
     if assessment.judged and battery and score:
         tone, headline, advice = _grade(assessment, battery, score, score_floor)
         details = [*_figures(assessment, score, score_floor), *_significance(battery, tone)]
+        details += limits(assessment, score, reassuring=tone != "poor")
     else:
         reason = assessment.reason or "starting"
         tone, headline = "not_judged", f"Not judged: {REASONS[reason]}"
@@ -125,7 +132,11 @@ def _grade(
         battery.conclusive and smallest_level(battery) is None and score.overall.low < CHANCE
     )
     if by_chance and score.overall.value < floor:
-        return "poor", "Labels are poor: they fit the traffic no better than chance", _CHECK_JOIN
+        return (
+            "poor",
+            "Labels are poor: they fit the traffic no better than chance",
+            _CHECK_ENTITIES if score.by_address else _CHECK_JOIN,
+        )
     if mislabels and mislabels.low > POOR_MISLABEL_RATIO:
         headline = f"Labels are poor: about {percent(mislabels.value)} look wrong"
         return "poor", headline, _CHECK_SUSPECTS
@@ -133,6 +144,9 @@ def _grade(
         return "poor", "Labels are poor: the traffic explains little of them", _CHECK_CLASSES
     if (assessment.findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
         return "fair", "Labels are in doubt: some differ from the past", _CHECK_SUSPECTS
+    if score.by_address:
+        headline = f"Labels are fair: {by_entity_only(assessment, score.by_address[0])}"
+        return "fair", headline, _CHECK_ENTITIES
     if mislabels and mislabels.value > GOOD_MISLABEL_RATIO:
         headline = f"Labels are fair: about {percent(mislabels.value)} look wrong"
         return "fair", headline, _CHECK_SUSPECTS
@@ -140,9 +154,10 @@ def _grade(
         return "fair", "Labels are fair: the traffic explains only part of them", _CHECK_CLASSES
     if weak := _weak_classes(assessment, score, floor):
         return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", _CHECK_CLASSES
-    if _out_of_depth(battery):
-        return "good", "Labels are good but complex", None
-    return "good", "Labels are good", None
+    headline = "Labels are good but complex" if _out_of_depth(battery) else "Labels are good"
+    if assessment.findings.contradiction_ratio is None:
+        headline += ", as far as the traffic can show"
+    return "good", headline, None
 
 
 def _describe(first: Alert, *others: Alert) -> Iterator[str]:
@@ -167,7 +182,11 @@ def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str
             pair = max(mislabels.confusions, key=lambda one: one.share * counts[one.given])
             sentence += f": {percent(pair.share)} of {quoted(pair.given)} looks like "
             sentence += quoted(pair.likely)
-        yield f"{sentence}." if ratio >= 0.001 else "Hardly any label looks wrong."
+        if ratio < 0.001:
+            sentence = "Hardly any label differs from those of like traffic"
+        yield f"{sentence}."
+        if mislabels.overall.high > max(2 * ratio, POOR_MISLABEL_RATIO):
+            yield f"On so few examples, the share could be up to {percent(mislabels.overall.high)}."
     if 0 < len(weak := _weak_classes(assessment, score, floor)) < len(score.classes):
         yield f"The labels are weakest in {_names(weak)}."
 

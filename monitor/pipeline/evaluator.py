@@ -61,7 +61,7 @@ class Evaluator:
         """The window's own figures, without findings. `deadline` is on the monotonic clock."""
         for pane in step.panes:
             if pane.number >= self.next_pane:
-                self._online.observe(pane.sample.features, pane.sample.labels)
+                self._online.observe(pane.sample.features, pane.sample.labels, pane.sample.context)
                 self.next_pane = pane.number + 1
         return assess_window(
             self._stream,

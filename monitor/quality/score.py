@@ -103,6 +103,8 @@ def _estimate(battery: BatteryResult, bootstrap: Bootstrap, groups: Ints) -> Est
 
 def _by_address(battery: BatteryResult, by_record: BatteryResult) -> list[tuple[int, int]]:
     """The pairs of classes that are told apart record by record, and not entity by entity."""
+    if np.bincount(battery.predictions.blocks.numbers).max() == 1:  # Only twins were kept apart.
+        return []
     pairs = list(combinations(range(len(battery.classes)), 2))
     held_out, seen = _pair_kappas(battery, pairs), _pair_kappas(by_record, pairs)
     found = (held_out < EXPLAINED) & (seen - held_out > EXPLAINED / 2)

@@ -11,9 +11,12 @@ def pane(old: Tree) -> Tree:
 
 
 def sample(old: Tree) -> Tree:
-    """Format 1 kept no context."""
-    records = len(old["shown"])
-    context: Tree = {
+    return old | {"tags": tags(old["tags"]), "context": _no_context(len(old["shown"]))}
+
+
+def _no_context(records: int) -> Tree:
+    """Format 1 kept none."""
+    return {
         "names": [],
         "entity": None,
         "texts": np.array([None], object),
@@ -26,7 +29,6 @@ def sample(old: Tree) -> Tree:
             "per_conversation": np.zeros(records, bool),
         },
     }
-    return old | {"tags": tags(old["tags"]), "context": context}
 
 
 def tags(old: Tree) -> Tree:
@@ -35,4 +37,4 @@ def tags(old: Tree) -> Tree:
 
 def learners(old: Tree) -> Tree:
     """The panes that the River learners are trained from."""
-    return {"panes": old["lessons"]}
+    return {"panes": [one | {"context": _no_context(len(one["labels"]))} for one in old["lessons"]]}
