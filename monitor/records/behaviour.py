@@ -99,12 +99,21 @@ def is_constant_per_source(values: Values, sources: Ints) -> bool:
     sources, codes = sources[order], values.codes[order]
     pairs = np.flatnonzero((sources[1:] == sources[:-1]) & (sources[1:] != 0))
     hosts = np.unique(sources[pairs], return_inverse=True)[1]
-    if len(pairs) < 20 or hosts.max() < 1:
+    if len(pairs) < 20:
         return False
     weights: Floats = 1 / np.bincount(hosts)[hosts] / (hosts.max() + 1)
     within = weights @ (codes[pairs] != codes[pairs + 1])
-    between = 1 - np.sum(np.bincount(codes[pairs], weights) ** 2)
+    each = codes[np.unique(sources, return_index=True)[1]]
+    between = 1 - np.sum((np.bincount(each) / len(each)) ** 2)
     return bool(between > 0.02 and within < 0.1 * between)
+
+
+def is_derived(own: Ints, other: Values) -> bool:
+    """Whether a field whose values repeat all but decides this binned one."""
+    if len(other.distinct) > len(own) / 4:
+        return False
+    errors = len(own) - crossed(other.codes, own).max(axis=1).sum()
+    return bool(errors <= 0.02 * (len(own) - np.bincount(own).max()))
 
 
 def dependence(own: Ints, other: Ints) -> float:

@@ -16,7 +16,7 @@ from monitor.records.behaviour import FEW_VALUES, Values, crossed
 from monitor.records.classes import BENIGN
 from monitor.records.content import rises
 from monitor.records.evidence import Evidence
-from monitor.records.names import Role, is_placeholder, words_of
+from monitor.records.names import Role, is_placeholder, role_of, words_of
 from monitor.records.prediction import Prediction, Predictor
 from monitor.sources.cells import code
 
@@ -96,6 +96,10 @@ class Examination:
             values.bins(FEW_VALUES),
             np.arange(len(values.all)) * _BINS // len(values.all),
         )
+        # What a rule makes of the port or the protocol says nothing that those do not.
+        headers = [n for n in self.traffic if role_of(n) in (Role.PORT, Role.PROTOCOL)]
+        if any(behaviour.is_derived(own, self.fields[header]) for header in headers):
+            return CODE
         least = max(_DEPENDENT, behaviour.dependence(own, arrival))
         follows = any(behaviour.dependence(own, bins) > least for bins in self.traffic.values())
         return None if follows else CODE
@@ -227,16 +231,19 @@ class Examination:
         return coded and copies.rare_values_give_class(values, classes)
 
     def _class_flags(self, names: Collection[str]) -> list[str]:
-        """Columns of 0 and 1 that each keep to one class, and together name most of the records
-        outside the largest class."""
+        """Columns of 0 and 1 that each keep to one class, and together name whole classes: as many
+        records as half of those outside the largest class."""
         flags, marked = [], np.zeros(len(self._classes), dtype=bool)
         for name in names:
             on = self.fields[name].all == 1
             if self.fields[name].is_flag and crossed(on * 1, self._classes)[1].max() == on.sum():
                 flags.append(name)
                 marked |= on
-        outside = len(marked) - np.bincount(self._classes).max()
-        return flags if marked.sum() >= 0.5 * outside else []
+        sizes, covered = np.bincount(self._classes), np.bincount(self._classes, marked)
+        whole = covered >= (1 - copies.DISAGREEMENT) * sizes
+        if sizes[whole].sum() < 0.5 * (sizes.sum() - sizes.max()):
+            return []
+        return [name for name in flags if whole[self._classes[self.fields[name].all == 1][0]]]
 
     def _sole_explanations(self, names: Collection[str]) -> list[str]:
         """Fields that know labels which the known measurements do not. Several quantities that

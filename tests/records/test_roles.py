@@ -94,6 +94,11 @@ def test_a_quantity_stays_where_the_known_measurements_merely_overlap():
     assert "xq" in whole(frame).features
 
 
+def test_a_rule_that_only_restates_the_port_is_context():
+    frame = traffic()
+    assert "zq" in whole(frame.assign(zq=frame.dst_port.map("acl{}".format))).context.names
+
+
 def test_a_cleared_measurement_outlasts_a_broken_rule_that_follows_it():
     frame = traffic(4000).assign(wert=np.random.default_rng(1).normal(0, 1, 4000))
     frame.loc[500:, "label"] = np.where(frame.wert[500:] > 0, "attack", "benign")
