@@ -33,7 +33,7 @@ class LabelSettings(Abbreviated):
     aliases: dict[Word, Word] = Field(default_factory=dict)
     """Other names of a class, as `other name: class`."""
     unlabelled: Words = ()
-    """Labels that mean "no label", besides `No Label`, `NA`, `-`, `null`, empty text and the like."""
+    """Labels that mean "no label", besides `No Label`, `NA`, `null`, empty text and the like."""
 
     @property
     def name(self) -> str:
