@@ -66,7 +66,7 @@ def test_small_gzip_batches_that_unpack_to_a_gigabyte_take_bounded_memory(tmp_pa
 
     with Daemon(tmp_path, stream(broker, topic, 3000, 1500)) as daemon:
         assessment = daemon.assessed(3000)
+        assert max(daemon.peak_memory()) < 500
         assert assessment["status"] == "judged"
         assert assessment["rejected_by_reason"] == {"batch_too_large": 150}
         assert daemon.logged("rejected")[0]["offset"] == 1500
-        assert max(daemon.peak_memory()) < 500
