@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Floats32, Texts
+from monitor.arrays import Texts
 from monitor.config.records import RecordSettings
 from monitor.records.behaviour import Values
 from monitor.records.content import (
@@ -20,7 +20,7 @@ from monitor.records.content import (
 )
 from monitor.records.context import Context
 from monitor.records.context_fields import choose_context
-from monitor.records.encoding import encoded
+from monitor.records.encoding import encoded, features_of
 from monitor.records.evidence import Evidence
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
@@ -32,9 +32,9 @@ from monitor.records.packet_arrays import array_of, with_summaries
 from monitor.records.problems import missing_entity
 from monitor.records.table import Table, room_for
 from monitor.records.twins import Fingerprints
-from monitor.records.values import Column, column_of
+from monitor.records.values import Column
 from monitor.sources.cells import fold, match_name
-from monitor.sources.chunk import MAX_FIELDS, Rows
+from monitor.sources.chunk import MAX_FIELDS
 from monitor.stored import Stored
 
 log = logging.getLogger(__name__)
@@ -77,10 +77,10 @@ class Catalog:
         leaves out. When one starts to vary, the older panes still have its true value.
         """
         if not len(table):
-            return _features({}, self._candidates(), 0), Context.empty(0)
+            return features_of({}, self._candidates(), 0), Context.empty(0)
         label = fold(label_field or self._settings.label.name)
         columns = self._learn({n: c for n, c in table.columns().items() if fold(n) != label}, table)
-        features = _features(columns, self._candidates(final=True), len(table))
+        features = features_of(columns, self._candidates(final=True), len(table))
         if self._settings.slots:
             self._publish(announce=self._panes > 1)
             return features, Context.empty(len(table))
@@ -174,7 +174,7 @@ class Catalog:
         field.last_pane, field.last_record = self._panes, self._records
         role = self._role(name)
         if role not in NEVER_FEATURES:
-            field.learn(kind_of(column, role, names_a_quantity(name)), count >= ENOUGH, self._panes)
+            field.learn(kind_of(column, role, name), count >= ENOUGH, self._panes)
         # A field that was taken for a code is heard again if it turns out to be a quantity.
         a_code = field.objection == CODE and field.decided and field.kind == NUMBER
         if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
@@ -288,23 +288,6 @@ class Catalog:
         """Of the fields that are no features, all but times and idle measurements."""
         idle = self._role(name) is not Role.UNKNOWN and not self._objection(name)
         return not idle and not array_of(name) and self._part(name) != Role.TIME
-
-
-def encode(rows: Rows, feature: Feature) -> Floats32:
-    """One feature of raw rows, exactly as `Catalog.read` gives it."""
-    array = array_of(feature.name)
-    columns = {name: column_of(rows.field(name)) for name in (array, feature.name) if name}
-    if array and columns[array].present.any():
-        columns = with_summaries(columns, [array])
-    return encoded(columns[feature.name], feature)
-
-
-def _features(columns: Mapping[str, Column], chosen: tuple[Feature, ...], count: int) -> Features:
-    values = np.full((count, len(chosen)), np.nan, np.float32)
-    for index, feature in enumerate(chosen):
-        if feature.name in columns:
-            values[:, index] = encoded(columns[feature.name], feature)
-    return Features(chosen, values)
 
 
 def _some(names: Iterable[str]) -> str:

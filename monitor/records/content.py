@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Floats
 from monitor.records import packet_arrays
 from monitor.records.encoding import normalised, numbers_of
-from monitor.records.names import Role
+from monitor.records.names import Role, names_a_quantity, words_of
 from monitor.records.spellings import PROTOCOLS, seconds
 from monitor.records.values import Column
 
@@ -24,6 +24,8 @@ MAX_CATEGORIES = 1000
 
 _FEW_CODES = 32
 _GAP_MARKS = 2
+_LONGEST = 1e6
+"""The median of durations in an unknown unit."""
 _PRIVATE = ((0x0A000000, 24), (0xAC100000, 20), (0xC0A80000, 16))
 """Each private IPv4 range's first address, and its host bits."""
 
@@ -41,9 +43,9 @@ _PATTERNS = {
 }
 
 
-def kind_of(column: Column, role: Role, measured: bool = False) -> str:
+def kind_of(column: Column, role: Role, name: str) -> str:
     """`NUMBER`, `DURATION`, `CATEGORY`, or the reason why the values make no feature. There is at
-    least one value. `measured` says that the name is that of a quantity."""
+    least one value."""
     numbers = column.numbers[~np.isnan(column.numbers)]
     words = [] if column.words is None else column.words[column.is_word].tolist()
     if role in (Role.PROTOCOL, Role.TCP_FLAGS):
@@ -52,6 +54,7 @@ def kind_of(column: Column, role: Role, measured: bool = False) -> str:
         return NUMBER
     if len(words) > len(numbers) and _mostly(words, lambda word: seconds(word) >= 0):
         lengths = numbers_of(column, role)
+        measured = names_a_quantity(name)
         if measured or role is Role.TRUSTED or _are_durations(lengths[~np.isnan(lengths)], 3600):
             return DURATION
     if len(words) > len(numbers) / 10 and _are_arrays(words):
@@ -61,8 +64,10 @@ def kind_of(column: Column, role: Role, measured: bool = False) -> str:
     if codes or (len(words) > len(numbers) and len(set(words)) > _GAP_MARKS):
         return CATEGORY if role is Role.TRUSTED else _kind_of_words(words)
     if role is Role.TIME_OR_DURATION:
-        return DURATION if _are_durations(numbers, 1e6) else Role.TIME.value
-    return NUMBER if role is Role.TRUSTED else _kind_of_numbers(numbers, role)
+        return DURATION if _are_durations(numbers, _LONGEST) else Role.TIME.value
+    kind = NUMBER if role is Role.TRUSTED else _kind_of_numbers(numbers, role)
+    timed = kind == NUMBER and role is Role.UNKNOWN and "time" in words_of(name).split()
+    return DURATION if timed and _are_durations(numbers, _LONGEST) else kind
 
 
 def rises(values: Floats) -> bool:

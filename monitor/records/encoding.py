@@ -1,17 +1,19 @@
 """One field as one column of `Features`. The result depends on nothing that was learned."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 import numpy as np
 
 from monitor.arrays import Floats, Floats32
 from monitor.records import spellings
-from monitor.records.features import Feature
+from monitor.records.features import Feature, Features
 from monitor.records.names import Role, role_of
-from monitor.records.values import Column, key, spell
+from monitor.records.packet_arrays import array_of, with_summaries
+from monitor.records.values import Column, column_of, key, spell
 from monitor.sources.cells import code, coded
+from monitor.sources.chunk import Rows
 
 _READERS = {
     Role.PROTOCOL: spellings.protocol,
@@ -40,6 +42,23 @@ def _read(column: Column, reader: Callable[[str], float]) -> Column:
     words = column.words.copy()
     words[known] = None
     return Column(np.where(known, numbers, column.numbers), words)
+
+
+def encode(rows: Rows, feature: Feature) -> Floats32:
+    """One feature of raw rows, exactly as `Catalog.read` gives it."""
+    array = array_of(feature.name)
+    columns = {name: column_of(rows.field(name)) for name in (array, feature.name) if name}
+    if array and columns[array].present.any():
+        columns = with_summaries(columns, [array])
+    return encoded(columns[feature.name], feature)
+
+
+def features_of(columns: Mapping[str, Column], chosen: tuple[Feature, ...], count: int) -> Features:
+    values = np.full((count, len(chosen)), np.nan, np.float32)
+    for index, feature in enumerate(chosen):
+        if feature.name in columns:
+            values[:, index] = encoded(columns[feature.name], feature)
+    return Features(chosen, values)
 
 
 def encoded(column: Column, feature: Feature) -> Floats32:

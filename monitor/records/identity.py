@@ -47,8 +47,10 @@ class Identity:
     def ends(self, source: str | None) -> list[str]:
         """The addresses of the flow's two ends, or every address where names do not tell."""
         addresses = self.named(Role.ADDRESS)
-        hosts = [name for name in addresses if address_rank(name) == 0]
-        return hosts if source in hosts else addresses
+        if not source or not is_source(source):
+            return addresses
+        ranks = {name: address_rank(name) for name in addresses if is_destination(name)}
+        return [source, *(name for name, rank in ranks.items() if rank == min(ranks.values()))]
 
     def _sources(self, labels: Texts, previous: str | None) -> list[str]:
         """The best first.
@@ -58,7 +60,8 @@ class Identity:
         """
         addresses = self.named(Role.ADDRESS)
         if named := list(filter(is_source, addresses)):
-            return sorted(named, key=lambda name: (address_rank(name), name != previous, name))
+            hosts = {name: len(np.unique(hashed(self._columns[name]))) for name in named}
+            return sorted(named, key=lambda n: (address_rank(n), n != previous, -hosts[n], n))
         unnamed = [name for name in addresses if not is_destination(name)]
         if previous in unnamed:
             return [previous]

@@ -59,9 +59,13 @@ _RULES = [  # The first that fits decides.
     (Role.IDENTIFIER, _both(_any("mpls ipv"), _any("labels?"))),
     (Role.SECOND_LABEL, f"label|ground ?truth|{_any(v.VERDICTS)}|^y true$"),
     (Role.SECOND_LABEL, _only(v.CLASSES, v.CLASS_PARTS) + "|^(?:sub|traffic) type$"),
+    (Role.SECOND_LABEL, r"\b(?:proto|protocol|app|application) category"),
     (Role.RECORD_TYPE, _only("type kind", "event record log message")),
     (Role.TIME, _any("timestamps? stamp date datetime epoch")),
-    (Role.IDENTIFIER, _any("unnamed pcap") + r"|^(?:source )?file(?: ?name)?$|^tcp stream$"),
+    (
+        Role.IDENTIFIER,
+        _any("unnamed pcap") + r"|^(?:source )?file(?: ?name)?$|^tcp stream$|^log offset$",
+    ),
     (Role.IDENTIFIER, r"^(?:null dask )?(?:index|idx|row|no)(?: (?:level|num|number|\d+))*$"),
     (Role.EXPORTER, f"^(?!.*user agent).*{_any(v.EXPORTERS)}|^peer ip"),
     (
@@ -79,7 +83,7 @@ _RULES = [  # The first that fits decides.
     (Role.ADDRESS, f"^(?=.{{3}}){_any(_ENDS)}(?: {_any(v.HOSTS)})*$"),
     (Role.UNKNOWN, "^cnt$"),  # A count to some, and the record's number to nfdump.
     (Role.VOCABULARY, _only(f"{v.MEASURES} {v.HEADER_WORDS}", v.QUALIFIERS)),
-    (Role.VOCABULARY, r"(?:class of service|time to live|diff serv code point)$"),
+    (Role.VOCABULARY, r"(?:class of service|time to live|hop limit|diff serv code point)$"),
     (Role.VOCABULARY, rf"\bip v(?:ersion)?$|^{_any(v.PROTOCOL_NAMES)}$"),
     (Role.IDENTIFIER, r"\b(?:u?id|uuid|guid)$"),
     (Role.UNKNOWN, r"^(?:is|has) | (?:per|p) "),
@@ -94,6 +98,7 @@ _RULES = [  # The first that fits decides.
 ]
 _COMPILED = [(role, re.compile(pattern)) for role, pattern in _RULES]
 _MOMENT = re.compile(_only(v.MOMENTS, v.MOMENT_PARTS))
+_LENGTH = r"(?:flow )?time(?: [mun]?s| \w*sec\w*)?"
 _QUANTITY = re.compile(_any(v.QUANTITIES))
 _GLUED = re.compile(
     rf"\b({'|'.join(f'{_ENDS} flow start end ip tcp'.split())})"
@@ -101,7 +106,12 @@ _GLUED = re.compile(
 )
 _SOURCE = re.compile(_any(v.SOURCE) + "|^(?:sa|sas|originh)$")
 _DESTINATION = re.compile(_any(v.DESTINATION) + "|^(?:da|das|responh)$")
-_WIDER = [re.compile(_any("macs? l\\s2 eth")), re.compile(_any(f"{v.NETWORKS} [sd]as octet"))]
+_PRECISION = {  # The first that fits decides.
+    re.compile(_any(r"macs? l\s2 eth")): 2,
+    re.compile(_any(f"{v.NETWORKS} [sd]as octet")): 4,
+    re.compile(_any("ips? ipv addr address(?:es)? h host [sd]a originh responh")): 0,
+    re.compile(_any(v.HOSTS)): 3,
+}
 
 
 @lru_cache(maxsize=8192)
@@ -125,10 +135,11 @@ def role_of(name: str) -> Role:
     if is_placeholder(name) and len(words.split()[0]) == 1:
         return Role.UNKNOWN
     if _MOMENT.match(leaf):
-        return Role.TIME_OR_DURATION if leaf == "time" else Role.TIME
+        return Role.TIME_OR_DURATION if re.fullmatch(_LENGTH, leaf) else Role.TIME
     role = _first_fit(words)
     # An unfamiliar object around a familiar name, as in `stats.dst_port`, changes nothing.
-    if role in (Role.UNKNOWN, Role.IDENTIFIER) and not re.fullmatch(_any(v.MEASURES), leaf):
+    vague = re.fullmatch(_any(v.MEASURES), leaf) and not _QUANTITY.match(leaf)
+    if role in (Role.UNKNOWN, Role.IDENTIFIER) and not vague:
         inner = _first_fit(leaf)
         return inner if inner in (Role.PROTOCOL, Role.PORT, Role.VOCABULARY) else role
     return role
@@ -164,11 +175,9 @@ def is_destination(name: str) -> bool:
 
 
 def address_rank(name: str) -> int:
-    """How closely an address names one end of a flow, the closest lowest.
+    """How surely a field names one host, the surest lowest.
 
-    >>> [address_rank(name) for name in ("SrcAddr", "dst_ip", "src_mac", "src_as", "host")]
-    [0, 0, 1, 2, 3]
+    >>> [address_rank(name) for name in ("SrcAddr", "src", "src_mac", "source_id", "src_as")]
+    [0, 1, 2, 3, 4]
     """
-    if not (is_source(name) or is_destination(name)):
-        return 3
-    return next((rank for rank, wider in enumerate(_WIDER, 1) if wider.search(words_of(name))), 0)
+    return next((rank for form, rank in _PRECISION.items() if form.search(words_of(name))), 1)

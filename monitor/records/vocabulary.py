@@ -12,7 +12,7 @@ QUANTITIES = r"""
 MEASURES = f"""
     {QUANTITIES} count cnt ct rate ratio p?len length lengths size sizes mean avg average
     std stddev var variance min minimum max maximum median sum tot total age loss win window load
-    idle active limit conns
+    idle active conns
 """
 """The further ones measure traffic only among other flow words: `sampling_rate` does not."""
 HEADER_WORDS = r"""
@@ -20,7 +20,7 @@ HEADER_WORDS = r"""
     service state history flags? flgs? dir direction fragments? diffserv
 """
 QUALIFIERS = rf"""
-    {SOURCE} {DESTINATION} conn connection flow subflow tcp udp ip ipv network iana zeek netflow fwd
+    {SOURCE} {DESTINATION} conn connection flow subflow frame tcp udp ip ipv network iana zeek netflow fwd
     bwd forward backward rev reverse in out up down upstream downstream inbound outbound sent recv
     received rx tx toserver toclient bidirectional app application l name type code
     wrong ts tc per p of is delta header seg segment init initial bulk blk b act data inter arrival
@@ -55,7 +55,7 @@ HOSTS = "h id name hash hashed anon node machine device endpoint"
 """Beside `src`, these name a host whose address is hidden."""
 LOCATIONS = """
     if iface interface ifindex snmp vlan vrf vni zone bgp nexthop mask oui geo geoip country city cc
-    nat xlate translated
+    nat pref xlate translated
 """
 EXPORTERS = "exporter export sampler sampling sensor probe observer observation agent collector"
 USERS = "user username account ja subject issuer rrname sni fqdn domain url uri"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Bools, Floats32
-from monitor.records.catalog import encode
+from monitor.records.encoding import encode
 from monitor.records.features import Feature
 from monitor.sources.chunk import Rows
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.config.records import RecordSettings
-from monitor.records.catalog import GONE_PANES, Catalog, encode
+from monitor.records.catalog import GONE_PANES, Catalog
+from monitor.records.encoding import encode
 from monitor.records.fields import LASTING
 from monitor.records.leaks import LEAK
 from monitor.records.names import NEVER_FEATURES, Role, role_of
@@ -29,14 +30,15 @@ NAMES = {
         srcipaddr,ipdst,src_ipv4,sas""",
     Role.SOURCE_PORT: "Sport,id.orig_p,Src Pt,L4_SRC_PORT,port_src,iana:sourceTransportPort,cport",
     Role.IDENTIFIER: """id,uid,Flow ID,Unnamed: 0,pkSeqID,sequence_num,packet_id,community_id,No.,
-        filename,tcp.stream""",
+        filename,tcp.stream,log.offset""",
     Role.TIME: """ts,StartTime,Stime,Timestamp,time_flow_start_ns,flow.start,FIRST_SWITCHED,
         iana:flowEndMilliseconds,bidirectional_first_seen_ms,stamp_inserted""",
     Role.SECOND_LABEL: """attack_cat,detailed-label,detailedlabel,difficulty,alert.severity,rule.id,
         threat.tactic.name,Attack Type,class1,subcategory,is_malicious,flow.alerted,Sub_Cat,
-        traffic_category,y_pred,y_true,family,IDS_detection,flow.action,metadata.flowbits""",
+        traffic_category,y_pred,y_true,family,IDS_detection,flow.action,metadata.flowbits,
+        L7_PROTO_CATEGORY""",
     Role.LOCATION: """src_vlan,ingressInterface,INPUT_SNMP,bgp_communities,orig_cc,in_if,next_hop,
-        iana:sourceIPv4PrefixLength,NAT Destination Port,local_orig""",
+        iana:sourceIPv4PrefixLength,NAT Destination Port,local_orig,local_pref""",
     Role.EXPORTER: "sensor,sampling_rate,export_proto_seqno,agent.version,observer.name",
     Role.USER: "user.name,ja3,ja4,tls.subject,dns.rrname",
     Role.RECORD_TYPE: "type,@type,event_type,event.kind",
@@ -44,7 +46,7 @@ NAMES = {
         orig_ip_bytes,dst_host_count,ct_dst_sport_ltm,dst_host_same_src_port_rate,ip_ttl,ip_proto,
         iana:protocolIdentifier,iana:ipClassOfService,Flow IAT Mean,Idle Max,response_time,
         time_to_live,tcp.tcp_flags_ts,is_host_login,hop_limit,Packets/s,f0,x,y,V1,0,width,IPv,
-        conns_per_src_ip,TnP_PSrcIP,icmp_type,address_len,application_category_name""",
+        conns_per_src_ip,TnP_PSrcIP,icmp_type,address_len""",
 }
 
 

@@ -44,7 +44,8 @@ def test_the_entity_is_the_source_address_however_it_is_written(name, values):
 
 def test_an_address_beats_a_mac_and_a_network_and_ipv6_fills_its_gaps():
     six = HOSTS % 3 == 0
-    frame = FLOWS.assign(src_as=HOSTS % 2, mac_src="02:00:00:00:00:01")
+    frame = FLOWS.assign(src_as=HOSTS % 2, mac_src="02:00:00:00:00:01", source="zeek", source_id=7)
+    frame["local_ip"] = "203.0.113.1"
     frame["src_ip6"] = np.where(six, [f"2001:db8::{one}" for one in HOSTS], None)
     context = whole(frame.assign(src_ip=frame.src_ip.mask(six))).context
     assert context.entity == "src_ip"

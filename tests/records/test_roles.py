@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor.records.catalog import encode
+from monitor.records.encoding import encode
 from monitor.records.features import Feature
 from tests.flows import chunk_of
 from tests.records.reading import read_labels
@@ -171,10 +171,11 @@ def test_a_time_of_day_is_no_duration():
     assert whole(traffic().assign(td=written)).ignored["td"] == "time"
 
 
-def test_a_duration_that_is_named_time_is_a_feature():
-    frame = traffic().drop(columns=["bytes", "ts"]).rename(columns={"duration": "time"})
-    assert "time" in whole(frame).features
-    assert "time" in whole(frame.sort_values("label", kind="stable")).features
+@pytest.mark.parametrize("name", ["time", "flow_time_ms", "time_taken"])
+def test_a_duration_that_is_named_time_is_a_feature(name):
+    frame = traffic().drop(columns=["bytes", "ts"]).rename(columns={"duration": name})
+    assert name in whole(frame).features
+    assert name in whole(frame.sort_values("label", kind="stable")).features
 
 
 def test_a_port_is_the_same_by_name_and_by_number():
