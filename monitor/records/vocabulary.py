@@ -20,9 +20,9 @@ HEADER_WORDS = r"""
     service state history flags? flgs? dir direction fragments? diffserv
 """
 QUALIFIERS = rf"""
-    {SOURCE} {DESTINATION} conn connection flow subflow frame tcp udp ip ipv network iana zeek netflow fwd
+    {SOURCE} {DESTINATION} conn connection flow subflow frame tcp udp ip ipv network iana zeek
     bwd forward backward rev reverse in out up down upstream downstream inbound outbound sent recv
-    received rx tx toserver toclient bidirectional app application l name type code
+    received rx tx toserver toclient bidirectional app application l name type code netflow fwd
     wrong ts tc per p of is delta header seg segment init initial bulk blk b act data inter arrival
     time [mun]?s (?:milli|micro|nano)?sec(?:ond)?s? missed hop host port sport dport same diff
     [sr]error ltm bin bucket body response request ps num number n \d+
