@@ -45,3 +45,12 @@ def traffic(rng: np.random.Generator, classes: Ints, host_of: Ints, spread: floa
     habits = rng.normal(size=(len(classes), 7))
     habits[:, :2] += classes[:, None] * [6, 3]
     return rng.normal(habits[host_of], spread)
+
+
+def network(
+    rng: np.random.Generator, hosts: int, wrong: float = 0, heavy: bool = False, records: int = 1500
+) -> Sample:
+    """Two classes of equally many hosts, of which a share is labelled `wrong` throughout."""
+    host_of, classes = host_of_each_record(rng, hosts, records, heavy), np.arange(hosts) % 2
+    flipped = rng.permutation(hosts) < round(wrong * hosts)
+    return sample_of(traffic(rng, classes, host_of), (classes ^ flipped)[host_of], host_of)

@@ -129,7 +129,7 @@ def _halves(lessons: Sequence[_Lesson], context: Context) -> list[Ints]:
     names = context.column(context.entity)
     halves = np.array([zlib.crc32(ascii(name).encode()) % 2 for name in names], dtype=np.int64)
     by_flow = blocks.split | np.equal(names, np.array(None))
-    halves = np.where(blocks.first, np.where(by_flow, blocks.numbers % 2, halves), -1)
+    halves = np.where(blocks.first, np.where(by_flow, blocks.flows % 2, halves), -1)
     return np.split(halves, np.cumsum([len(lesson.labels) for lesson in lessons])[:-1])
 
 
@@ -228,9 +228,7 @@ class _Model:
         context = Context.concat([contexts[one.pane].take(one.rows) for one in self._guesses])
         scored = np.flatnonzero(given != other)
         blocks = Blocks.within(context.take(scored), given[scored])
-        # An entity that spans several panes moves as one, with the pane in which it begins.
-        groups = groups[scored][blocks.examples][blocks.numbers]
-        labellings = resample(given[scored], groups, blocks, settings)
+        labellings = resample(given[scored], groups[scored], blocks, settings)
         repeated = np.broadcast_to(predicted[scored, None], labellings.shape)
         counts = confusions(labellings, repeated, other + 1, blocks.weights)
         performances = performance(counts, settings.metric, question.positive)

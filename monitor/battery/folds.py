@@ -16,8 +16,11 @@ from monitor.records.context import Context
 
 ENOUGH_ENTITIES = 10
 """A class that rests on fewer is learned and tested within them."""
-LEAST_VOICES = 20
-"""A block counts for at most one part in so many of all the records."""
+LARGEST_SHARE = 0.05
+"""The most that one labelling decision counts for, as a share of all."""
+DOMINANT = 0.25
+"""An entity dominates a class if it holds more than this share of the class, and the class has
+less than this share of the entities."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,19 @@ class Blocks:
     """
 
     numbers: Ints
-    """Each record's block: its entity, or its flow where the entity is split. Blocks are numbered
-    in the order of their first records."""
+    """Each record's block: its entity, or its flow where a class has too few entities. Blocks are
+    numbered in the order of their first records."""
+    flows: Ints
+    """Numbered likewise."""
     split: Bools
-    """Whether the record's entity is one of the few that some class rests on."""
+    """Whether the record's entity lies in every fold, because a class depends on it. That holds
+    for an entity that dominates a class too, although it stays one block."""
     weights: Floats
     """A flow counts as 1, which its twins share. The flows of a very large block count less."""
     first: Bools
     """Whether the record is the first of its twins."""
     few: Mapping[int, int]
-    """Not per record: the classes that rest on too few entities, and on how many."""
+    """Not per record: the classes that lie mostly in split entities, and in how many."""
     by_record: bool
     """Whether each record of the sample was a block of its own, as in the published procedure."""
 
@@ -50,15 +56,24 @@ class Blocks:
         if len(firsts) == 1:  # Two folds need two blocks.
             flows = firsts = np.arange(len(labels))
         owners = renumbered(entities[firsts])[0]
-        few = _indispensable(labels[firsts], owners)
-        split = np.isin(owners, np.concatenate([[], *few.values()]))
-        numbers = renumbered(np.where(split, -1 - np.arange(len(firsts)), owners))[0]
-        sizes = np.bincount(numbers)
-        weights = (np.minimum(sizes, _largest_weight(sizes)) / sizes)[numbers] / np.bincount(flows)
-        first = firsts[flows] == np.arange(len(flows))
-        counts = {label: len(own) for label, own in few.items()}
+        counts = _crosstab(owners, labels[firsts])
+        scarce, dominant = _indispensable(counts)
+        by_flow = np.isin(owners, np.concatenate([[], *scarce.values()]))
+        split = by_flow | np.isin(owners, np.concatenate([[], *dominant.values()]))
+        numbers = renumbered(np.where(by_flow, -1 - np.arange(len(firsts)), owners))[0]
+        weights = _weights(_crosstab(numbers, labels[firsts]))[numbers] / np.bincount(flows)
         return cls(
-            numbers[flows], split[flows], weights[flows], first, counts, len(sizes) == len(labels)
+            numbers[flows],
+            flows,
+            split[flows],
+            weights[flows],
+            first=firsts[flows] == np.arange(len(flows)),
+            few={
+                label: len(own)
+                for label, own in (scarce | dominant).items()
+                if 2 * counts[own, label].sum() > counts[:, label].sum()
+            },
+            by_record=bool(numbers.max() + 1 == len(labels)),
         )
 
     @classmethod
@@ -78,34 +93,32 @@ class Blocks:
         """Whether the blocks hold two flows or more on average."""
         return bool(2 * (self.numbers.max() + 1) <= self.first.sum())
 
+    @property
+    def units(self) -> Ints:
+        """What the folds deal out: a number for each block, or each flow of a split entity."""
+        return np.where(self.split, -1 - self.flows, self.numbers)
+
     def without_twins(self) -> Self:
         """Of the `first` records alone, each of which takes the weight of its twins."""
-        rows = self.first
-        weights = np.bincount(self.numbers, self.weights) / np.bincount(self.numbers[rows])
-        numbers = self.numbers[rows]
-        return replace(
-            self,
-            numbers=numbers,
-            split=self.split[rows],
-            weights=weights[numbers],
-            first=rows[rows],
-        )
+        rows, weights = self.first, np.bincount(self.flows, self.weights).astype(float)
+        kept = {name: getattr(self, name)[rows] for name in ("numbers", "flows", "split", "first")}
+        return replace(self, weights=weights, **kept)
 
 
-def deal(blocks: Ints, labels: Bytes | Ints, folds: int, rng: np.random.Generator) -> Ints:
-    """Deal out the blocks of each class evenly, the largest first. Returns each record's fold.
+def deal(units: Ints, labels: Bytes | Ints, folds: int, rng: np.random.Generator) -> Ints:
+    """Deal out the units of each class evenly, the largest first. Returns each record's fold.
 
-    A block of several classes goes with the class that it holds the largest share of. Beyond two,
-    there are never more folds than blocks of the commonest class.
+    A unit of several classes goes with the class that it holds the largest share of. Beyond two,
+    there are never more folds than units of the commonest class.
     """
-    blocks = renumbered(blocks)[0]
-    counts = _crosstab(blocks, labels)
+    units = renumbered(units)[0]
+    counts = _crosstab(units, labels)
     classes = (counts / counts.sum(axis=0).clip(1)).argmax(axis=1)
     shuffled = rng.permutation(len(counts))
     dealt = shuffled[np.lexsort((-counts.sum(axis=1)[shuffled], classes[shuffled]))]
     fold_of = np.empty(len(counts), dtype=np.int64)
     fold_of[dealt] = np.arange(len(counts)) % min(folds, max(2, np.bincount(classes).max()))
-    return fold_of[blocks]
+    return fold_of[units]
 
 
 def split_folds(
@@ -115,43 +128,48 @@ def split_folds(
 
     Twins always share a fold. So do the records of an entity, unless a class rests on too few.
     """
-    return deal(Blocks.of(labels, entities, flows).numbers, labels, folds, rng)
+    return deal(Blocks.of(labels, entities, flows).units, labels, folds, rng)
 
 
-def _indispensable(labels: Bytes | Ints, entities: Ints) -> dict[int, Ints]:
-    """The classes that rest on few entities, each with those entities.
+def _indispensable(counts: Ints) -> tuple[dict[int, Ints], dict[int, Ints]]:
+    """From the flows (entities, classes): the classes that rest on too few entities, and those
+    that a few dominate, each with those entities.
 
     A class rests on the entities in which it is at least as common as in the whole sample. Wrong
-    labels add small entities to those. So a class also counts as resting on its few large entities
-    if it is ten times as common among entities of their size as among all.
+    labels can make those many, and then the one real attacker only dominates its class. It still
+    counts as all that the class has if the rest is scattered over entities of other classes.
     """
-    counts = _crosstab(entities, labels)
     sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
-    found = {}
+    scarce, dominant = {}, {}
     for label in np.flatnonzero(totals).tolist():
         own, total = counts[:, label], totals[label]
-        carriers = own * len(labels) >= sizes * total
-        large = carriers & (own * ENOUGH_ENTITIES > total)
+        carriers = own * sizes.sum() >= sizes * total
+        large = carriers & (own > DOMINANT * total)
         if carriers.sum() < ENOUGH_ENTITIES:
-            found[label] = np.flatnonzero(carriers)
-        elif 2 * own[large].sum() > total:
-            among_peers = large.sum() / np.sum(sizes >= sizes[large].min())
-            if among_peers >= ENOUGH_ENTITIES * carriers.mean():
-                found[label] = np.flatnonzero(large)
-    return found
+            scarce[label] = np.flatnonzero(carriers)
+        elif large.any() and 2 * own[~large & (2 * own <= sizes)].sum() > own[~large].sum():
+            scarce[label] = np.flatnonzero(large)
+        elif large.any() and carriers.mean() < DOMINANT:
+            dominant[label] = np.flatnonzero(large)
+    return scarce, dominant
 
 
-def _largest_weight(sizes: Ints) -> float:
-    """The cap under which no block is more than one part in `LEAST_VOICES` of the capped total.
+def _weights(counts: Ints) -> Floats:
+    """What each flow of a block counts for, from the flows (blocks, classes).
 
-    >>> _largest_weight(np.array([1000] + [1] * 38))
-    2.0
+    A block of one label is one decision, and is capped. The more a block's labels are mixed, the
+    more they were decided flow by flow, and the more of its weight it keeps.
+
+    >>> (_weights(np.array([[1000, 0], [500, 500]] + [[1, 0]] * 37))[:2] * 1000).round().tolist()
+    [2.0, 1000.0]
     """
+    sizes = counts.sum(axis=1)
     descending = np.sort(sizes)[::-1]
-    voices = min(LEAST_VOICES, len(sizes))
-    rest = descending[::-1].cumsum()[::-1][:voices]
-    caps = rest / (voices - np.arange(voices))
-    return float(caps[np.argmax(descending[:voices] <= caps)])
+    parts = min(round(1 / LARGEST_SHARE), len(sizes))
+    caps = descending[::-1].cumsum()[::-1][:parts] / (parts - np.arange(parts))
+    capped = np.minimum(1, caps[np.argmax(descending[:parts] <= caps)] / sizes)
+    mixed = np.minimum(1, 2 * (1 - counts.max(axis=1) / sizes))
+    return np.asarray(capped + (1 - capped) * mixed**2)
 
 
 def _crosstab(groups: Ints, labels: Bytes | Ints) -> Ints:

@@ -17,9 +17,11 @@ def resample(labels: Bytes, groups: Ints, blocks: Blocks, settings: BatterySetti
     What moves is a decision: the records of one block that share a label. A resample at level q
     draws a share q of each class's decisions, at least one, and shuffles the labels among those
     drawn. No label leaves its group, which is a fold or a pane, so a group of one class takes no
-    part. A level's resamples do not depend on which other levels run.
+    part. A block that spans groups moves as one, in the group of its first record. A level's
+    resamples do not depend on which other levels run.
     """
-    keys = np.column_stack([blocks.numbers, groups, labels]).astype(np.int64)
+    groups = groups[blocks.examples][blocks.numbers]
+    keys = np.column_stack([blocks.numbers, labels]).astype(np.int64)
     decisions, firsts = renumbered(np.ravel_multi_index(tuple(keys.T), keys.max(axis=0) + 1))
     weights = np.bincount(decisions, blocks.weights).astype(float)
     return _shuffled(labels[firsts], groups[firsts], weights, settings).T[decisions].copy()

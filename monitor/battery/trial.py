@@ -49,7 +49,7 @@ class Trial:
         order = rng.permutation(len(labels))
         blocks = Blocks.within(context and context.take(order), labels[order])
         order, blocks = order[blocks.first], blocks.without_twins()
-        folds = deal(blocks.numbers, labels[order], settings.folds, rng)
+        folds = deal(blocks.units, labels[order], settings.folds, rng)
         labellings = resample(labels[order], folds, blocks, settings)
         prepared = Preparer.fit(features).transform(features)[order]
         classes = int(labels.max()) + 1

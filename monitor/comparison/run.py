@@ -45,9 +45,9 @@ def compare(
     blocks = Blocks.within(context, given)
     features, given = features.take(np.flatnonzero(blocks.first)), given[blocks.first]
     blocks = blocks.without_twins()
-    fold_of = deal(blocks.numbers, given, settings.folds, np.random.default_rng(settings.seed))
+    fold_of = deal(blocks.units, given, settings.folds, np.random.default_rng(settings.seed))
     folds = [
-        Fold(features, given, blocks.numbers, fold_of == fold, options, settings.seed)
+        Fold(features, given, blocks.units, fold_of == fold, options, settings.seed)
         for fold in np.unique(fold_of)
     ]
     weighed = pools.BASES if "gml" in settings.names else ()

@@ -1,6 +1,6 @@
 """What a judged window's figures have not tested, in whole sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from monitor.assessment import Assessment
 from monitor.export.wording import listing, quoted
@@ -25,7 +25,7 @@ def limits(assessment: Assessment, score: Score, reassuring: bool) -> Iterator[s
             "entities and copies of flows that they were trained on."
         )
     if assessment.entity and score.resting_on_few:
-        yield _too_few(assessment.entity, score)
+        yield _too_few(assessment.entity, assessment.entities, score)
     if not reassuring:
         return
     if assessment.entity is None:
@@ -43,12 +43,14 @@ def by_entity_only(assessment: Assessment, pair: tuple[str, str]) -> str:
     return f"{quoted(pair[0])} and {quoted(pair[1])} differ by {means} and not by traffic"
 
 
-def _too_few(entity: str, score: Score) -> str:
-    def count(entities: int) -> str:
-        return "one entity" if entities == 1 else f"{entities} entities"
+def _too_few(entity: str, carrying: Mapping[str, int], score: Score) -> str:
+    def rests(name: str, entities: int) -> str:
+        mostly = " mostly" if carrying.get(name, 0) > entities else ""
+        count = "one entity" if entities == 1 else f"{entities} entities"
+        return f"{quoted(name)} rests{mostly} on {count}"
 
     fewest = sorted(score.resting_on_few.items(), key=lambda item: item[1])
-    classes = listing([f"{quoted(name)} rests on {count(entities)}" for name, entities in fewest])
+    classes = listing([rests(*one) for one in fewest])
     return (
         f"Counted by {quoted(entity)}, {classes}. That is too few to check whether the labels "
         "hold for other entities."

@@ -1,5 +1,6 @@
 """What a forest makes of each record when it has not seen that record's label."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ FOLDS = 5
 LEAVES = (5, 15)
 """Half of the trees have small leaves for detail, and half large ones that noise cannot sway."""
 TREES = 24
+RECOGNISED = 0.5
 STEADY = 1000
 """A smaller sample is cross-validated several times, so that no figure hangs on one split."""
 
@@ -22,7 +24,27 @@ STEADY = 1000
 def class_probabilities(
     points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Generator
 ) -> Floats32:
-    """Probabilities (n, classes) from the learner that predicts held-out blocks best.
+    """Probabilities (n, classes) for points (n, f) whose classes are `codes` (n,).
+
+    An entity that dominates a class is held out too if the rest of that class can be recognised
+    without it. One busy host that is labelled wrongly then shows. If not, it may be all that the
+    class really has, and it stays in every fold.
+    """
+    dominant = blocks.split & (np.bincount(blocks.numbers, blocks.first)[blocks.numbers] > 1)
+    whole = _best(points, codes, replace(blocks, split=blocks.split & ~dominant), random)
+    recognised = whole.argmax(axis=1) == codes
+    needed = np.zeros(len(codes), dtype=bool)
+    for code in np.unique(codes[dominant]):
+        own, rest = dominant & (codes == code), ~dominant & (codes == code)
+        if blocks.weights[rest] @ (recognised[rest] - RECOGNISED) <= 0:
+            needed |= np.isin(blocks.numbers, blocks.numbers[own])
+    if needed.any():
+        whole[needed] = _best(points, codes, blocks, random)[needed]
+    return whole
+
+
+def _best(points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Generator) -> Floats32:
+    """The probabilities of the learner that predicts held-out blocks best.
 
     A forest loses its way among many idle columns, so where most are, a second one tries without
     them. Where entities repeat themselves, two more learners take each entity as one example.
@@ -77,7 +99,7 @@ def out_of_fold(
     """
     classes = int(codes.max()) + 1
     blocks = blocks or Blocks.within(None, codes)
-    fold_of = deal(blocks.numbers, codes, folds, random)
+    fold_of = deal(blocks.units, codes, folds, random)
     probabilities = np.empty((len(codes), classes), np.float32)
     for fold in np.unique(fold_of):
         held = fold_of == fold
