@@ -19,8 +19,7 @@ ENOUGH_ENTITIES = 10
 LARGEST_SHARE = 0.05
 """The most that one labelling decision counts for, as a share of all."""
 DOMINANT = 0.25
-"""An entity dominates a class if it holds more than this share of the class, and the class has
-less than this share of the entities."""
+"""An entity that holds more than this share of a class dominates it."""
 
 
 @dataclass(frozen=True)
@@ -56,24 +55,24 @@ class Blocks:
         if len(firsts) == 1:  # Two folds need two blocks.
             flows = firsts = np.arange(len(labels))
         owners = renumbered(entities[firsts])[0]
-        counts = _crosstab(owners, labels[firsts])
-        scarce, dominant = _indispensable(counts)
+        own = labels[firsts]
+        scarce = _scarce(_crosstab(owners, own))
         by_flow = np.isin(owners, np.concatenate([[], *scarce.values()]))
-        split = by_flow | np.isin(owners, np.concatenate([[], *dominant.values()]))
         numbers = renumbered(np.where(by_flow, -1 - np.arange(len(firsts)), owners))[0]
-        weights = _weights(_crosstab(numbers, labels[firsts]))[numbers] / np.bincount(flows)
+        counts = _crosstab(numbers, own)
+        weights = _weights(counts)
+        weighed = counts * weights[:, None]
+        dominant = (weighed > DOMINANT * weighed.sum(axis=0)) & _carriers(counts)
+        mostly = 2 * (counts * dominant).sum(axis=0) > counts.sum(axis=0)
+        few = {label: int(dominant[:, label].sum()) for label in np.flatnonzero(mostly).tolist()}
         return cls(
             numbers[flows],
             flows,
-            split[flows],
-            weights[flows],
+            split=(by_flow | dominant.any(axis=1)[numbers])[flows],
+            weights=(weights[numbers] / np.bincount(flows))[flows],
             first=firsts[flows] == np.arange(len(flows)),
-            few={
-                label: len(own)
-                for label, own in (scarce | dominant).items()
-                if 2 * counts[own, label].sum() > counts[:, label].sum()
-            },
-            by_record=bool(numbers.max() + 1 == len(labels)),
+            few=few | {label: len(entities) for label, entities in scarce.items()},
+            by_record=len(counts) == len(labels),
         )
 
     @classmethod
@@ -131,27 +130,26 @@ def split_folds(
     return deal(Blocks.of(labels, entities, flows).units, labels, folds, rng)
 
 
-def _indispensable(counts: Ints) -> tuple[dict[int, Ints], dict[int, Ints]]:
-    """From the flows (entities, classes): the classes that rest on too few entities, and those
-    that a few dominate, each with those entities.
+def _carriers(counts: Ints) -> Bools:
+    """(entities, classes): where a class is at least as common as in the whole sample."""
+    return np.asarray(counts * counts.sum() >= np.outer(counts.sum(axis=1), counts.sum(axis=0)))
 
-    A class rests on the entities in which it is at least as common as in the whole sample. Wrong
-    labels can make those many, and then the one real attacker only dominates its class. It still
-    counts as all that the class has if the rest is scattered over entities of other classes.
+
+def _scarce(counts: Ints) -> dict[int, Ints]:
+    """The classes that rest on too few entities, each with those, from flows (entities, classes).
+
+    Flipped labels spread a class over many entities. It still rests on its few large ones if most
+    of its other flows lie in entities of another class.
     """
-    sizes, totals = counts.sum(axis=1), counts.sum(axis=0)
-    scarce, dominant = {}, {}
-    for label in np.flatnonzero(totals).tolist():
-        own, total = counts[:, label], totals[label]
-        carriers = own * sizes.sum() >= sizes * total
-        large = carriers & (own > DOMINANT * total)
-        if carriers.sum() < ENOUGH_ENTITIES:
-            scarce[label] = np.flatnonzero(carriers)
+    sizes, carriers, found = counts.sum(axis=1), _carriers(counts), {}
+    for label in np.flatnonzero(counts.any(axis=0)).tolist():
+        own, carrying = counts[:, label], carriers[:, label]
+        large = carrying & (own > DOMINANT * own.sum())
+        if carrying.sum() < ENOUGH_ENTITIES:
+            found[label] = np.flatnonzero(carrying)
         elif large.any() and 2 * own[~large & (2 * own <= sizes)].sum() > own[~large].sum():
-            scarce[label] = np.flatnonzero(large)
-        elif large.any() and carriers.mean() < DOMINANT:
-            dominant[label] = np.flatnonzero(large)
-    return scarce, dominant
+            found[label] = np.flatnonzero(large)
+    return found
 
 
 def _weights(counts: Ints) -> Floats:
@@ -168,8 +166,8 @@ def _weights(counts: Ints) -> Floats:
     parts = min(round(1 / LARGEST_SHARE), len(sizes))
     caps = descending[::-1].cumsum()[::-1][:parts] / (parts - np.arange(parts))
     capped = np.minimum(1, caps[np.argmax(descending[:parts] <= caps)] / sizes)
-    mixed = np.minimum(1, 2 * (1 - counts.max(axis=1) / sizes))
-    return np.asarray(capped + (1 - capped) * mixed**2)
+    mixed = np.minimum(1, 2 * (1 - np.sum(counts**2, axis=1) / sizes**2))
+    return np.asarray(capped + (1 - capped) * mixed)
 
 
 def _crosstab(groups: Ints, labels: Bytes | Ints) -> Ints:

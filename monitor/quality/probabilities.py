@@ -16,7 +16,6 @@ FOLDS = 5
 LEAVES = (5, 15)
 """Half of the trees have small leaves for detail, and half large ones that noise cannot sway."""
 TREES = 24
-RECOGNISED = 0.5
 STEADY = 1000
 """A smaller sample is cross-validated several times, so that no figure hangs on one split."""
 
@@ -26,8 +25,8 @@ def class_probabilities(
 ) -> Floats32:
     """Probabilities (n, classes) for points (n, f) whose classes are `codes` (n,).
 
-    An entity that dominates a class is held out too if the rest of that class can be recognised
-    without it. One busy host that is labelled wrongly then shows. If not, it may be all that the
+    An entity that dominates a class is held out too, so that one busy host with a wrong label
+    shows. But if it outweighs what is recognised of the rest of its class, it may be all that the
     class really has, and it stays in every fold.
     """
     dominant = blocks.split & (np.bincount(blocks.numbers, blocks.first)[blocks.numbers] > 1)
@@ -36,7 +35,7 @@ def class_probabilities(
     needed = np.zeros(len(codes), dtype=bool)
     for code in np.unique(codes[dominant]):
         own, rest = dominant & (codes == code), ~dominant & (codes == code)
-        if blocks.weights[rest] @ (recognised[rest] - RECOGNISED) <= 0:
+        if blocks.weights @ (rest & recognised) < blocks.weights @ own:
             needed |= np.isin(blocks.numbers, blocks.numbers[own])
     if needed.any():
         whole[needed] = _best(points, codes, blocks, random)[needed]
