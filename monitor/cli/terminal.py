@@ -13,8 +13,8 @@ from monitor.battery.result import BatteryResult
 from monitor.drift.findings import ALERTS
 from monitor.export.snapshot import WindowStatus
 from monitor.export.verdict import verdict
-from monitor.export.wording import UNKNOWN, listing, moment, percent, quoted
 from monitor.quality.figures import Estimate
+from monitor.wording import UNKNOWN, listing, moment, percent, quoted
 
 _COLOURS = {"alerting": "red", "poor": "red", "not_judged": "", "fair": "yellow", "good": "green"}
 _CLASSES_SHOWN = 25

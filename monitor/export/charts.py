@@ -17,7 +17,7 @@ from monitor.arrays import Floats
 from monitor.battery.result import BatteryResult, LearnerResult
 from monitor.comparison.result import Curve
 from monitor.export.snapshot import Point
-from monitor.export.wording import moment, percent
+from monitor.wording import moment, percent
 
 _COLUMNS = 250
 """A line or a cloud of dots is reduced to about this many positions across."""

@@ -9,8 +9,7 @@ from typing import Self
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from monitor import __version__
-from monitor.export import wording
+from monitor import __version__, wording
 from monitor.export.charts import History, PermutationChart
 from monitor.export.snapshot import WindowStatus
 from monitor.export.verdict import Verdict, onset, smallest_level, verdict

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from monitor.assessment import Assessment
-from monitor.export.wording import listing, quoted
 from monitor.quality.figures import Score
 from monitor.records.names import Role
+from monitor.wording import listing, quoted
 
 FLATTERED = 0.1
 """The score by record is worth a sentence when it is this much higher."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from monitor.errors import InputError
-from monitor.export.wording import moment
 from monitor.quality.figures import Suspect
+from monitor.wording import moment
 
 _PARTITION = re.compile(r"[\w.-]+:\d+")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")

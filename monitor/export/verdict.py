@@ -10,9 +10,9 @@ from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
 from monitor.export.limits import by_entity_only, limits
-from monitor.export.wording import exact_percent, listing, moment, percent, quoted
 from monitor.quality.figures import Score
 from monitor.records.leaks import LEAK
+from monitor.wording import exact_percent, listing, moment, percent, quoted
 
 Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
 """In the order in which they need attention."""

@@ -51,9 +51,9 @@ class ClosedPanes:
     def window(self, columns: Sequence[Feature], ignored: Mapping[str, str]) -> Window:
         totals = sum((Counter(pane.counts) for pane in self.panes), Counter[str]())
         counts = dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
-        set_aside = self._set_aside(counts)
+        left_out = set_aside(counts, self._sampler, self._count_only)
         sample = Sample.concat([pane.sample for pane in self.panes], columns)
-        eligible = np.flatnonzero([label not in set_aside for label in sample.labels])
+        eligible = np.flatnonzero([label not in left_out for label in sample.labels])
         drawn = self._sampler.draw(sample.labels[eligible], sample.tags.keys[eligible])
         return Window(
             counts=counts,
@@ -64,20 +64,23 @@ class ClosedPanes:
             records_seen=self.panes[-1].records_seen,
             full=self.full,
             ignored=dict(ignored),
-            set_aside=set_aside,
+            set_aside=left_out,
         )
 
-    def _set_aside(self, counts: Mapping[str, int]) -> dict[str, str]:
-        """`counts` has the largest class first."""
-        room = min(MAX_JUDGED_CLASSES, self._sampler.size // self._sampler.least)
-        reasons = {}
-        for name, count in counts.items():
-            if name in self._count_only:
-                reasons[name] = "count_only"
-            elif count < self._sampler.least:
-                reasons[name] = "too_few_records"
-            elif room:
-                room -= 1
-            else:
-                reasons[name] = "too_many_classes"
-        return reasons
+
+def set_aside(
+    counts: Mapping[str, int], sampler: Sampler, count_only: Collection[str] = ()
+) -> dict[str, str]:
+    """The classes that no battery can judge, with the reason. `counts` has the largest first."""
+    room = min(MAX_JUDGED_CLASSES, sampler.size // sampler.least)
+    reasons = {}
+    for name, count in counts.items():
+        if name in count_only:
+            reasons[name] = "count_only"
+        elif count < sampler.least:
+            reasons[name] = "too_few_records"
+        elif room:
+            room -= 1
+        else:
+            reasons[name] = "too_many_classes"
+    return reasons
