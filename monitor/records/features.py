@@ -37,9 +37,10 @@ class Features:
         if tuple(columns) == self.columns:
             return self
         position = {column: index for index, column in enumerate(self.columns)}
-        padded = np.column_stack([self.values, np.full(len(self), np.nan, dtype=np.float32)])
-        picked = [position.get(column, -1) for column in columns]
-        return type(self)(tuple(columns), padded[:, picked])
+        picked = np.array([position.get(column, -1) for column in columns], np.int64)
+        values = np.full((len(self), len(columns)), np.nan, np.float32)
+        values[:, picked >= 0] = self.values[:, picked[picked >= 0]]
+        return type(self)(tuple(columns), values)
 
     def scaled(self, factors: Mapping[str, float]) -> Self:
         """With the named fields multiplied."""

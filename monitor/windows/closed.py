@@ -52,13 +52,10 @@ class ClosedPanes:
         totals = sum((Counter(pane.counts) for pane in self.panes), Counter[str]())
         counts = dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
         left_out = set_aside(counts, self._sampler, self._count_only)
-        sample = Sample.concat([pane.sample for pane in self.panes], columns)
-        eligible = np.flatnonzero([label not in left_out for label in sample.labels])
-        drawn = self._sampler.draw(sample.labels[eligible], sample.tags.keys[eligible])
         return Window(
             counts=counts,
             skipped=dict(sum((Counter(pane.skipped) for pane in self.panes), Counter[str]())),
-            sample=sample.take(eligible[drawn]),
+            sample=Sample.concat(self._drawn(left_out), columns),
             start=min((pane.start for pane in self.panes if pane.start is not None), default=None),
             end=self.panes[-1].end,
             records_seen=self.panes[-1].records_seen,
@@ -66,6 +63,16 @@ class ClosedPanes:
             ignored=dict(ignored),
             set_aside=left_out,
         )
+
+    def _drawn(self, left_out: Collection[str]) -> list[Sample]:
+        """Each pane's part of the window's sample."""
+        samples = [pane.sample for pane in self.panes]
+        tags = Tags.concat([sample.tags for sample in samples])
+        eligible = np.flatnonzero([label not in left_out for label in tags.labels])
+        drawn = np.zeros(len(tags), dtype=bool)
+        drawn[eligible[self._sampler.draw(tags.labels[eligible], tags.keys[eligible])]] = True
+        parts = np.split(drawn, np.cumsum(list(map(len, samples)))[:-1])
+        return [one.take(np.flatnonzero(part)) for one, part in zip(samples, parts, strict=True)]
 
 
 def set_aside(
