@@ -30,11 +30,11 @@ from monitor.records.leaks import CODE, LEAK, Examination
 from monitor.records.names import NEVER_FEATURES, Role, names_a_quantity, role_of
 from monitor.records.packet_arrays import array_of, with_summaries
 from monitor.records.problems import missing_entity
-from monitor.records.table import Table, room_for
+from monitor.records.table import Table
 from monitor.records.twins import Fingerprints
 from monitor.records.values import Column
 from monitor.sources.cells import fold, match_name
-from monitor.sources.chunk import MAX_FIELDS
+from monitor.sources.chunk import MAX_FIELDS, room_for
 from monitor.stored import Stored
 
 log = logging.getLogger(__name__)

@@ -142,7 +142,8 @@ def _hash(text: str | None) -> int:
 
 def _sizes(features: Features) -> Floats32:
     """Categories are left out: exporters disagree on flags and states."""
-    numbers = np.log1p(np.abs(np.nan_to_num(features.values[:, ~features.categorical])))
+    measured = np.flatnonzero(~features.categorical)[: 16 * SIZES]
+    numbers = np.log1p(np.abs(np.nan_to_num(features.values[:, measured])))
     groups = [numbers[:, first::SIZES] for first in range(SIZES)]
     return np.column_stack([group.sum(axis=1) / max(group.shape[1], 1) for group in groups])
 

@@ -12,16 +12,8 @@ import numpy as np
 from monitor.arrays import Floats, Ints, Texts
 from monitor.records.values import Column, column_of, spell
 from monitor.sources.cells import coded, match_name
-from monitor.sources.chunk import MAX_FIELDS, Rows
+from monitor.sources.chunk import ALWAYS_ROOM, Rows, room_for
 from monitor.stored import Stored
-
-_ALWAYS_ROOM = 256
-
-
-def room_for(values_per_record: float) -> int:
-    """How many fields to keep. Every field costs a column, so a producer that keeps inventing
-    names must not get one for each."""
-    return min(MAX_FIELDS, max(_ALWAYS_ROOM, round(4 * values_per_record)))
 
 
 @dataclass(frozen=True)
@@ -53,6 +45,14 @@ class Table:
     def __len__(self) -> int:
         return int(self.numbers.shape[1])
 
+    @property
+    def width(self) -> int:
+        """Its fields, less those beyond the room that its values call for."""
+        if len(self.names) <= ALWAYS_ROOM:
+            return len(self.names)
+        values = sum(int(column.present.sum()) for column in self.columns().values())
+        return min(len(self.names), room_for(values / max(len(self), 1)))
+
     def take(self, rows: Ints) -> Self:
         words = {name: values[rows] for name, values in self.words.items()}
         return type(self)(self.names, np.ascontiguousarray(self.numbers[:, rows]), words)
@@ -64,7 +64,7 @@ class Table:
             return tables[0]
         names = tuple(sorted(set[str]().union(*(table.names for table in tables))))
         total = sum(map(len, tables))
-        if len(names) > _ALWAYS_ROOM:
+        if len(names) > ALWAYS_ROOM:
             filled = Counter[str]()
             for table in tables:
                 filled.update({n: int(c.present.sum()) for n, c in table.columns().items()})

@@ -10,6 +10,13 @@ from monitor.sources.cells import Cells
 MAX_RECORD_BYTES = 1 << 20
 MAX_FIELDS = 2048
 MAX_NAME = 256
+ALWAYS_ROOM = 256
+
+
+def room_for(values_per_record: float) -> int:
+    """How many fields to keep. Every field costs a column, so a producer that keeps inventing
+    names must not get one for each."""
+    return min(MAX_FIELDS, max(ALWAYS_ROOM, round(4 * values_per_record)))
 
 
 class Rows(Protocol):

@@ -11,7 +11,7 @@ from jiter import from_json
 
 from monitor.arrays import Floats, Ints
 from monitor.sources.cells import Cells, cells_of, fold
-from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk
+from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk, room_for
 
 Record = dict[str, Any]
 
@@ -155,6 +155,7 @@ def _keys(records: list[Record], room: int) -> list[str]:
     """The commonest keys that there is room for. A few records with a great many keys of their own
     would cost a column each, so in such a case the rare keys are left out."""
     keys = set[str]().union(*records)
+    room = min(room, room_for(sum(map(len, records)) / max(len(records), 1)))
     sparse = len(keys) > _FEW_KEYS and len(keys) * len(records) > 20 * sum(map(len, records))
     if len(keys) > room or sparse:
         commonest = Counter(chain.from_iterable(records)).most_common(room)

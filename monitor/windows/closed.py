@@ -19,8 +19,13 @@ class ClosedPanes:
 
     def __init__(self, length: int, sampler: Sampler, count_only: Collection[str]) -> None:
         self.panes: deque[Pane] = deque(maxlen=length)
-        self._sampler = sampler
+        self._full_sampler = sampler
         self._count_only = count_only
+
+    @property
+    def _sampler(self) -> Sampler:
+        """No larger than any pane's, so that the window's sample stays uniform."""
+        return self._full_sampler.for_width(max((pane.width for pane in self.panes), default=0))
 
     @property
     def full(self) -> bool:

@@ -12,10 +12,13 @@ from monitor.records.table import Table
 from monitor.sources.chunk import Rows
 from monitor.stored import Stored
 from monitor.windows.sample import Tags
-from monitor.windows.sampling import Sampler, class_rows, smallest
+from monitor.windows.sampling import WIDE, Sampler, class_rows, smallest
 
 LOOKALIKES = 500
 """The most screened records that a pane keeps."""
+_RAW = 256
+"""The most wide records that are held raw, in which form they take many times the memory."""
+_PROBED = 8
 
 
 class OpenPane:
@@ -32,7 +35,10 @@ class OpenPane:
         self.counts = Counter()
         self.screened = Counter()
         self.skipped = Counter()
-        self._sampler = sampler
+        self.width = 0
+        """The fields of its records, once some have been converted."""
+        self._wide: bool | None = None
+        self._sampler = self._full_sampler = sampler
         self._count_only = count_only
         self._parts: list[Table | Rows] = []
         self._tags: list[Tags] = []
@@ -65,6 +71,12 @@ class OpenPane:
             )
         )
         self._newly_held += len(rows)
+        if self._wide is not False and sum(map(len, self._raw())) >= _RAW:
+            if self._wide is None:
+                some = records.rows.take(rows[:_PROBED])
+                self._wide = Table.of(some).width > WIDE
+            if self._wide:
+                self.contents()
         if self._newly_held > self._sampler.size:
             self._shed()
 
@@ -73,11 +85,16 @@ class OpenPane:
         if self._newly_held:
             self._shed()
         tables = [part for part in self._parts if isinstance(part, Table)]
-        if raw := [part for part in self._parts if not isinstance(part, Table)]:
+        if raw := self._raw():
             tables.append(Table.of(*raw))
         table, tags = Table.concat(tables), Tags.concat(self._tags)
         self._parts, self._tags = [table], [tags]
+        self.width = max(self.width, table.width)
+        self._sampler = self._full_sampler.for_width(self.width)
         return table, tags
+
+    def _raw(self) -> list[Rows]:
+        return [part for part in self._parts if not isinstance(part, Table)]
 
     def choose(self, tags: Tags) -> tuple[Ints, Ints]:
         """Of the records held, the rows of the sample and the rows of the lookalikes."""

@@ -52,6 +52,8 @@ class Pane(Span):
     """How many records passed the screen, per given class."""
     ignored: Annotated[Mapping[str, str], Stored("ignored")] = field(default_factory=dict)
     """The fields that were not features when it closed, each with its reason."""
+    width: Annotated[int, Stored("width")] = 0
+    """The fields of its records."""
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,17 @@ are among the smallest keys of its parts. So a window's sample is as uniform as 
 drawn from all its records at once, whatever the rate in each pane.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.config.battery import BatterySettings
+
+WIDE = 512
+"""Fields of a record, beyond which the sample shrinks."""
+_SMALLEST = 1000
 
 
 def random_keys(first: int, count: int, seed: int) -> Floats:
@@ -44,6 +49,11 @@ class Sampler:
     @classmethod
     def of(cls, settings: BatterySettings) -> "Sampler":
         return cls(settings.sample, settings.min_class_records)
+
+    def for_width(self, fields: int) -> "Sampler":
+        """Memory grows with records times fields, so very wide records get a smaller sample."""
+        size = self.size // max(math.ceil(fields / WIDE), 1)
+        return Sampler(max(size, min(self.size, _SMALLEST)), self.least)
 
     def quota(self, classes: int) -> int:
         """A rare class is topped up to a twentieth of the sample, and all of them to a quarter."""

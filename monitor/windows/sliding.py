@@ -208,6 +208,7 @@ class SlidingWindow:
             lookalikes=held.take(lookalikes),
             screened=dict(pane.screened),
             ignored=self._catalog.ignored,
+            width=pane.width,
         )
 
     def _shown_values(self, table: Table) -> Texts:

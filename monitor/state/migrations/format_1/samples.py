@@ -7,7 +7,7 @@ from monitor.arrays import Tree
 
 def pane(old: Tree) -> Tree:
     samples = {"sample": sample(old["sample"]), "lookalikes": sample(old["lookalikes"])}
-    return old | samples | {"ignored": {}}
+    return old | samples | {"ignored": {}, "width": 0}
 
 
 def sample(old: Tree) -> Tree:
