@@ -67,7 +67,7 @@ class Values:
         large = np.abs(distinct) >= _LARGE
         if large.mean() > 0.9 * np.mean(distinct != 0) and counts[large].mean() > 5:
             return False
-        rare = np.quantile(counts, 0.2) <= max(3, counts.mean() / 5)
+        rare = np.quantile(counts, 0.1) <= max(3, counts.mean() / 5)
         return bool(rare and (many or (distinct[0] >= 0 and distinct[2] < FEW_VALUES)))
 
     def bins(self, most: int) -> Ints:

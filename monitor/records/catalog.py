@@ -94,8 +94,8 @@ class Catalog:
         hosts = np.zeros_like(panes) if sources is None else hashed(sources)
         evidence = Evidence(features, labels, panes, hosts, panes * 0.0 if times is None else times)
         if not self._settings.features.use and self._pending(features):
-            flows = identity.fingerprints(self._source, clock, times, features).flows()
-            self._examine(evidence.take(np.unique(flows, return_index=True)[1]), columns)
+            numbers = identity.fingerprints(self._source, clock, times, features).flows()
+            self._examine(evidence.take(np.unique(numbers, return_index=True)[1]), columns)
         else:
             self._evidence = Evidence.empty()
 
@@ -151,11 +151,11 @@ class Catalog:
             field.share /= 2
         filled = {name: one for name, one in columns.items() if self._note(name, one, late)}
         arrays = [n for n in filled if self._fields[n].kind == ARRAY and not self._exclusion(n)]
-        summarised = with_summaries(filled, arrays)
-        for name in summarised.keys() - filled.keys():
-            self._note(name, summarised[name], late)
+        for name, column in with_summaries(filled, arrays).items():
+            if name not in filled and self._note(name, column, late):
+                filled[name] = column
         self._forget()
-        return {name: column for name, column in summarised.items() if name in self._fields}
+        return {name: column for name, column in filled.items() if name in self._fields}
 
     def _note(self, name: str, column: Column, late: bool) -> bool:
         """Return whether the field has a value."""

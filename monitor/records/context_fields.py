@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from monitor.arrays import Texts
-from monitor.records.behaviour import crossed
 from monitor.records.context import MAX_CONTEXT_FIELDS
 from monitor.records.identity import hashed
 from monitor.records.values import Column
@@ -29,7 +28,7 @@ def choose_context(
         if len(distinct) > max(len(labels) / 2, 10):
             return 3, len(distinct)
         paired = len(distinct) == classes.max() + 1 > 1
-        if paired and np.count_nonzero(crossed(codes, classes)) == len(distinct):
+        if paired and len(np.unique(codes * len(labels) + classes)) == len(distinct):
             return 2, 0
         return int(name not in varying), len(distinct)
 

@@ -152,7 +152,8 @@ def _fit(addresses: Ints, labels: Texts) -> tuple[bool, float, int]:
     """Whether the addresses differ and repeat, how well they give the label, and their number."""
     hosts, numbers = np.unique(addresses, return_inverse=True)
     classes = code(labels.tolist()).codes
-    counts = np.zeros((len(hosts), classes.max() + 1), np.int64)
-    np.add.at(counts, (numbers, classes), 1)
-    purity = counts.max(axis=1).sum() / len(labels)
+    pairs = np.unique_counts(numbers * len(labels) + classes)
+    commonest = np.zeros(len(hosts), np.int64)
+    np.maximum.at(commonest, pairs.values // len(labels), pairs.counts)
+    purity = commonest.sum() / len(labels)
     return 1 < len(hosts) <= len(labels) / 2, round(20 * purity), len(hosts)

@@ -172,7 +172,7 @@ class Examination:
         }
         exact = [name for name, gaps in gapped.items() if self._splits_classes(gaps)]
         complete = [bins for name, bins in self.traffic.items() if name not in gapped]
-        traffic = self._predictor.predict(complete) if gapped and complete else None
+        traffic = self._predictor.best(complete) if gapped and complete else None
         for name, gaps in {gaps.tobytes(): (name, gaps) for name, gaps in gapped.items()}.values():
             presence = self._predictor.predict([gaps.astype(np.int64)])
             if (name in exact and len(exact) > 1) or (traffic and presence.outvotes(traffic)):
@@ -193,7 +193,7 @@ class Examination:
 
     @cached_property
     def _by_traffic(self) -> Prediction:
-        return self._predictor.predict(list(self.traffic.values()))
+        return self._predictor.best(list(self.traffic.values()))
 
     def _alone(self, name: str) -> Prediction:
         return self._predictor.predict([self.fields[name].bins(32)])

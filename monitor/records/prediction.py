@@ -57,6 +57,12 @@ class Predictor:
         by_source = spread[classes] & (sources != 0)
         self._folds[by_source] = hosts[by_source] % _FOLDS
 
+    def best(self, fields: Sequence[Ints]) -> Prediction:
+        """From all the fields or from one, whichever errs least. With few sources, idle fields
+        can drown a telling one."""
+        tried = map(self.predict, [fields, *([bins] for bins in fields)])
+        return min(tried, key=lambda prediction: prediction.error)
+
     def predict(self, fields: Sequence[Ints]) -> Prediction:
         """From the binned fields, each record by a model that has not seen its fold."""
         classes, folds = self._classes, self._folds
