@@ -1,6 +1,13 @@
-"""From a real Kafka broker into windows, beside a bare kafka-python poll loop. `speed` runs it."""
+"""From a real Kafka broker into windows, beside a bare kafka-python poll loop.
 
+    python -m benchmarks.ingestion   # each encoding, by CPU time
+
+`speed` runs the JSON cases too, by the wall clock and beside a battery.
+"""
+
+import argparse
 import gc
+import json
 import tempfile
 import threading
 import time
@@ -16,6 +23,7 @@ from typing import Any
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
+from monitor.config.formats import FormatSettings
 from monitor.config.settings import Settings
 from monitor.daemon.service import open_kafka
 from monitor.daemon.stream import Stream
@@ -25,12 +33,15 @@ from monitor.pipeline.assess import assess_window
 from monitor.pipeline.offline import read_window
 from monitor.pipeline.track import Key
 from monitor.runtime import tune_interpreter
+from monitor.sources.decoders.encoder import Encoder
 from monitor.state.store import Store
 from tests.flows import chunk_of
 from tests.services.broker import Broker
 from tests.services.flood import Flood
+from tests.services.web import Registry
 
 PARTITIONS = 4
+CASES = ("json:20", "json:80", "protobuf:20", "avro:20", "protobuf+registry:20", "avro+registry:20")
 
 
 @dataclass(frozen=True)
@@ -111,9 +122,13 @@ def _bare(broker: Broker, topic: str, total: int) -> Rate:
         return _rate(poll, total)
 
 
-def _windows(broker: Broker, topic: str, total: int) -> Rate:
+def _windows(
+    broker: Broker, topic: str, total: int, encoding: FormatSettings | None = None
+) -> Rate:
     kafka = {"bootstrap_servers": broker.address, "topics": topic, "group_id": uuid.uuid4().hex}
-    settings = Settings.model_validate({"streams": [{"name": "flows", "kafka": kafka}]})
+    flows = {"name": "flows", "kafka": kafka, "format": encoding or FormatSettings()}
+    # Saves go by the wall clock, so on a busy machine they would count many times over.
+    settings = Settings.model_validate({"streams": [flows], "save_every": "1h"})
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
         stream = Stream(settings, settings.streams[0], store, partial(open_kafka, store.instance))
 
@@ -157,3 +172,59 @@ def _battery(records: list[dict[str, Any]]) -> Iterator[Callable[[], Any]]:
         yield running
     finally:
         workers.close()
+
+
+def _format(encoding: str, example: dict[str, Any], folder: Path, registry: str) -> FormatSettings:
+    """Settings with a schema that has the example's fields."""
+    kind, _, registered = encoding.partition("+")
+    if kind == "json":
+        return FormatSettings()
+    names = {str: "string", float: "double", int: "long" if kind == "avro" else "int64"}
+    types = {name: names.get(type(value), "string") for name, value in example.items()}
+    fields = [{"name": name, "type": ["null", one]} for name, one in types.items()]
+    lines = [f"{one} {name} = {n};" for n, (name, one) in enumerate(types.items(), 1)]
+    (schema := folder / "schema").write_text(
+        json.dumps({"type": "record", "name": "Flow", "fields": fields})
+        if kind == "avro"
+        else f'syntax = "proto3"; message Flow {{ {" ".join(lines)} }}'
+    )
+    settings = {"type": kind, "schema": schema, "registry": registry if registered else None}
+    return FormatSettings.model_validate(settings)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=CASES, metavar="ENCODING:FIELDS")
+    parser.add_argument("--records", type=int, default=600_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    tune_interpreter()
+    print("| Encoding | Fields | Records per CPU second | Bare loop | Ratio | Range |")
+    print("|---|--:|--:|--:|--:|--:|")
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Broker(Path(name)) as broker,
+        Registry() as registry,
+    ):
+        for case in options.cases:
+            encoding, fields = case.split(":")
+            records = flows(20_000, int(fields))
+            settings = _format(encoding, records[0], Path(name), registry.url)
+            messages = list(map(Encoder(settings, case, "label").encode, records))
+            with Flood(broker, messages, PARTITIONS) as flood:
+                flood.send(options.records)
+            source = broker, flood.topic, flood.sent
+            pairs = [
+                (_windows(*source, settings).cpu, _bare(*source).cpu) for _ in range(options.rounds)
+            ]
+            ours, bare = map(median, zip(*pairs, strict=True))
+            ratios = [one / other for one, other in pairs]
+            print(
+                f"| {encoding} | {fields} | {ours:,.0f} | {bare:,.0f} | {median(ratios):.2f} "
+                f"| {min(ratios):.2f} to {max(ratios):.2f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

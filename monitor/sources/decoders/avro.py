@@ -9,13 +9,12 @@ import fastavro
 import numpy as np
 from fastavro.schema import SchemaParseException
 
-from monitor.arrays import Ints
 from monitor.errors import InputError
 from monitor.sources.chunk import MAX_RECORD_BYTES
 from monitor.sources.decoders.avro_layout import TRUNCATED, Layout
 from monitor.sources.decoders.binary import text_of, varint
 from monitor.sources.decoders.json import records_of
-from monitor.sources.decoders.rows import Decoded, LazyRows, Objects, find_in_columns
+from monitor.sources.decoders.rows import Decoded, LazyRows, Objects, find_in_columns, joined
 from monitor.sources.messages import Record, keys_toward
 
 _DECIMAL = "labelmon-decimal"
@@ -46,7 +45,7 @@ class AvroSchema:
             raise InputError(f"not a valid Avro schema: {type(error).__name__}: {error}") from None
 
     def read(self, payloads: list[bytes]) -> Decoded:
-        body, ends = _joined(payloads)
+        body, ends = joined(payloads)
         found = self._layout.split(body, ends)
         rejected = [
             (message, "truncated" if found.faults[message] == TRUNCATED else "invalid_avro")
@@ -66,7 +65,7 @@ class AvroSchema:
         return Decoded.merge([records, Decoded.nothing(rejected)])
 
     def values(self, payloads: Objects, parsed: Objects, name: str) -> list[Any]:
-        body, ends = _joined(payloads.tolist())
+        body, ends = joined(payloads.tolist())
         columns = {}
         for key in keys_toward(name, self._columns):
             position, column = self._columns[key]
@@ -104,10 +103,6 @@ def _by_name(schema: Any) -> Any:
     if schema["type"] in ("record", "error", "enum", "fixed"):
         return schema["name"]
     return {k: _by_name(v) if k in ("items", "values") else v for k, v in schema.items()}
-
-
-def _joined(payloads: list[bytes]) -> tuple[bytes, Ints]:
-    return b"".join(payloads), np.cumsum(np.fromiter(map(len, payloads), np.int64, len(payloads)))
 
 
 def _plain(value: Any, field: str) -> Any:

@@ -12,7 +12,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Bytes, Ints
+from monitor.jit import jit
 from monitor.sources.decoders.rows import (
     MAX_MESSAGE_RECORDS,
     WHOLE,
@@ -20,6 +21,8 @@ from monitor.sources.decoders.rows import (
     LazyRows,
     Objects,
     find_in_columns,
+    joined,
+    parse_each,
 )
 from monitor.sources.messages import MAX_DEPTH, Record, Refusal, fault_of, parse_json, parse_record
 
@@ -38,13 +41,12 @@ class JsonSchema:
 
     def _read(self, payloads: list[bytes], several: bool) -> Decoded:
         projection = self._projection
-        parsed = projection.parse(payloads)
+        parsed, others = projection.parse(payloads)
         rows = LazyRows.of(projection, payloads, parsed)
-        others = np.flatnonzero(np.equal(rows.table[2], None))  # type: ignore[call-overload]
-        if not len(others):
+        if not others:
             return Decoded(rows, np.arange(len(rows)), [])
         plain = np.delete(np.arange(len(rows)), others)
-        rest = self._read_whole([payloads[message] for message in others.tolist()], several)
+        rest = self._read_whole([payloads[message] for message in others], several)
         return Decoded.merge([Decoded(rows.take(plain), plain, []), rest.renumbered(others)])
 
     def _read_whole(self, payloads: list[bytes], several: bool) -> Decoded:
@@ -121,19 +123,11 @@ class _Projection:
         kept = list(self._attributes) if len(self._attributes) < _MAX_KEYS else []
         return _Projection([*kept, *sorted(self._wanted)])
 
-    def parse(self, payloads: list[bytes]) -> list[Any]:
-        """None for each message that has to be parsed in full."""
-        parsed: list[Any] = []
-        safe = _within_limits(payloads)
-        if not safe.all():
-            payloads = [one if ok else b"" for one, ok in zip(payloads, safe.tolist(), strict=True)]
-        remaining = map(self._decode, payloads)
-        while len(parsed) < len(payloads):
-            try:
-                parsed.extend(remaining)
-            except ValueError:
-                parsed.append(None)
-        return parsed
+    def parse(self, payloads: list[bytes]) -> tuple[list[Any], list[int]]:
+        """What was parsed of each message, and which of them have to be parsed in full."""
+        (body, ends), plain = joined(payloads), np.empty(len(payloads), bool)
+        _mark_plain(np.frombuffer(body, np.uint8), ends, plain)
+        return parse_each(self._decode, payloads, plain, ValueError)
 
     def values(self, payloads: Objects, parsed: Objects, name: str) -> list[Any]:
         keys = [name, *(name[:at] for at, letter in enumerate(name) if letter == ".")]
@@ -151,10 +145,11 @@ class _Projection:
         return list(map(parse_record, payloads.tolist()))
 
 
-def _within_limits(payloads: list[bytes]) -> Bools:
-    """Which messages are too short, and have too few brackets, to be past any limit."""
-    lengths = np.fromiter(map(len, payloads), np.int64, len(payloads))
-    body = np.frombuffer(b"".join(payloads), np.uint8)
-    opening = np.flatnonzero((body | 0x20) == ord("{"))  # that bit is all that tells [ from {
-    brackets = np.diff(opening.searchsorted(np.cumsum(lengths)), prepend=0)
-    return (lengths < _MAX_PARTLY_PARSED) & (brackets < MAX_DEPTH)
+@jit
+def _mark_plain(body: Bytes, ends: Ints, plain: Bools) -> None:
+    """Mark the messages that are too short, and have too few brackets, to be past any limit."""
+    for message in range(len(ends)):
+        text, opening = body[ends[message - 1] if message else 0 : ends[message]], 0
+        for at in range(len(text)):
+            opening += (text[at] | 0x20) == 0x7B  # either { or [
+        plain[message] = len(text) < _MAX_PARTLY_PARSED and opening < MAX_DEPTH

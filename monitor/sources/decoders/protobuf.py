@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescriptor
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
@@ -21,6 +22,7 @@ from monitor.sources.decoders.rows import (
     LazyRows,
     Objects,
     find_in_columns,
+    parse_each,
     positions,
 )
 from monitor.sources.messages import Record, keys_toward
@@ -44,22 +46,29 @@ class ProtobufSchema:
         self._parse = GetMessageClass(descriptor).FromString
 
     def read(self, payloads: list[bytes]) -> Decoded:
-        parsed, messages, rejected = [], [], []
+        if not self._length_prefixed:
+            return self._read_records(payloads)
+        records, messages, rejected = [], [], []
         for message, payload in enumerate(payloads):
-            for piece in _pieces(payload) if self._length_prefixed else (payload,):
+            for piece in _pieces(payload):
                 if isinstance(piece, str):
                     rejected.append((message, piece))
-                elif len(piece) > MAX_RECORD_BYTES:
-                    rejected.append((message, "too_large"))
-                elif not piece:  # it would read as a flow of zeros, labelled with the first class
-                    rejected.append((message, INVALID))
                 else:
-                    try:
-                        parsed.append(self._parse(piece))
-                        messages.append(message)
-                    except DecodeError:
-                        rejected.append((message, INVALID))
-        return Decoded.of(LazyRows.of(self, None, parsed), messages, rejected)
+                    records.append(piece)
+                    messages.append(message)
+        read = self._read_records(records).renumbered(messages)
+        return Decoded.merge([read, Decoded.nothing(rejected)])
+
+    def _read_records(self, payloads: list[bytes]) -> Decoded:
+        # An empty record would read as a flow of zeros, labelled with the first class.
+        lengths = np.fromiter(map(len, payloads), np.int64, len(payloads))
+        sized = (lengths > 0) & (lengths <= MAX_RECORD_BYTES)
+        parsed, refused = parse_each(self._parse, payloads, sized, DecodeError)
+        rows, kept = LazyRows.of(self, None, parsed), np.delete(np.arange(len(parsed)), refused)
+        rejected = [
+            (one, "too_large" if lengths[one] > MAX_RECORD_BYTES else INVALID) for one in refused
+        ]
+        return Decoded(rows.take(kept) if refused else rows, kept, rejected)
 
     def values(self, payloads: Objects, parsed: Objects, name: str) -> list[Any]:
         messages, getters = parsed.tolist(), self._getters

@@ -1,13 +1,13 @@
 """Rows that stay encoded until a field is asked for, and what each encoding has to provide."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Ints
+from monitor.arrays import Bools, Ints
 from monitor.sources.cells import Cells, cells_of
 from monitor.sources.messages import JsonRows, Record, find
 
@@ -46,6 +46,31 @@ WHOLE = _WholeRecords()
 
 def objects(values: Sequence[Any]) -> Objects:
     return np.fromiter(values, object, len(values))
+
+
+def joined(payloads: list[bytes]) -> tuple[bytes, Ints]:
+    """The bytes in a row, and where each payload ends."""
+    return b"".join(payloads), np.cumsum(np.fromiter(map(len, payloads), np.int64, len(payloads)))
+
+
+def parse_each(
+    parse: Callable[[bytes], Any], payloads: list[bytes], allowed: Bools, error: type[Exception]
+) -> tuple[list[Any], list[int]]:
+    """What `parse` makes of each payload, and the positions of those that it refused or that are
+    not allowed, which get None. The loop over sound payloads runs in C."""
+    if not allowed.all():  # a zero byte is neither JSON nor protobuf
+        payloads = [
+            one if ok else b"\0" for one, ok in zip(payloads, allowed.tolist(), strict=True)
+        ]
+    parsed: list[Any] = []
+    refused, remaining = [], map(parse, payloads)
+    while len(parsed) < len(payloads):
+        try:
+            parsed.extend(remaining)
+        except error:
+            refused.append(len(parsed))
+            parsed.append(None)
+    return parsed, refused
 
 
 def find_in_columns(columns: Mapping[str, list[Any]], name: str, count: int) -> list[Any]:
@@ -91,8 +116,11 @@ class LazyRows:
         values = np.empty(len(self), object)
         for view, rows in self._views():
             found = view.values(self.table[1, rows], self.table[2, rows], name)
+            sure = view.sees_every_field or None not in found
+            if sure and len(found) == len(self):
+                return found
             values[rows] = objects(found)
-            if not view.sees_every_field and None in found:
+            if not sure:
                 unsure = np.arange(len(self))[rows][[value is None for value in found]]
                 records = view.records(*self.table[1:, unsure])
                 self.table[:, unsure] = self.of(WHOLE, None, records).table  # for the next field

@@ -25,21 +25,26 @@ class Messages:
     times: Floats
     """Seconds since the epoch. Below zero where a message has no timestamp."""
     values: list[bytes | None]
+    lengths: Ints
+    """Of the values."""
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: slice) -> Self:
-        return type(self)(self.offsets[rows], self.times[rows], self.values[rows])
+        return type(self)(
+            self.offsets[rows], self.times[rows], self.values[rows], self.lengths[rows]
+        )
 
     def __add__(self, later: Self) -> Self:
         offsets, times = np.append(self.offsets, later.offsets), np.append(self.times, later.times)
-        return type(self)(offsets, times, self.values + later.values)
+        lengths = np.append(self.lengths, later.lengths)
+        return type(self)(offsets, times, self.values + later.values, lengths)
 
     @cached_property
     def size(self) -> int:
         """Roughly the bytes that they take in memory."""
-        return sum(map(len, filter(None, self.values))) + _MESSAGE_BYTES * len(self)
+        return int(self.lengths.sum()) + _MESSAGE_BYTES * len(self)
 
     def pieces(self, count: int, size: int) -> Iterator[Self]:
         """Runs of at most `count` messages, and of at most `size` bytes unless it is just one."""
@@ -51,7 +56,7 @@ class Messages:
                 yield piece
 
 
-NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), [])
+NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), [], np.empty(0, np.int64))
 
 
 class Batch(NamedTuple):
@@ -105,7 +110,8 @@ def split(batches: Sequence[Batch]) -> Messages | None:
     for message in np.flatnonzero((header_lengths > 0) & (lengths >= 0)).tolist():
         header = body[header_starts[message] : header_starts[message] + header_lengths[message]]
         values[message] = with_schema_header(values[message] or b"", header)
-    return Messages(first_offsets + steps, (timestamps + own_times * delays) / 1000, values)
+    times = (timestamps + own_times * delays) / 1000
+    return Messages(first_offsets + steps, times, values, np.maximum(lengths, 0))
 
 
 @jit

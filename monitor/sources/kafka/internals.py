@@ -1,10 +1,12 @@
 """All that reaches into kafka-python, whose minor version is pinned for this file."""
 
+import io
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
@@ -13,6 +15,8 @@ from monitor.errors import InputError
 from monitor.sources.kafka.batches import CORRUPT, Batch
 
 T = TypeVar("T")
+_LENGTH = 4
+"""The bytes in which an answer gives its length."""
 
 
 def deliver_whole_batches(consumer: Any) -> None:
@@ -22,6 +26,63 @@ def deliver_whole_batches(consumer: Any) -> None:
     the rest. It still fetches batches and drops the aborted ones, but leaves them compressed.
     """
     consumer._fetcher.PartitionRecords = _PartitionBatches
+
+
+def receive_in_large_pieces(consumer: Any) -> None:
+    """Have its new connections read large pieces, and copy them less often.
+
+    The client reads 4 KB at a time and copies each answer six times, which for wide records takes
+    as long as all of labelmon's work on them.
+    """
+    manager = consumer._manager
+    connect = manager._connect
+
+    async def connecting(node: Any, connection: Any, *arguments: Any, **options: Any) -> None:
+        await connect(node, connection, *arguments, **options)
+        # The parser's count of header bytes is above 0 while it is inside an answer.
+        if connection.transport and connection.parser and not connection.parser._header.tell():
+            receiver = _Receiver(connection.transport._sock, connection.parser)
+            connection.transport._sock_recv = partial(
+                type(connection.transport)._sock_recv, receiver
+            )
+            connection.parser.receive_bytes = receiver.answers
+
+    manager._connect = connecting
+
+
+class _Receiver:
+    """Stands in for a transport and its socket while they read, and cuts the bytes into answers."""
+
+    def __init__(self, socket: Any, parser: Any) -> None:
+        self._socket, self._parser = socket, parser
+        self._pieces: list[bytes] = []
+        self._missing = _LENGTH
+
+    @property
+    def _sock(self) -> Self:
+        return self
+
+    def recv(self, size: int) -> bytes:
+        return bytes(self._socket.recv(2**18))
+
+    def answers(self, piece: bytes) -> list[Any]:
+        self._pieces.append(piece)
+        self._missing -= len(piece)
+        answers = []
+        while self._missing <= 0:
+            received = b"".join(self._pieces)
+            length = int.from_bytes(received[:_LENGTH], signed=True)
+            self._parser._validate_frame_size(length)
+            self._pieces, self._missing = [received], _LENGTH + length - len(received)
+            if self._missing <= 0:
+                answer, rest = (
+                    io.BytesIO(received[: _LENGTH + length]),
+                    received[_LENGTH + length :],
+                )
+                answer.seek(_LENGTH)
+                answers.append(self._parser._process_response(answer))
+                self._pieces, self._missing = [rest] if rest else [], _LENGTH - len(rest)
+        return answers
 
 
 def watch_answers(consumer: Any, note: Callable[[Any, int], None]) -> None:

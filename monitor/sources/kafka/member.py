@@ -18,6 +18,7 @@ from monitor.sources.kafka.internals import (
     in_thread,
     insist_on_joining,
     next_offsets,
+    receive_in_large_pieces,
     watch_answers,
 )
 from monitor.sources.kafka.partition import Partition, next_to_unpack, release_in_order
@@ -74,6 +75,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer = open_client(KafkaConsumer, settings, **seat, **_CONSUMER)
         watch_answers(self._consumer, self._note_answer)
         deliver_whole_batches(self._consumer)
+        receive_in_large_pieces(self._consumer)
         self._consumer.subscribe(list(topics), listener=self)
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:

@@ -1,0 +1,37 @@
+"""The reader that stands in for kafka-python's own."""
+
+from itertools import pairwise
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from kafka import KafkaConsumer, TopicPartition
+
+from monitor.sources.kafka import internals
+from tests.services.process import eventually
+
+
+@given(st.lists(st.binary(max_size=9), max_size=5), st.sets(st.integers(0, 65)))
+def test_answers_come_out_whole_wherever_the_bytes_are_cut(answers, cuts):
+    parser = SimpleNamespace(_validate_frame_size=abs, _process_response=lambda one: one.read())
+    receiver = internals._Receiver(None, parser)
+    sent = b"".join(len(answer).to_bytes(4) + answer for answer in answers)
+    pieces = [sent[start:end] for start, end in pairwise([0, *sorted(cuts), len(sent)])]
+    assert [answer for piece in pieces for answer in receiver.answers(piece)] == answers
+
+
+@pytest.mark.services
+def test_the_client_still_reads_through_it(broker, monkeypatch):
+    topic, value, read = broker.create_topic(), bytes(range(256)) * 2000, []
+    broker.send(topic, [value])
+    recv = internals._Receiver.recv
+    monkeypatch.setattr(
+        internals._Receiver, "recv", lambda *given: read.append(recv(*given)) or read[-1]
+    )
+    with KafkaConsumer(bootstrap_servers=broker.address, auto_offset_reset="earliest") as consumer:
+        internals.receive_in_large_pieces(consumer)
+        consumer.assign([TopicPartition(topic, 0)])
+        ((message,),) = eventually(lambda: consumer.poll(timeout_ms=200), 30).values()
+    assert message.value == value
+    assert sum(map(len, read)) > len(value)
