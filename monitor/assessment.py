@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from monitor.battery.result import BatteryResult
-from monitor.drift.findings import Findings
+from monitor.detection.findings import Findings
 from monitor.quality.figures import Estimate, Mislabels, Score, Suspect
 
 REASONS = {
@@ -118,11 +118,9 @@ class Assessment:
                 for name, learner in (battery.learners if battery else {}).items()
             },
             "failures": self.failures,
-            "alerts": [alert.name for alert in findings.alerts],
-            "alert_details": [
-                vars(alert) | {"suspects": [asdict(one) for one in alert.suspects[:suspects]]}
-                for alert in findings.alerts
-            ],
+            "alerts": list(findings.firing),
+            "alert_details": [alert.to_json(suspects) for alert in findings.alerts],
+            "incidents": [incident.to_json() for incident in findings.incidents],
             "suspects": [asdict(suspect) for suspect in self.suspects[:suspects]],
         }
         return {key: _strict(value) for key, value in document.items()}

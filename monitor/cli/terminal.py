@@ -10,7 +10,7 @@ from rich.text import Text
 
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.result import BatteryResult
-from monitor.drift.findings import ALERTS
+from monitor.detection.incident import ALERTS
 from monitor.export.snapshot import WindowStatus
 from monitor.export.verdict import verdict
 from monitor.quality.figures import Estimate
@@ -123,7 +123,7 @@ def print_step(assessment: Assessment, named: bool) -> None:
         words.append(f"not judged: {REASONS[assessment.reason]}")
     if assessment.findings.changed_fields:
         words.append(f"input changed: {listing([*map(plain, assessment.findings.changed_fields)])}")
-    alerts = "".join(f"  {alert.name}" for alert in assessment.findings.alerts)
+    alerts = "".join(f"  {name}" for name in assessment.findings.firing)
     console().print(Text.assemble("  ".join(words), (alerts, "bold red")), soft_wrap=True)
 
 

@@ -1,4 +1,4 @@
-"""Settings for the four label alerts."""
+"""Settings for incidents and their alerts."""
 
 from pydantic import Field
 
@@ -9,5 +9,8 @@ class AlertSettings(Section):
     score_floor: float = Field(0.5, ge=0, le=1)
     """LabelQualityLow fires when the score's upper bound stays under this."""
     min_rise: float = Field(0.02, ge=0.005, le=0.5)
-    """The rise in the share of wrong labels that LabelQualityDropped and LabelsContradictHistory
-    catch within a few steps. Half of it fires too if it lasts, and a fifth of it is let pass."""
+    """The smallest rise in the share of wrong labels that the tests look for. Half of it opens an
+    incident too if it lasts, and a tenth of it is let pass."""
+    false_alarm_steps: int = Field(10_000, ge=100, le=10**12)
+    """The budget for false alarms: on labels that are as they have been, a test raises at most one
+    in about so many steps. More is quieter, and slower on small faults."""

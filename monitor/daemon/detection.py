@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 from monitor.daemon.runner import Runner
 from monitor.daemon.stream_state import StreamState
+from monitor.detection.incident import Incident
 from monitor.export.snapshot import Point
-from monitor.pipeline.detector import Incident
 from monitor.state.checkpoint import Part
 from monitor.state.requests import Request
 from monitor.state.store import Additions, Store
@@ -87,7 +87,6 @@ class Detection:
         runs = {one: run for one in self._state.runners.values() if (run := one.finished)}
         for runner, run in runs.items():
             point = runner.conclude(run)
-            self._unstored.add(runner)
             with self._state.lock:
                 runner.saved_evaluator = run.evaluator
                 self._state.add(_history(runner, point) if point else Additions())

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from monitor.assessment import Assessment
-from monitor.drift.findings import Findings
 from monitor.export.snapshot import WindowStatus
 
 STEPS, STEPS_WHILE_QUEUED = 3, 10
@@ -42,7 +41,7 @@ def unless_expired(
         start=old.start,
         end=old.end,
         records_seen=old.records_seen,
-        findings=old.findings if current else Findings(alerts=old.findings.alerts),
+        findings=old.findings if current else old.findings.without_figures(),
     )
     return replace(status, assessment=expired)
 

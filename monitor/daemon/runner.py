@@ -14,15 +14,15 @@ from monitor.config.settings import Settings
 from monitor.daemon.backoff import BackOff
 from monitor.daemon.expiry import unless_expired
 from monitor.daemon.workers import Pool
-from monitor.drift.findings import Findings
+from monitor.detection.findings import Findings
+from monitor.detection.incident import Incident
 from monitor.errors import cause_of
 from monitor.export.snapshot import Point, WindowStatus
-from monitor.pipeline.detector import Incident
 from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.track import Step, Track
 from monitor.state.checkpoint import Part
 from monitor.stored import fill
-from monitor.windows.pane import Pane, Window
+from monitor.windows.pane import Pane
 
 SHOWN_HISTORY = 2000
 DETECTOR = "drift"
@@ -34,7 +34,6 @@ _log = logging.getLogger(__name__)
 class BatteryRun(NamedTuple):
     """What the battery lane hands to the detection lane."""
 
-    window: Window
     assessment: Assessment
     ended: float | None
     """When the window ended, on Kafka's clock."""
@@ -91,8 +90,8 @@ class Runner:
             self.evaluator.steer_sampling()
         if evaluator:
             fill(self.evaluator, evaluator.tree())
-        status, alerts = self._shown.status, self.evaluator.detector.findings.alerts
-        assessment = replace(status.assessment, findings=Findings(alerts=alerts))
+        status, findings = self._shown.status, self.evaluator.detector.findings
+        assessment = replace(status.assessment, findings=findings.without_figures())
         self._shown = _Result(replace(status, assessment=assessment, history=tuple(history)))
         self._draft = self._shown
 
@@ -115,7 +114,7 @@ class Runner:
         backoff.note(assessment, time.monotonic())
         ended, duration = arrived or assessment.end, time.monotonic() - started
         part = Part.of("evaluator", self.evaluator)
-        return BatteryRun(step.window, assessment, ended, duration, new_panes, part)
+        return BatteryRun(assessment, ended, duration, new_panes, part)
 
     def detect(
         self, pane: Pane, ended: float | None, evaluators: Iterable[Evaluator]
@@ -134,7 +133,6 @@ class Runner:
     def conclude(self, run: BatteryRun) -> Point | None:
         """Draft the result of a battery, and return what it adds to the history."""
         self.finished = None
-        self.evaluator.detector.note_score(run.window, run.assessment)
         self._log_battery(run.assessment)
         self._count_failures(run.assessment.failures)
         self._join(run.assessment)
@@ -177,12 +175,13 @@ class Runner:
     def _join(self, assessment: Assessment) -> None:
         """Draft these figures together with the detector's newest findings."""
         status, findings = self._draft.status, self.evaluator.detector.findings
-        before = {alert.name for alert in status.assessment.findings.alerts}
-        after = {alert.name: alert.summary for alert in findings.alerts}
-        for name in after.keys() - before:
-            self._alert_changes.append(("An alert fires", {"alert": name, "summary": after[name]}))
-        for name in before - after.keys():
-            self._alert_changes.append(("An alert has cleared", {"alert": name}))
+        before, after = _by_incident(status.assessment.findings), _by_incident(findings)
+        for key in after.keys() - before.keys():
+            event = "An alert fires" if "alert" in after[key] else "A notice opens"
+            self._alert_changes.append((event, after[key]))
+        for key in before.keys() - after.keys():
+            event = "An alert has cleared" if "alert" in before[key] else "A notice has ended"
+            self._alert_changes.append((event, before[key]))
         failures = {name: why for name, why in assessment.failures.items() if name != DETECTOR}
         joined = replace(assessment, findings=findings, failures=failures | self._detector_failure)
         self._draft = self._draft._replace(status=replace(status, assessment=joined))
@@ -199,3 +198,15 @@ class Runner:
         for name, cause in after.failures.items():
             facts = {"reason": name, "cause": cause}
             _log.warning("Part of an assessment gave no result", extra=self._facts | facts)
+
+
+def _by_incident(findings: Findings) -> dict[tuple[str, str | None], dict[str, str]]:
+    """What the log says of each alert of each incident, and of each notice."""
+    notices = (incident for incident in findings.incidents if not incident.alert)
+    facts: dict[tuple[str, str | None], dict[str, str]] = {
+        (one.id, None): {"incident": one.id, "summary": one.summary} for one in notices
+    }
+    for alert in findings.alerts:
+        own = {"alert": alert.name, "incident": alert.incident.id, "summary": alert.summary}
+        facts[alert.incident.id, alert.name] = own
+    return facts

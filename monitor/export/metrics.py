@@ -9,7 +9,8 @@ from prometheus_client.registry import Collector
 
 from monitor import __version__
 from monitor.assessment import Assessment
-from monitor.drift.findings import ALERTS, Findings
+from monitor.detection.findings import Findings
+from monitor.detection.incident import ALERTS
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
 
 PREFIX = "labelmon_"
@@ -174,9 +175,9 @@ def _findings(findings: Findings) -> Iterator[_Sample]:
     yield _Sample("familiar_ratio", findings.familiar_ratio)
     yield from _each("class_contradiction_ratio", "class", findings.class_contradictions)
     yield from _each("changed_field_info", "field", dict.fromkeys(findings.changed_fields, 1))
-    firing = {alert.name for alert in findings.alerts}
+    firing = findings.firing
     yield from _each("alert", "alert", {name: name in firing for name in ALERTS})
-    for alert in findings.alerts:
+    for alert in firing.values():
         labels = {"alert": alert.name}
         worst = alert.classes[0] if alert.classes else ""
         yield _Sample("alert_info", 1, labels | {"severity": alert.severity, "class": worst})

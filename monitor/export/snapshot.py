@@ -30,7 +30,7 @@ class Point:
             score=assessment.score.overall.value if assessment.score else None,
             mislabel_ratio=assessment.mislabels.overall.value if assessment.mislabels else None,
             contradiction_ratio=assessment.findings.contradiction_ratio,
-            alerts=tuple(alert.name for alert in assessment.findings.alerts),
+            alerts=tuple(assessment.findings.firing),
         )
 
 

@@ -8,7 +8,8 @@ from typing import Literal, get_args
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
-from monitor.drift.findings import CONTRADICTED, DROPPED, LOW, UNRELATED, Alert
+from monitor.detection.findings import Alert
+from monitor.detection.incident import CONTRADICTED, DROPPED, LOW, SHIFTED, UNRELATED
 from monitor.export.limits import by_entity_only, limits
 from monitor.quality.figures import Score
 from monitor.records.leaks import LEAK
@@ -55,6 +56,10 @@ _ALERTS = {
         "If the change was meant, run labelmon accept.",
     ),
     LOW: ("Label quality is low", _CHECK_CLASSES),
+    SHIFTED: (
+        "A counted class has changed its share of the traffic",
+        "Check the list or the rule behind that class. If the share is right, run labelmon accept.",
+    ),
 }
 _WAIT = "Wait for one full window of records. A first start also compiles the learners."
 _NOT_JUDGED_ADVICE = {
@@ -104,7 +109,7 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
         details = ["The labels may be right or wrong: there is no score for this window."]
     details += _remarks(assessment, advice)
 
-    firing = {alert.name: alert for alert in assessment.findings.alerts}
+    firing = assessment.findings.firing
     if alerts := [firing[name] for name in _ALERTS if name in firing]:
         if tone == "not_judged":
             details[0] = f"{headline}. An alert keeps firing until there is evidence against it."

@@ -8,8 +8,9 @@ from typing import Annotated, Self
 from monitor.assessment import Assessment
 from monitor.battery.carried import Carried
 from monitor.config.settings import Settings
+from monitor.detection.detector import Detector, Subject
+from monitor.detection.incident import Incident
 from monitor.pipeline.assess import assess_window
-from monitor.pipeline.detector import Detector, Incident
 from monitor.pipeline.track import Step, Track
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
@@ -29,7 +30,8 @@ class Evaluator:
     def __init__(self, settings: Settings, stream: str, track: Track) -> None:
         window = track.sliding.settings
         self.track = track
-        self.detector = Detector(settings.alerts, window, settings.battery.seed)
+        subject = Subject(stream, window.name, track.key.group, window.panes, track.count_only)
+        self.detector = Detector(subject, settings.alerts, settings.battery)
         self.next_pane = 0
         self._online = Carried(settings.battery, window.panes)
         self._battery = settings.battery
@@ -79,5 +81,4 @@ class Evaluator:
         for pane in step.panes:
             self.detect(pane, evaluators)
         assessment = self.assess(step, executor)
-        self.detector.note_score(step.window, assessment)
         return replace(assessment, findings=self.detector.findings)

@@ -41,6 +41,7 @@ class Track:
         on_close: "Callable[[Track], None]",
     ) -> None:
         self.key = key
+        self.count_only = count_only
         self.sliding = SlidingWindow(
             window,
             Sampler.of(battery),

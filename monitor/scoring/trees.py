@@ -15,11 +15,9 @@ from numpy.typing import NDArray
 from monitor.arrays import Bools, Floats, Floats32, Ints
 from monitor.jit import inline, jit
 from monitor.records.features import Features
+from monitor.scoring.parameters import SPLIT_SAMPLE
 
 Ints32 = NDArray[np.int32]
-
-_SPLIT_SAMPLE = 128
-"""A split is chosen on at most so many of its node's records, which is as good and much faster."""
 
 
 class Prediction(NamedTuple):
@@ -85,7 +83,7 @@ class Forest:
                 leaf,
             )
             sizes = (used, used, used, entries, entries)
-            trees.append(_Tree(*(part[:n].copy() for part, n in zip(tree, sizes, strict=True))))
+            trees.append(_Tree._make(part[:n].copy() for part, n in zip(tree, sizes, strict=True)))
         return cls(tuple(trees), classes)
 
     def predict(self, values: Floats32, given: Ints, asked: Bools | None = None) -> Prediction:
@@ -155,7 +153,8 @@ def _between(one: float, other: float, categorical: bool, share: float) -> tuple
         return one, one
     low, high = min(one, other), max(one, other)
     cut = low * (high / low) ** share if low > 0 else low + (high - low) * share * share
-    return -math.inf, (cut if low <= np.float32(cut) < high else low)
+    cut = float(np.float32(cut))
+    return -math.inf, (cut if low <= cut < high else low)
 
 
 @inline
@@ -178,9 +177,7 @@ def _purity(
 
 
 @inline
-def _choose(
-    training: _Training, scratch: _Scratch, tree: _Tree, node: int, tries: int
-) -> bool:  # fmt: skip
+def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, tries: int) -> bool:
     """Give the node the best of a few random splits, each between two records of different
     classes. False if there is none to make."""
     start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
@@ -204,8 +201,8 @@ def _choose(
         left -= 1
         a, b = values[one, field], values[other, field]
         low, high = _between(a, b, training.categorical[field], _uniform(scratch.random))
-        end = min(stop, start + _SPLIT_SAMPLE)
-        purity = _purity(training, scratch.sides, start, end, field, low, np.float32(high))
+        end = min(stop, start + SPLIT_SAMPLE)
+        purity = _purity(training, scratch.sides, start, end, field, low, high)
         if purity > best:
             best, tree.field[node] = purity, field
             tree.bounds[node, 0], tree.bounds[node, 1] = low, high

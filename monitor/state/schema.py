@@ -9,8 +9,9 @@ marks what may be null.
 
 from pathlib import Path
 
+from monitor.detection.detector import Detector
+from monitor.detection.incident import Incident
 from monitor.export.snapshot import Point
-from monitor.pipeline.detector import Detector
 from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
 from monitor.state.checkpoint import Head
@@ -24,6 +25,7 @@ PARTS: dict[str, type] = {
     "pane": Pane,
     "detector": Detector,
     "evaluator": Evaluator,
+    "incident": Incident,
     "history": Point,
 }
 FILE = Path(__file__).with_name("schemas") / f"format_{FORMAT}.txt"

@@ -40,7 +40,9 @@ def _migrate(connection: sqlite3.Connection, stream: str, migration: Migration) 
     execute = connection.execute
     (data,) = execute("SELECT data FROM streams WHERE stream = ?", (stream,)).fetchone()
     rows = execute("SELECT name, data FROM parts WHERE stream = ?", (stream,))
-    head, parts = migration.stream(decode(data), {name: decode(part) for name, part in rows})
+    head, parts = migration.stream(
+        stream, decode(data), {name: decode(part) for name, part in rows}
+    )
     execute("UPDATE streams SET data = ? WHERE stream = ?", (encode(head), stream))
     execute("DELETE FROM parts WHERE stream = ?", (stream,))
     for name, part in parts.items():

@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 import yaml
 
-from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW
+from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW
 from monitor.export.metrics import METRICS
 from tests.deploy.tools import DEPLOY, ROOT, run
 from tests.services.fixtures import need

@@ -1,5 +1,6 @@
 """Hand-built results, so that what is exported can be checked against known figures."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,14 @@ import numpy as np
 from monitor.assessment import Assessment
 from monitor.battery.result import BatteryResult, LearnerResult
 from monitor.config.stream import WindowSettings
-from monitor.drift.findings import DROPPED, Alert, Findings
+from monitor.detection.evidence import Evidence
+from monitor.detection.findings import Alert, Findings
+from monitor.detection.incident import DROPPED, Bound, Incident
 from monitor.export.snapshot import Point, Snapshot, StreamStatus, WindowStatus
 from monitor.quality.figures import Confusion, Estimate, Mislabels, Score, Suspect
+from monitor.records.context import Context
+from monitor.records.features import Features
+from monitor.windows.sample import Sample, Tags
 
 NOW = 1_800_000_000.0
 """2027-01-15 08:00:00 UTC."""
@@ -84,10 +90,37 @@ def not_judged(reason="one_class"):
     return Assessment("edge", "short", reason=reason, end=NOW, counts={"benign": 20_000})
 
 
-def alerting(assessment, name=DROPPED, classes=("dos",), since=NOW - 300):
-    summary = "The mislabel ratio rose from 0.2% to 12%."
-    alert = Alert(name, "critical", since, 120_000, classes, 0.12, summary, (suspect(),))
-    return replace(assessment, findings=replace(assessment.findings, alerts=(alert,)))
+def evidence(suspects):
+    """Of an incident that has just these suspects."""
+
+    def each(name, kind=object):
+        return np.array([getattr(one, name) for one in suspects], dtype=kind)
+
+    size = len(suspects)
+    ones, flags = np.ones(size), np.zeros(size, dtype=bool)
+    tags = Tags(each("given"), ones, flags, each("time", float), each("place"), each("offset", int))
+    shown = np.array([json.dumps(one.fields) for one in suspects], dtype=object)
+    features, context = Features((), np.empty((size, 0), np.float32)), Context.empty(size)
+    sample, doubt = Sample(features, tags, shown, context), each("confidence", float)
+    return Evidence(sample, context, each("suggested"), doubt, ones, ones.astype(int), ones, flags)
+
+
+def incident(name=DROPPED, classes=("dos",), since=NOW - 300, **changes):
+    bounds = Bound(since, None, 120_000, 6), Bound(NOW, None, 140_000, 7)
+    severity, summary = (
+        "critical" if name else "notice",
+        "The mislabel ratio rose from 0.2% to 12%.",
+    )
+    whole = Incident(
+        "edge-1", "edge", "short", None, name, severity, *bounds, summary, 0.12, classes
+    )
+    return replace(whole, **{"evidence": evidence([suspect()]), **changes})
+
+
+def alerting(assessment, name=DROPPED, classes=("dos",), since=NOW - 300, **changes):
+    opened = incident(name, classes, since, **changes)
+    findings = replace(assessment.findings, incidents=(opened,), alerts=(Alert.of(opened, name),))
+    return replace(assessment, findings=findings)
 
 
 def status(assessment, past=60):

@@ -8,7 +8,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.assessment import REASONS, Assessment
 from monitor.config.stream import WindowSettings
-from monitor.drift.findings import ALERTS, DROPPED, Findings
+from monitor.detection.findings import Findings
+from monitor.detection.incident import ALERTS, DROPPED
 from monitor.export.metrics import METRICS, PREFIX, render_metrics
 from monitor.export.snapshot import WindowStatus
 from tests.deploy.tools import ROOT, run

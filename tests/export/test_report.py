@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from monitor.assessment import REASONS, Assessment
-from monitor.drift.findings import Findings
+from monitor.detection.findings import Findings
 from monitor.export.page import render_page
 from monitor.export.report import render_fragment, render_report
 from monitor.export.snapshot import Point, WindowStatus

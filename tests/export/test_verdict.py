@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.assessment import REASONS
-from monitor.drift.findings import ALERTS, CONTRADICTED, DROPPED, LOW, Findings
+from monitor.detection.findings import Findings
+from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW
 from monitor.export.verdict import smallest_level, verdict
 from monitor.records.leaks import LEAK
 from tests.export.examples import LEVELS, NOW, alerting, battery, estimate, judged, not_judged

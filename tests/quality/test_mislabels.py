@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from monitor.quality.mislabels import find_mislabels
-from tests.drift.traffic import pane_of
+from tests.detection.traffic import pane_of
 
 
 def blobs(random, shares, records=3000, apart=8):

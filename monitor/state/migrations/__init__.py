@@ -14,8 +14,8 @@ from monitor.state.migrations import format_1
 class Migration(NamedTuple):
     statements: tuple[str, ...]
     """The SQL that changes the tables."""
-    stream: Callable[[Tree, Mapping[str, Tree]], tuple[Tree, dict[str, Tree]]]
-    """From one stream's head and its parts by name, to the same in the next format."""
+    stream: Callable[[str, Tree, Mapping[str, Tree]], tuple[Tree, dict[str, Tree]]]
+    """From one stream's name, head and parts by name, to its head and parts in the next format."""
 
 
 MIGRATIONS = {1: Migration(format_1.STATEMENTS, format_1.stream)}

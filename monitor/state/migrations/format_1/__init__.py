@@ -13,7 +13,7 @@ STATEMENTS = (
 )
 
 
-def stream(head: Tree, parts: Mapping[str, Tree]) -> tuple[Tree, dict[str, Tree]]:
+def stream(name: str, head: Tree, parts: Mapping[str, Tree]) -> tuple[Tree, dict[str, Tree]]:
     """A track's judge becomes two parts. The panes that it had not seen wait for the detector."""
     arrived = {(group, window): at for group, window, at in head["progress"]["arrived"]}
     new_parts: dict[str, Tree] = {}
@@ -26,14 +26,15 @@ def stream(head: Tree, parts: Mapping[str, Tree]) -> tuple[Tree, dict[str, Tree]
             judge = parts[old["judge"]]
             next_pane = judge["next_pane"]
             track |= {"detector": f"detector {era}", "evaluator": f"evaluator {era}"}
-            new_parts[track["detector"]] = detector.detector(judge["watch"])
+            subject = {"stream": name, "window": old["window"], "group": old["group"]}
+            new_parts[track["detector"]] = detector.detector(judge["watch"], subject, next_pane)
             new_parts[track["evaluator"]] = {
                 "learners": samples.learners(judge["carried"]),
                 "next_pane": next_pane,
             }
-        new_parts |= {name: samples.pane(parts[name]) for name in old["panes"]}
+        new_parts |= {part: samples.pane(parts[part]) for part in old["panes"]}
         waiting += [
-            [list(key), name] for name in old["panes"] if parts[name]["number"] >= next_pane
+            [list(key), part] for part in old["panes"] if parts[part]["number"] >= next_pane
         ]
         tracks.append([list(key), track])
     new_head = {

@@ -11,10 +11,10 @@ def pane(old: Tree) -> Tree:
 
 
 def sample(old: Tree) -> Tree:
-    return old | {"tags": tags(old["tags"]), "context": _no_context(len(old["shown"]))}
+    return old | {"tags": tags(old["tags"]), "context": no_context(len(old["shown"]))}
 
 
-def _no_context(records: int) -> Tree:
+def no_context(records: int) -> Tree:
     """Format 1 kept none."""
     return {
         "names": [],
@@ -37,4 +37,4 @@ def tags(old: Tree) -> Tree:
 
 def learners(old: Tree) -> Tree:
     """The panes that the River learners are trained from."""
-    return {"panes": [one | {"context": _no_context(len(one["labels"]))} for one in old["lessons"]]}
+    return {"panes": [one | {"context": no_context(len(one["labels"]))} for one in old["lessons"]]}

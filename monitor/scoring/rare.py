@@ -1,48 +1,41 @@
-"""Draw boxes around the rare remembered classes, so that their lookalikes are sampled."""
+"""Describe the rare classes by ranges of values, so that records like them are sampled on top.
 
-from collections.abc import Collection, Iterator
+A class of one record in ten thousand that loses its label would otherwise vanish from the sample.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Floats32
-from monitor.drift.memory import Memory
 from monitor.records.features import Feature, Features
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Scorer
 from monitor.windows.screen import Bound, Screen
 
-RARE = 0.01
-"""A class with a smaller share of the traffic is screened for."""
-MAX_BOXES = 8
-BOXES_PER_CLASS = 3
-MAX_BOUNDS = 8
-LEAST_MEMBERS = 8
-LEAK = 0.002
-"""The largest share of the common classes' remembered records that a box may hold."""
+_TAIL = 1 - parameters.CONFIDENT
 
 
-def draw_screen(memory: Memory, left_out: Collection[str]) -> Screen:
-    """Every rare class gets a first box before any gets a second, the commonest first."""
-    rows = memory.rows
-    columns = [column for column in rows.features.columns if column.name not in left_out]
-    features = rows.features.aligned(columns)
-    rare = [name for name, share in memory.mix.items() if share < RARE]
-    common = np.array([label not in rare for label in rows.labels], dtype=bool)
-    if not (rare and columns and common.any()):
+def rare_class_filter(scorer: Scorer, counts: Mapping[str, float]) -> Screen:
+    """`counts` has each class's records in the stream. Every rare class gets a first box of ranges
+    before any gets a second, the commonest first."""
+    labels, copies = scorer.reference.labels, scorer.reference.copies
+    least = parameters.RARE_SHARE * sum(counts.values())
+    rare = [name for name in scorer.classes if counts.get(name, 0) < least]
+    rare.sort(key=lambda name: -counts.get(name, 0))
+    others = scorer.features.values[~np.isin(labels, rare)]
+    if not len(others):
         return Screen()
-    others = features.values[common]
-    covers = []
-    for name in rare[:MAX_BOXES]:
-        members = np.flatnonzero(rows.labels == name)
-        covers.append(_cover(features.take(members), rows.copies[members], others))
-    boxes: list[tuple[Bound, ...]] = []
-    for cover in covers * BOXES_PER_CLASS:
-        if len(boxes) < MAX_BOXES and (box := next(cover, None)):
-            boxes.append(box)
-    return Screen(tuple(boxes))
+    members = (np.flatnonzero(labels == name) for name in rare[: parameters.FILTER_RANGES])
+    covers = [_cover(scorer.features.take(rows), copies[rows], others) for rows in members]
+    boxes = filter(None, chain.from_iterable(zip_longest(*covers)))
+    return Screen(tuple(islice(boxes, parameters.FILTER_RANGES)))
 
 
 def _cover(members: Features, copies: Floats, others: Floats32) -> Iterator[tuple[Bound, ...]]:
     """Boxes, each around members that the earlier ones left out."""
-    while copies.sum() >= LEAST_MEMBERS:
+    while copies.sum() > parameters.NEIGHBOURS:
         box, inside = _box(members, copies, others)
         if not box:
             return
@@ -53,8 +46,8 @@ def _cover(members: Features, copies: Floats, others: Floats32) -> Iterator[tupl
 def _box(members: Features, copies: Floats, others: Floats32) -> tuple[tuple[Bound, ...], Bools]:
     """Add the bound that most raises the members' share, until the other classes are shut out.
 
-    A remembered sample cannot show a leak of one in ten thousand, which would crowd out the
-    members. So further bounds are added for as long as they cost next to no members.
+    A reference cannot show a leak of one in ten thousand, which would crowd out the members. So
+    further bounds are added for as long as they cost few members.
     """
     candidates = [
         bound
@@ -70,22 +63,23 @@ def _box(members: Features, copies: Floats, others: Floats32) -> tuple[tuple[Bou
         for values in (members.values, others)
     )
     box: list[Bound] = []
-    unused = np.ones(len(candidates), dtype=bool)
-    while len(box) < MAX_BOUNDS:
+    unused, tight = np.ones(len(candidates), dtype=bool), False
+    while len(box) < parameters.FILTER_RANGES:
         kept = (holds & inside) @ copies / copies[inside].sum()
         leaks = admits[:, leaking].mean(axis=1) if leaking.any() else admits.mean(axis=1)
-        affordable = kept >= (0.25 if leaking.mean() > LEAK else 0.95)
+        affordable = kept >= (1 - _TAIL / 2 if tight else 1 - parameters.MOST)
         gains = np.where(unused & affordable, kept * (1 - leaks) * (kept > leaks), 0)
         if gains[best := gains.argmax()] <= 0:
             break
         box.append(candidates[best])
         inside, leaking = inside & holds[best], leaking & admits[best]
         unused &= [bound.feature != box[-1].feature for bound in candidates]
-    return tuple(box) if leaking.mean() <= LEAK else (), inside
+        tight = leaking.mean() <= parameters.RARE_SHARE * (1 - parameters.MOST)
+    return tuple(box) if tight else (), inside
 
 
 def _bounds(feature: Feature, values: Floats32) -> list[Bound]:
-    """The commonest value, and for a number also ranges around nearly all and around each half."""
+    """The commonest value, and for a number also the ranges of all, nearly all and each half."""
     known = np.sort(values[~np.isnan(values)])
     if not len(known):
         return []
@@ -93,7 +87,7 @@ def _bounds(feature: Feature, values: Floats32) -> list[Bound]:
     commonest = float(found.values[found.counts.argmax()])
     bounds = [Bound(feature, commonest, commonest)]
     if not feature.categorical:
-        for low, high in ((0, 1), (0.02, 0.98), (0.1, 0.9), (0.02, 0.45), (0.55, 0.98)):
-            ends = (float(known[round(share * (len(known) - 1))]) for share in (low, high))
+        for shares in ((0, 1), (_TAIL, 1 - _TAIL), (0, 1 / 2), (1 / 2, 1)):
+            ends = (float(known[round(share * (len(known) - 1))]) for share in shares)
             bounds.append(Bound(feature, *ends))
     return bounds

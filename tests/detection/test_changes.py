@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-
-from monitor.drift.findings import CONTRADICTED
 from tests.drift.traffic import SWAP, USUAL, Run, flipped, healthy, renamed
+
+from monitor.detection.incident import CONTRADICTED
 
 
 @pytest.mark.parametrize(
@@ -68,8 +68,8 @@ def test_a_swap_that_comes_with_a_change_of_unit_fires():
 def test_an_accepted_labelling_is_the_new_norm():
     run = healthy()
     run.steps(2, SWAP)
-    run.watch.accept(None, None)
-    assert not run.watch.findings.alerts
+    run.detector.accept(None, None)
+    assert not run.detector.findings.alerts
     assert not any(run.steps(4, SWAP))
     assert run.steps(2)[-1] == {CONTRADICTED}
 
@@ -77,20 +77,20 @@ def test_an_accepted_labelling_is_the_new_norm():
 def test_accepting_one_change_of_class_leaves_the_other_firing():
     run = healthy()
     run.steps(2, SWAP)
-    run.watch.accept("scan", "benign")
-    assert set(run.watch.findings.alerts[0].classes) == {"scan", "ddos"}
-    run.watch.accept("scan", "ddos")
+    run.detector.accept("scan", "benign")
+    assert set(run.detector.findings.alerts[0].classes) == {"scan", "ddos"}
+    run.detector.accept("scan", "ddos")
     assert run.steps(2, SWAP)[-1] == {CONTRADICTED}
     assert run.last.alerts[0].classes[0] == "ddos"
-    run.watch.accept("ddos", "scan")
-    assert not run.watch.findings.alerts
+    run.detector.accept("ddos", "scan")
+    assert not run.detector.findings.alerts
     assert not any(run.steps(6, SWAP))
     assert run.steps(2)[-1] == {CONTRADICTED}
 
 
 def test_a_change_can_be_accepted_before_it_comes():
     run = healthy()
-    run.watch.accept("ddos", "flood")
+    run.detector.accept("ddos", "flood")
     assert not any(run.steps(4, renamed(ddos="flood")))
     assert run.steps(2, renamed(ddos="flood", scan="flood"))[-1] == {CONTRADICTED}
 

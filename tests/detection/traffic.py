@@ -6,7 +6,7 @@ import functools
 import numpy as np
 import pandas as pd
 
-from benchmarks.streams import Replay
+from benchmarks.replay import Replay
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.windows.pane import Pane
@@ -77,15 +77,15 @@ class Run:
         self.last = None
 
     @property
-    def watch(self):
-        return self.replay.evaluator.detector.watch
+    def detector(self):
+        return self.replay.detector
 
     def steps(self, number, change=None, **traffic):
         """The names of the alerts after each step."""
         names = []
         for _ in range(number):
             frame = flows(self.random, **traffic)
-            self.last = self.replay.step(change(frame) if change else frame).findings
+            self.last = self.replay.step(change(frame) if change else frame)
             names.append({alert.name for alert in self.last.alerts})
         return names
 

@@ -1,0 +1,20 @@
+"""Each of the detector's rules, and how to switch it off."""
+
+from contextlib import AbstractContextManager, nullcontext
+from unittest.mock import patch
+
+import numpy as np
+
+RULES = {
+    "edge": ("detection.novelty.is_edge", lambda alike, _: np.zeros(len(alike), dtype=bool)),
+    "unfamiliar body": ("detection.novelty.is_mostly_unfamiliar", lambda _: False),
+    "two-sample": ("detection.novelty.is_distinguishable", lambda *_: False),
+    "support": ("detection.units.is_supported", lambda scored: scored.disputed),
+    "count once": ("detection.units.is_few", lambda *_: False),
+    "overlap": ("detection.units.expected_overlap", lambda *_: 0),
+    "unclear entities": ("detection.units.unclear_entities", lambda *_: 0),
+}
+
+
+def without(rule: str | None) -> AbstractContextManager[object]:
+    return patch(f"monitor.{RULES[rule][0]}", RULES[rule][1]) if rule else nullcontext()

@@ -1,0 +1,174 @@
+"""Follow one fault in the labels from the alarm that found it to its end."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+
+from monitor.arrays import Bools
+from monitor.detection import scope
+from monitor.detection.bounds import bound_at, change_point, last_faulty, widened
+from monitor.detection.causes import Contrast, few_hosts
+from monitor.detection.evidence import Evidence
+from monitor.detection.incident import Bound, ClassChange, Ending, Incident
+from monitor.detection.summary import change_summary
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Change, Scorer
+from monitor.stored import Stored
+
+
+class Setting(NamedTuple):
+    """What it takes to follow a fault through one pane."""
+
+    scorer: Scorer
+    min_rise: float
+    threshold: float
+    random: np.random.Generator
+
+
+@dataclass
+class Fault:
+    """An open incident about changes of class, with the test for its end."""
+
+    incident: Annotated[Incident, Stored("incident")]
+    usual: Annotated[float, Stored("usual")]
+    """The share of its traffic that is disputed without a fault."""
+    rate: Annotated[float, Stored("rate")] = 1 / 2
+    """The same with it, or less."""
+    level: Annotated[float, Stored("level")] = 0
+    """The evidence that it has gone on since its last record. It is never above 0."""
+    healthy_panes: Annotated[int, Stored("healthy_panes")] = 0
+    silent_panes: Annotated[int, Stored("silent_panes")] = 0
+    """Panes since its last record that had its traffic, and panes in a row that had none."""
+    explained: Annotated[float, Stored("explained")] = 0
+    """How many records it had when its causes were last looked for."""
+
+    @classmethod
+    def found_in(cls, evidence: Evidence, usual: float, setting: Setting) -> Self:
+        """From an alarm's records, which begin some time before the fault does. It has no name."""
+        rows = np.flatnonzero(evidence.expecting(evidence.changes))
+        hits, weights = evidence.disputed[rows], evidence.weights[rows]
+        first = change_point(hits, weights, usual)
+        last = len(rows) - 1 - change_point(hits[first:][::-1], weights[first:][::-1], usual)
+        evidence = evidence.take(np.arange(rows[first], rows[last] + 1))
+        since = _bound(evidence, 0)
+        fault = cls(Incident("", "", "", None, None, "notice", since, since), usual)
+        fault._add(evidence, setting)
+        return fault
+
+    @property
+    def is_noise(self) -> bool:
+        return scope.is_noise(self.incident)
+
+    def name_hosts(self) -> bool:
+        """Make its entities its cause, whatever else its records share. False if they are many."""
+        hosts = few_hosts(self.incident.evidence)
+        others = [cause for cause in self.incident.causes if cause.kind == "feature"]
+        incident = replace(self.incident, causes=(*hosts, *others))
+        self.incident = replace(incident, summary=change_summary(incident))
+        return bool(hosts)
+
+    def strike(self, change: Change) -> None:
+        """Leave one of its changes out."""
+        evidence = self.incident.evidence
+        self._describe(evidence.where(~evidence.showing([change])))
+        self.incident = replace(self.incident, summary=change_summary(self.incident))
+
+    def join(self, other: Self, setting: Setting) -> None:
+        """Take in another alarm about the same fault."""
+        own, theirs = self.incident.evidence, other.incident.evidence
+        # Where the two cover the same time, both have a sample of the same undisputed records.
+        apart = (theirs.ordinals < self.incident.since.ordinal) | (
+            theirs.ordinals > self.incident.until.ordinal
+        )
+        apart |= theirs.disputed & ~np.isin(theirs.sample.tags.keys, own.sample.tags.keys)
+        apart |= ~theirs.disputed & ~theirs.expecting([(name, name) for name in own.classes])
+        if not other.incident.pairs <= self.incident.pairs:
+            self.explained = 0
+        if apart.any():
+            self._add(theirs.where(apart), setting)
+        self.level = self.healthy_panes = self.silent_panes = 0
+
+    def follow(self, records: Evidence, setting: Setting) -> Ending | None:
+        """Take a pane's judged records that no other incident claims. Say if the fault is over."""
+        faulty = records.disputed if self.is_noise else scope.claimed(self.incident, records)
+        hits = records.strays if self.is_noise else faulty
+        rows = np.flatnonzero(hits | (scope.in_traffic(self.incident, records) & ~records.disputed))
+        if not len(rows):
+            return self.pass_silently()
+        weights = records.weights[rows] / records.weights[rows].mean()
+        last, self.level = last_faulty(
+            hits[rows], weights, self.usual, self.rate, self.level, setting.threshold
+        )
+        self.silent_panes = 0
+        self.healthy_panes = self.healthy_panes + 1 if last is None else 0
+        if last is not None:
+            during: Bools = np.arange(len(records)) <= rows[last]
+            self._add(records.where(during & (faulty | ~records.disputed)), setting)
+        # One pane may be a burst of other traffic.
+        return "recovered" if self.healthy_panes > 1 and self.level <= -setting.threshold else None
+
+    def pass_silently(self) -> Ending | None:
+        self.silent_panes += 1
+        return "unconfirmed" if self.silent_panes >= parameters.QUIET_PANES else None
+
+    def _add(self, records: Evidence, setting: Setting) -> None:
+        incident, faulty = self.incident, np.flatnonzero(records.disputed)
+        evidence = Evidence.concat([incident.evidence, records])
+        evidence = evidence.take(np.argsort(evidence.ordinals, kind="stable"))
+        since, until = incident.since, incident.until
+        if len(faulty):
+            since = min(since, _bound(records, faulty[0]), key=lambda one: one.ordinal)
+            until = max(until, _bound(records, faulty[-1]), key=lambda one: one.ordinal)
+        offsets = widened(incident.offsets, records.sample.tags.take(faulty))
+        self.incident = replace(incident, since=since, until=until, offsets=offsets)
+        self._describe(evidence := evidence.bounded(setting.random))
+        if (total := float(evidence.weights[evidence.disputed].sum())) >= 2 * self.explained:
+            self.explained = total
+            self._explain(setting)
+        self.incident = replace(self.incident, summary=change_summary(self.incident))
+
+    def _describe(self, evidence: Evidence) -> None:
+        rows = evidence.changes
+        pairs = sorted(rows, key=lambda pair: -evidence.weights[rows[pair]].sum())
+        entities = len(np.unique(evidence.sample.context.entities[evidence.disputed]))
+        self.incident = replace(
+            self.incident,
+            evidence=evidence,
+            changes=tuple(
+                ClassChange(*pair, evidence.share(rows[pair], pair[0])) for pair in pairs
+            ),
+            classes=tuple(dict.fromkeys(name for pair in pairs for name in pair)),
+            size=float(np.average(evidence.disputed, weights=evidence.weights)),
+            entities=max(self.incident.entities, entities),
+        )
+
+    def _explain(self, setting: Setting) -> None:
+        """Done again whenever the records have doubled, so that a cause does not flicker."""
+        incident, scorer = self.incident, setting.scorer
+        evidence, context = incident.evidence, incident.evidence.sample.context
+        scattered = scope.consistency(evidence) < parameters.MOST
+        named = context.column(context.entity)
+        known = np.array([name in scorer.entities for name in evidence.expected], dtype=bool)
+        alone = evidence.strays | ~known
+        alone[known] |= scorer.counts_alone(evidence.expected[known], named[known])
+        if scattered:  # the undisputed records are as many decisions as the disputed ones
+            alone |= 2 * np.sum(evidence.strays) > np.sum(evidence.disputed)
+        units = np.where(alone, -1 - np.arange(len(evidence)), context.entities)
+        past = scorer.reference.where(scorer.reference.panes < incident.since.pane)
+        causes = Contrast(evidence, units, past, setting.threshold, scattered).causes()
+        self.incident = replace(incident, scattered=scattered, causes=causes)
+        if incident.id and not incident.alert and not self.name_hosts():
+            self.incident = replace(self.incident, causes=incident.causes)
+        self.rate = 1 / 2
+        if scattered:
+            hits = evidence.strays if self.is_noise else evidence.disputed
+            traffic = scope.in_traffic(self.incident, evidence) | hits
+            self.rate = min(
+                self.rate, float(np.average(hits[traffic], weights=evidence.weights[traffic]))
+            )
+        self.rate = max(self.rate, self.usual + (1 - self.usual) * setting.min_rise)
+
+
+def _bound(evidence: Evidence, row: int) -> Bound:
+    return bound_at(evidence.sample.tags, row, evidence.ordinals[row], evidence.panes[row])

@@ -1,0 +1,209 @@
+"""Hold each pane against the reference, and learn from the records that no incident claims."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from monitor.arrays import Bools
+from monitor.detection import peers, scope
+from monitor.detection.acceptance import Acceptance
+from monitor.detection.changes import ChangeWatch
+from monitor.detection.evidence import Evidence
+from monitor.detection.faults import Fault, Setting
+from monitor.detection.fields import FieldWatch
+from monitor.detection.findings import Findings, Tally
+from monitor.detection.incident import Bound, Incident
+from monitor.detection.incidents import OpenIncidents, is_tied_to_labeller
+from monitor.detection.scored import ScoredPane, sampled_flows
+from monitor.detection.sequential import Alarm
+from monitor.quality.figures import Suspect
+from monitor.records.features import Feature
+from monitor.scoring import parameters
+from monitor.scoring.learning import LearnedReference
+from monitor.scoring.reference import Reference
+from monitor.scoring.scorer import Change, Scorer
+from monitor.stored import Stored
+from monitor.windows.pane import Pane
+
+NewIncident = Callable[[Bound], Incident]
+
+
+class HistoryCheck:
+    reference: Annotated[LearnedReference, Stored("reference")]
+    open: Annotated[OpenIncidents, Stored("open")]
+    acceptances: Annotated[list[Acceptance], Stored("acceptances")]
+    _fields: Annotated[FieldWatch, Stored("fields")]
+    _changes: Annotated[ChangeWatch, Stored("changes")]
+    _tally: Annotated[Tally, Stored("tally")]
+    _columns: Annotated[tuple[Feature, ...], Stored("columns")]
+    """Those of the newest pane that can be compared with the reference."""
+    _pane: Annotated[int, Stored("pane")]
+
+    def __init__(self, min_rise: float, threshold: float, seed: int) -> None:
+        self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
+        self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
+        self._fields, self._changes = FieldWatch(threshold), ChangeWatch(min_rise, threshold)
+        self._tally, self._columns, self._pane = Tally(), (), 0
+        self._suspects: tuple[Suspect, ...] = ()
+
+    @property
+    def scorer(self) -> Scorer | None:
+        return self.reference.scorer(self._columns)
+
+    @property
+    def findings(self) -> Findings:
+        """Without the incidents and their alerts."""
+        findings = self._tally.findings()
+        return replace(findings, suspects=self._suspects, changed_fields=self._fields.changed)
+
+    def weigh(self, pane: Pane, new_incident: NewIncident, *, may_alert: bool) -> list[Incident]:
+        """Return the incidents that end."""
+        random, self._pane = np.random.default_rng([self._seed, pane.number]), pane.number
+        sample, weights = sampled_flows(pane)
+        if not (len(sample) and sample.features.columns):
+            return list(self.open.follow(Evidence.empty(), None))
+        factors, since = self._fields.add(sample, pane.ignored, pane.number)
+        if factors:
+            self.reference.rescale(factors, since)
+        left_out = self._fields.incomparable
+        self._columns = tuple(one for one in sample.features.columns if one.name not in left_out)
+        keys = random.random(len(sample))
+        if not (scorer := self.scorer):
+            self.reference.learn(Reference.of(sample, keys, pane.number))
+            return list(self.open.follow(Evidence.empty(), None))
+
+        scored = self._apply_acceptances(
+            ScoredPane.of(pane, sample, weights, scorer, random), random
+        )
+        claimed = self.open.claimed(scored.records) & scored.disputed
+        records = self._changes.add(scored, claimed, random, learn=not self.open.alerting)
+        judged = records.where(scored.novelty.judged)
+        self._tally = self._tally.followed_by(judged, weights.sum(), len(sample))
+        self._suspects = judged.suspects(parameters.MAX_SUSPECTS // 10)
+
+        setting = Setting(scorer, self._min_rise, self._threshold, random)
+        ended = list(self.open.follow(judged, setting))
+        self._open_incidents(setting, new_incident, may_alert)
+        ended += self._believe_hosts(scorer)
+        held = self.open.held_back(scored) | (self._changes.rising(records) & scored.disputed)
+        learned = Reference.of(sample, keys, pane.number, expected=records.expected)
+        self.reference.learn(learned.where(~held))
+        if self._changes.calm and not self.open.faults:
+            self.reference.forget(peers.no_longer_needed)
+        return ended
+
+    def _open_incidents(self, setting: Setting, new_incident: NewIncident, may_alert: bool) -> None:
+        def examined(found: Iterator[tuple[Alarm, Evidence]]) -> list[tuple[Alarm, Fault]]:
+            return [(alarm, self._examine(evidence, setting)) for alarm, evidence in found]
+
+        known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
+        alarms, hosts = self._changes.alarms(), self._changes.changed_hosts(setting.scorer)
+        if not may_alert:
+            list(alarms)
+            return
+        self.open.take_alarms(examined(alarms), setting, new_incident)
+        for alarm, fault in examined(hosts):
+            if is_tied_to_labeller(fault):
+                self.open.take_alarms([(alarm, fault)], setting, new_incident)
+                self._changes.reset(alarm.changes)
+            elif fault.name_hosts():
+                self.open.take_notice(fault, setting, new_incident)
+        for incident in (fault.incident for fault in self.open.faults):
+            if incident.pairs != known.get(incident.id):
+                self.reference.retract(incident.pairs, incident.since.pane)
+
+    def _examine(self, evidence: Evidence, setting: Setting) -> Fault:
+        usual = (
+            sum(
+                self._changes.strays.usual(change) * len(evidence.classes[change[0]])
+                for change in evidence.changes
+            )
+            / evidence.expecting(evidence.changes).sum()
+        )
+        usual = min(usual, 1 / 2) + (1 - parameters.CONFIDENT) * self._min_rise
+        return Fault.found_in(evidence, float(usual), setting)
+
+    def _believe_hosts(self, scorer: Scorer) -> Iterator[Incident]:
+        """A host's new class replaces its old one in the end, unless that is pinned."""
+        for fault in self.open.outlived(self._pane):
+            hosts = scope.bounding_causes(fault.incident.causes)
+            old = [old for old, _ in fault.incident.pairs]
+
+            def theirs(rows: Reference) -> Bools:
+                return scope.carrying(hosts, rows.context) & np.isin(rows.labels, old)  # noqa: B023
+
+            if not (theirs(scorer.reference) & scorer.reference.pinned).any():
+                self.reference.forget(theirs)
+                yield self.open.end(fault, "accepted")
+
+    def _apply_acceptances(self, scored: ScoredPane, random: np.random.Generator) -> ScoredPane:
+        """Covered records are no disputes, and take the place of the reference's around them."""
+        replaced = {}
+        for at, acceptance in enumerate(self.acceptances):
+            if scored.records.changes.keys().isdisjoint(acceptance.changes):
+                continue
+            acceptance = acceptance.narrowed(scored.records.where(scored.novelty.judged), random)
+            self.acceptances[at] = acceptance
+            covered = acceptance.covers(scored.records)
+            if (known := covered & scored.novelty.judged).any():
+                rows = scored.scorer.around(scored.scores.points[known])
+                old = np.isin(scored.scorer.reference.labels[rows], scored.records.expected[known])
+                replaced[acceptance.id] = rows[old]
+            scored = scored.excusing(covered)
+        self.reference.supersede(replaced)
+        return scored
+
+    def forget_panes(self, first: int, end: int) -> None:
+        """Forget what was learned from these panes, whose labels turned out to be worthless."""
+        self.reference.forget(lambda rows: (rows.panes >= first) & (rows.panes < end))
+
+    def accept_incident(self, incident: Incident) -> Incident:
+        """Return it as it stands."""
+        fault = next((one for one in self.open.faults if one.incident.id == incident.id), None)
+        incident = self.open.end(fault, "accepted") if fault else incident
+        if scope.is_noise(incident):
+            self._changes.tolerate(incident.evidence)
+        else:
+            self.acceptances.append(Acceptance.of(incident.id, incident, incident.pairs))
+        self._changes.reset(incident.pairs)
+        return incident
+
+    def accept_change(self, change: Change, name: str) -> list[Incident]:
+        """Accept it for the traffic of the incidents that show it, or else when it first comes.
+        Return the incidents that have no other change, and so end."""
+        faults = [
+            one for one in self.open.faults if change in one.incident.pairs and not one.is_noise
+        ]
+        if not faults:
+            self.acceptances.append(Acceptance(name, (change,), self._pane + 1))
+        ended = []
+        for fault in faults:
+            if fault.incident.pairs == {change}:
+                ended.append(replace(self.accept_incident(fault.incident), ended="accepted"))
+            else:
+                self.acceptances.append(Acceptance.of(name, fault.incident, frozenset([change])))
+                fault.strike(change)
+        return ended
+
+    def revoke(self, name: str) -> bool:
+        """Undo the acceptances of this id, with what was learned under them. False if none."""
+        revoked = [one for one in self.acceptances if one.id == name]
+        self.acceptances = [one for one in self.acceptances if one.id != name]
+        self.reference.reinstate(name)
+        for acceptance in revoked:
+            self.reference.forget(acceptance.taught)
+        return bool(revoked)
+
+    def start_afresh(self) -> list[Incident]:
+        """Forget all that was learned, and return the incidents that this ends. What they showed
+        stays accepted where it contradicts pinned records."""
+        ended = [replace(one.incident, ended="accepted") for one in self.open.faults]
+        if self.reference.rows.pinned.any():
+            for incident in ended:
+                self.accept_incident(incident)
+        self.reference.forget(lambda rows: ~rows.pinned)
+        self.open, self._changes = OpenIncidents(), ChangeWatch(self._min_rise, self._threshold)
+        self._tally, self._suspects = Tally(), ()
+        return ended

@@ -1,0 +1,140 @@
+"""The state machine for changes of class: alarms open incidents, and evidence ends them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+
+from monitor.arrays import Bools
+from monitor.detection import scope
+from monitor.detection.evidence import Evidence
+from monitor.detection.faults import Fault, Setting
+from monitor.detection.incident import CONTRADICTED, DROPPED, Bound, Ending, Incident
+from monitor.detection.scored import ScoredPane
+from monitor.detection.sequential import Alarm
+from monitor.scoring import parameters
+from monitor.stored import Stored
+
+
+class OpenIncidents:
+    """Each fault is one incident, however many tests it sets off."""
+
+    faults: Annotated[list[Fault], Stored("faults")]
+    """Oldest first."""
+
+    def __init__(self) -> None:
+        self.faults = []
+
+    @property
+    def alerting(self) -> list[Fault]:
+        return [fault for fault in self.faults if fault.incident.alert]
+
+    def claimed(self, records: Evidence) -> Bools:
+        """The disputes that an alert explains, so that no test need look at them. Noise explains
+        none for certain: another fault may begin among it."""
+        claimed = np.zeros(len(records), dtype=bool)
+        for fault in self.alerting:
+            if not fault.is_noise:
+                claimed |= scope.claimed(fault.incident, records)
+        return claimed
+
+    def held_back(self, scored: ScoredPane) -> Bools:
+        """The records that may be an incident's, judged or not. All others are learned."""
+        records, held = scored.records, np.zeros(len(scored.records), dtype=bool)
+        for fault in self.faults:
+            if fault.is_noise:
+                held |= records.disputed & scored.scores.familiar
+            else:
+                held |= scope.claimed(fault.incident, records)
+        return held
+
+    def follow(self, judged: Evidence, setting: Setting | None) -> Iterator[Incident]:
+        """Yield the incidents that a pane ends. A record counts for the first that claims it, and
+        noise comes last."""
+        for fault in sorted(self.faults, key=lambda one: (not one.incident.alert, one.is_noise)):
+            ending = fault.follow(judged, setting) if setting else fault.pass_silently()
+            if not fault.is_noise:
+                judged = judged.where(~scope.claimed(fault.incident, judged))
+            if ending:
+                yield self.end(fault, ending)
+
+    def end(self, fault: Fault, ending: Ending) -> Incident:
+        self.faults = [other for other in self.faults if other is not fault]
+        return replace(fault.incident, ended=ending)
+
+    def take_alarms(
+        self,
+        found: Iterable[tuple[Alarm, Fault]],
+        setting: Setting,
+        new_incident: Callable[[Bound], Incident],
+    ) -> None:
+        """Each alarm opens an alert, unless it is about a fault that has one."""
+        opened = []
+        for alarm, fault in found:
+            if same := next((one for one in self.faults if is_same(one, fault, alarm)), None):
+                same.join(fault, setting)
+                opened += [] if same.incident.alert else [same]
+            else:
+                self._add(fault, new_incident)
+                opened.append(fault)
+        for fault in opened:
+            alert = DROPPED if fault.is_noise else CONTRADICTED
+            fault.incident = replace(fault.incident, alert=alert, severity="critical")
+
+    def take_notice(
+        self, fault: Fault, setting: Setting, new_incident: Callable[[Bound], Incident]
+    ) -> None:
+        """A few hosts that change class are named, and page nobody."""
+        pairs = fault.incident.pairs
+        if same := next((one for one in self.faults if pairs <= one.incident.pairs), None):
+            if not same.incident.alert:
+                same.explained = 0
+                same.join(fault, setting)
+        else:
+            self._add(fault, new_incident)
+
+    def _add(self, fault: Fault, new_incident: Callable[[Bound], Incident]) -> None:
+        named = new_incident(fault.incident.since)
+        fault.incident = replace(
+            fault.incident, id=named.id, stream=named.stream, window=named.window, group=named.group
+        )
+        self.faults.append(fault)
+
+    def outlived(self, pane: int) -> list[Fault]:
+        """The notices whose hosts have kept their new class for long enough to be believed."""
+        return [
+            fault
+            for fault in self.faults
+            if not fault.incident.alert
+            and fault.incident.until.pane == pane
+            and pane - fault.incident.since.pane >= parameters.QUIET_PANES
+        ]
+
+
+def is_same(known: Fault, found: Fault, alarm: Alarm) -> bool:
+    """Whether an alarm is about an open incident: it has the same cause, or it may have begun at
+    the same time and has no other cause."""
+    ours, theirs = _marks(known), _marks(found)
+    if ours and theirs:
+        return bool(ours & theirs)
+    if known.is_noise and found.is_noise and known.incident.alert:
+        return True
+    if not known.incident.alert and not known.incident.pairs & found.incident.pairs:
+        return False
+    began, found_at = known.incident.since.pane, found.incident.since.pane
+    return min(alarm.healthy, found_at - 1) <= began <= found_at + 1
+
+
+def _marks(fault: Fault) -> set[tuple[str, str]]:
+    """The context values that its records have, and others lack."""
+    return {
+        (cause.field, cause.value)
+        for cause in fault.incident.causes
+        if cause.kind == "new" or (cause.kind == "context" and fault.incident.scattered)
+    }
+
+
+def is_tied_to_labeller(fault: Fault) -> bool:
+    """Whether a rule or a version came or went with it. Then even one host is worth an alert."""
+    return any(cause.kind in ("new", "lost") for cause in fault.incident.causes)

@@ -1,0 +1,98 @@
+"""Tell wrong labels from rightly labelled new traffic that lies near another class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats32, Ints, Texts
+from monitor.battery.kernels import neighbours
+from monitor.detection.evidence import rows_by_change
+from monitor.records.features import Features
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Change, RecordScores, Scorer
+from monitor.scoring.trees import Forest
+from monitor.windows.sample import Sample
+
+
+@dataclass(frozen=True)
+class Novelty:
+    judged: Bools
+    """The reference says which label the record should have."""
+    clustered: Bools
+    """Disputed, among records that are expected to have the same class and have the same label."""
+    new_traffic: frozenset[Change]
+    """The apparent changes of class that are nothing but new traffic."""
+
+
+def filter_novelty(
+    sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
+) -> Novelty:
+    """A stray is always judged. A cluster of disputes is new traffic if it is only the edge of a
+    larger body of records with that label, or if a forest can tell it from the reference."""
+    known = scores.clear & scores.familiar
+    judged, clustered, new_traffic = known.copy(), np.zeros(len(sample), dtype=bool), set()
+    for change, body in rows_by_change(scores.expected, sample.labels).items():
+        if not len(rows := body[known[body]]):
+            continue
+        peers = np.flatnonzero(scores.expected == change[0])
+        alike, nearest = _alike_around(scores.points, sample.labels, rows, peers)
+        clustered[rows] = _most(alike)
+        judged[rows] = ~is_edge(alike, known[nearest])
+        cluster = rows[clustered[rows] & judged[rows]]
+        if len(cluster) and (
+            is_mostly_unfamiliar(scores.familiar[body])
+            or is_distinguishable(sample.features, body, cluster, scores, scorer, random)
+        ):
+            judged[cluster] = False
+            new_traffic.add(change)
+    return Novelty(judged, clustered & judged, frozenset(new_traffic))
+
+
+def is_edge(alike: Bools, known: Bools) -> Bools:
+    """Whether most neighbours have the record's label where the reference has nothing to say."""
+    return _most(alike & ~known)
+
+
+def is_mostly_unfamiliar(familiar: Bools) -> bool:
+    return bool(2 * familiar.sum() < len(familiar))
+
+
+def is_distinguishable(
+    features: Features,
+    body: Ints,
+    cluster: Ints,
+    scores: RecordScores,
+    scorer: Scorer,
+    random: np.random.Generator,
+) -> bool:
+    """A two-sample test of the body against the reference's records of the expected class.
+
+    Relabelled traffic is the same traffic, so a forest that is trained to tell the two apart says
+    of a record just what it says of the record's match. New traffic differs in some field, however
+    little that adds to a distance, and the forest finds that field.
+    """
+    if len(cluster) <= parameters.NEIGHBOURS:
+        return False
+    old = np.flatnonzero(scorer.reference.labels == scores.expected[body[0]])
+    both = Features.concat([features.take(body), scorer.features.take(old)], scorer.columns)
+    is_new = (np.arange(len(both)) < len(body)).astype(np.int64)
+    bags = random.random((parameters.TREES, len(both))) < 1 / 2
+    forest = Forest.grow(both, is_new, np.ones(len(both)), bags, int(random.integers(1 << 31)))
+    own = np.searchsorted(body, cluster)
+    rows = np.concatenate([own, len(body) + np.searchsorted(old, scores.match[cluster])])
+    newness = forest.predict(both.values[rows], np.ones_like(rows), ~bags[:, rows]).given_share
+    return bool(np.median(newness[: len(own)] - newness[len(own) :]) > 1 - parameters.MOST)
+
+
+def _alike_around(points: Floats32, labels: Texts, rows: Ints, peers: Ints) -> tuple[Bools, Ints]:
+    """For each of `rows`, whether its nearest others among `peers` have its label, and those."""
+    count = min(parameters.NEIGHBOURS + 1, len(peers))
+    nearest = peers[neighbours(points[peers], points[rows], count)[0]]
+    others = np.argsort(nearest == rows[:, None], axis=1, kind="stable")[:, : count - 1]
+    nearest = np.take_along_axis(nearest, others, axis=1)
+    return labels[nearest] == labels[rows, None], nearest
+
+
+def _most(marks: Bools) -> Bools:
+    most: Bools = 2 * marks.sum(axis=1) > marks.shape[1]
+    return most

@@ -1,0 +1,148 @@
+"""Sequential tests: evidence is added up from pane to pane, and each pane counts once."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.detection.likelihood import Baseline, BetaPrior, Count, log_ratios, rises
+from monitor.detection.units import Counts
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Change
+from monitor.stored import Stored
+
+
+@dataclass
+class Cusum:
+    """Running sums of log likelihood ratios that never fall under zero, one for each size of
+    fault. Without a fault, a sum takes on average more than exp(h) steps to reach h."""
+
+    sums: Annotated[Floats, Stored("sums")] = field(default_factory=lambda: np.zeros(1))
+    onset: Annotated[int, Stored("onset")] = 0
+    """The pane in which it last left zero."""
+    healthy: Annotated[int, Stored("healthy")] = -1
+    """The last pane that left it at zero."""
+
+    @property
+    def level(self) -> float:
+        return float(self.sums.max())
+
+    def add(self, evidence: Floats, pane: int) -> None:
+        if not self.level:
+            self.onset = pane
+        self.sums = np.maximum(0, np.resize(self.sums, len(evidence)) + evidence)
+        if not self.level:
+            self.healthy = pane
+
+    def reset(self) -> None:
+        self.sums = np.zeros(1)
+
+
+@dataclass
+class RateTest:
+    """Whether a share has left its baseline."""
+
+    cusum: Annotated[Cusum, Stored("cusum")] = field(default_factory=Cusum)
+    baseline: Annotated[Baseline, Stored("baseline")] = field(default_factory=Baseline)
+    pending: Annotated[Baseline, Stored("pending")] = field(default_factory=Baseline)
+    """The panes since the onset. They join the baseline if they turn out to be no fault."""
+
+    def add(self, count: Count, evidence: Floats, pane: int, *, learn: bool) -> None:
+        self.cusum.add(evidence, pane)
+        if learn:
+            self.pending += Baseline.of(count)
+        if not self.cusum.level:
+            self.baseline, self.pending = self.baseline + self.pending, Baseline()
+
+    def reset(self) -> None:
+        self.cusum.reset()
+        self.pending = Baseline()
+
+
+class Alarm(NamedTuple):
+    """A test that has reached its threshold. The fault began after `healthy`, by `onset`."""
+
+    changes: frozenset[Change]
+    onset: int
+    healthy: int
+
+
+_NO_EVIDENCE = np.zeros(1)
+
+
+class ChangeTests:
+    """The tests of one kind of unit. A change of class gets its own when it first shows."""
+
+    changes: Annotated[dict[Change, RateTest], Stored("changes")]
+    _classes: Annotated[dict[str, RateTest], Stored("classes")]
+    """For each expected class, the test of any change that it has not shown yet."""
+
+    def __init__(self, min_rise: float, usual_correlation: float) -> None:
+        self.changes, self._classes = {}, {}
+        self._min_rise, self._correlation = min_rise, usual_correlation
+
+    def start(self, counts: Counts) -> None:
+        """Begin anew, from these counts as the only healthy pane."""
+        self.changes = {
+            change: RateTest(baseline=Baseline.of(counts.of(change))) for change in counts.hits
+        }
+        self._classes = {
+            name: RateTest(baseline=Baseline.of(Count(0, trials)))
+            for name, trials in counts.trials.items()
+        }
+
+    def add(self, counts: Counts, classes: int, pane: int, *, learn: bool) -> Floats:
+        """Weigh a pane of a stream with so many classes.
+
+        Returns the log likelihood ratios for noise that moves each of `rises` evenly from every
+        class to the others.
+        """
+        sizes, others = rises(self._min_rise), max(1, classes - 1)
+        noise, untouched = np.zeros(len(sizes)), others * sum(counts.trials.values())
+        for change, hits in counts.hits.items():
+            if hits and change not in self.changes:
+                unseen = self._classes.get(change[0], RateTest())
+                self.changes[change] = RateTest(
+                    Cusum(healthy=unseen.cusum.healthy), unseen.baseline
+                )
+        for change, test in self.changes.items():
+            if not (count := counts.of(change)).trials:
+                continue
+            evidence = _NO_EVIDENCE
+            if count.hits or test.cusum.level:
+                healthy = self._healthy(test, counts.overlap.get(change, 0) / count.trials, others)
+                evidence = log_ratios(count, healthy, healthy.raised(sizes))
+                noise += log_ratios(count, healthy, healthy.raised(sizes / others))
+                untouched -= count.trials
+            test.add(count, evidence, pane, learn=learn)
+        for name, trials in counts.trials.items():
+            unseen = self._classes.setdefault(name, RateTest())
+            unseen.add(Count(0, trials), _NO_EVIDENCE, pane, learn=learn)
+        self._bound()
+        ratios: Floats = noise + max(0, untouched) * np.log1p(-sizes / others)
+        return ratios
+
+    def alarms(self, threshold: float, classes: int) -> Iterator[Alarm]:
+        """The budget of false alarms is shared among all the changes that a class could show."""
+        for change, test in self.changes.items():
+            if test.cusum.level >= threshold + math.log(max(1, classes - 1)):
+                yield Alarm(frozenset([change]), test.cusum.onset, test.cusum.healthy)
+
+    def usual(self, change: Change) -> float:
+        """The share of hits in healthy panes."""
+        return self.changes[change].baseline.mean if change in self.changes else 0
+
+    def _healthy(self, test: RateTest, overlap: float, others: int) -> BetaPrior:
+        """A small part of `min_rise` is let pass."""
+        tolerated = (1 - parameters.CONFIDENT) * self._min_rise / others
+        usual = test.baseline.healthy(overlap, self._correlation)
+        return usual._replace(mean=float(usual.raised(np.array(tolerated))))
+
+    def _bound(self) -> None:
+        """With garbage for labels, the oldest tests go."""
+        for tests in (self.changes, self._classes):
+            for key in list(tests)[: -parameters.REFERENCE_SIZE]:
+                del tests[key]  # type: ignore[arg-type]

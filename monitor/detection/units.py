@@ -1,0 +1,121 @@
+"""Count a pane's disputes in units that are independent: entities for bursts, records for strays.
+
+A dispute is part of a *burst* when the records beside it, or most of its entity's, carry the same
+label. One labelling decision may be behind all of them. Any other dispute is a *stray*.
+"""
+
+from collections import Counter
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Bools, Ints
+from monitor.detection.likelihood import Count
+from monitor.detection.scored import ScoredPane
+from monitor.records.thinning import places_in_group
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Change
+from monitor.sources.cells import code
+from monitor.windows.sampling import class_rows
+
+Flag = tuple[str, str, str]
+"""An entity, with the change of class that its burst shows."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One kind of unit in one pane."""
+
+    trials: Mapping[str, float]
+    """By expected class."""
+    hits: dict[Change, float] = field(default_factory=dict)
+    overlap: dict[Change, float] = field(default_factory=dict)
+    """The hits that there would be anyway, because the two classes overlap."""
+
+    def of(self, change: Change) -> Count:
+        return Count(self.hits.get(change, 0), self.trials.get(change[0], 0))
+
+
+@dataclass(frozen=True)
+class Units:
+    bursts: Counts
+    strays: Counts
+    flags: Counter[Flag]
+    """The records of each entity's burst."""
+    stray_records: Bools
+
+
+def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) -> Units:
+    """`claimed` marks the disputes that an open incident explains, and `counted` has the bursts
+    that earlier panes have counted already."""
+    records, entities, alone = scored.records, scored.entities, scored.alone
+    classes = code(records.expected.tolist()).codes
+    owners = np.where(alone, -1 - np.arange(len(records)), records.sample.context.entities)
+    unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
+    sizes = np.bincount(unit_of)
+    by_class = {name: rows[~claimed[rows]] for name, rows in class_rows(records.expected).items()}
+    units = Units(
+        Counts({name: len(np.unique(unit_of[rows])) for name, rows in by_class.items()}),
+        Counts({name: len(rows) for name, rows in by_class.items()}),
+        Counter(),
+        np.zeros(len(records), dtype=bool),
+    )
+    disputed, countable = scored.disputed, is_supported(scored) & ~claimed
+
+    for change, body in records.changes.items():
+        rows = body[disputed[body]]
+        _, which, hits = np.unique(unit_of[rows], return_inverse=True, return_counts=True)
+        whole = (2 * hits[which] > sizes[unit_of[rows]]) & ~alone[rows]
+        bursting = scored.novelty.clustered[rows] | whole
+        repeated = np.array([(entity, *change) in counted for entity in entities[rows]], bool)
+        # An entity's only record may as well be a stray, the first time.
+        lone = (hits[which] == 1) & ~scored.novelty.clustered[rows] & ~repeated
+        units.stray_records[rows] = stray = ~bursting | lone
+        if not (counts := countable[rows]).any():
+            continue
+        grouped = bursting & ~alone[rows] & ~claimed[rows]
+        units.flags.update((entity, *change) for entity in entities[rows[grouped]])
+        if is_few(len(np.unique(which[grouped])), units.bursts.trials[change[0]]):
+            bursting &= ~(grouped & repeated)
+        # A rare label is sampled more densely than the class that it should be.
+        weight = records.weights[by_class[change[0]]].mean()
+        density = min(1, records.weights[rows].mean() / weight)
+        units.bursts.hits[change] = density * len(np.unique(unit_of[rows[bursting & counts]]))
+        units.strays.hits[change] = density * int(np.sum(stray & counts))
+        overlap = expected_overlap(scored, change, rows) / weight
+        units.strays.overlap[change] = overlap
+        units.bursts.overlap[change] = max(overlap, unclear_entities(scored, body, unit_of))
+    return units
+
+
+def is_supported(scored: ScoredPane) -> Bools:
+    """A reference record can be contradicted only as often as it was seen. New traffic that
+    presses on the edge of a class meets the same few again and again."""
+    rows = np.flatnonzero(scored.disputed)
+    matches = scored.scores.match[rows]
+    turns = places_in_group(matches, scored.records.sample.tags.keys[rows])
+    supported = np.zeros(len(scored.records), dtype=bool)
+    supported[rows] = turns < scored.scorer.support[matches]
+    return supported
+
+
+def is_few(flagged: int, entities: float) -> bool:
+    """Whether so many flagged entities are a few hosts, and not a good part of their class."""
+    return flagged < parameters.FEW_ENTITIES and 2 * flagged <= entities
+
+
+def expected_overlap(scored: ScoredPane, change: Change, disputed: Ints) -> float:
+    """How many records with this label would be disputed if they were as in the reference. This
+    grows with the label's own traffic, however little there is of the class that they resemble."""
+    if not (confused := scored.scorer.confusions[change]):
+        return 0
+    undisputed = scored.pane.counts[change[1]] - scored.records.weights[disputed].sum()
+    return float(undisputed * confused / (scored.scorer.sizes[change[1]] - confused + 1))
+
+
+def unclear_entities(scored: ScoredPane, body: Ints, unit_of: Ints) -> int:
+    """The entities that show a change of class, but never clearly. Where two classes differ by
+    address and not by traffic there are many, and some others seem clear by chance."""
+    rows = body[~scored.alone[body]]
+    return len(np.setdiff1d(unit_of[rows], unit_of[rows[scored.novelty.judged[rows]]]))

@@ -1,0 +1,40 @@
+"""Every hand-set number of the scorer and the detector.
+
+How much evidence an alert takes is not among them: it follows from `alerts.false_alarm_steps`.
+"""
+
+REFERENCE_SIZE = 8000
+"""Learned records in a reference, shared evenly among the classes that can fill their part."""
+REFIT_RECORDS = 500
+"""The scorer is fitted again once so many records wait to be learned."""
+TREES = 32
+NEIGHBOURS = 5
+CONFIDENT = 0.9
+"""The probability from which the scorer expects a class of a familiar record."""
+FEW_ENTITIES = 10
+"""Fewer entities than this are a few hosts, and a class that has no more is judged by records."""
+RARE_SHARE = 0.01
+"""Records that look like a class with a smaller share of the traffic are sampled on top."""
+FILTER_RANGES = 8
+"""The most rare classes that are looked for, and the most ranges of values that describe one."""
+
+BURST_CORRELATION = 0.05
+STRAY_CORRELATION = 0.002
+"""Until a stream shows its own: how much the disputes of one pane go together, from 0 to 1."""
+LEAST_RECORDS = 20
+"""It takes so many disputed records to open an incident."""
+MOST = 0.8
+"""The share of an incident's records that a cause explains, and that make a fault consistent."""
+QUIET_PANES = 10
+"""An incident with no evidence either way for so many panes ends."""
+MAX_SUSPECTS = 1000
+LEAST_FACTOR = 4
+"""A field's unit or a class's share has changed when it has moved by this factor."""
+CHANCE = 0.1
+"""A score under this is as good as none."""
+LEAST_MINORITY = 50
+"""With fewer records outside the largest class, right labels often score low."""
+SCORE_SAMPLE = 2000
+"""The records that the low-score test takes from a window."""
+SPLIT_SAMPLE = 128
+"""A tree chooses a split on at most so many records, which is as good as on all and much faster."""
