@@ -39,6 +39,7 @@ battery:
 alerts:
   score_floor: 0.5         # LabelQualityLow fires when the score's upper bound stays under this
   min_rise: 0.02           # the rise in wrong labels that the two drift alerts catch in a few steps
+  false_alarm_steps: 10000  # a test raises at most about one false alarm in so many steps
 
 streams:
   - name: edge             # required: the `stream` label of the metrics

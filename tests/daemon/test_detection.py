@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
-from monitor.pipeline.detector import Detector
 
 from monitor.config.settings import Settings
 from monitor.daemon import waiting
+from monitor.detection.detector import Detector
 from monitor.pipeline.offline import replay
 from monitor.state.requests import request_accept
 from monitor.state.store import Store

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from tests.drift.traffic import SWAP, USUAL, Run, flipped, healthy, renamed
 
 from monitor.detection.incident import CONTRADICTED
+from tests.detection.traffic import SWAP, USUAL, Run, flipped, healthy, renamed
 
 
 @pytest.mark.parametrize(

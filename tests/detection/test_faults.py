@@ -1,9 +1,9 @@
 """Faults fire, stay and clear."""
 
 import pytest
-from tests.drift.traffic import SWAP, Run, flipped, healthy, renamed, shuffled
 
 from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW, UNRELATED
+from tests.detection.traffic import SWAP, Run, flipped, healthy, renamed, shuffled
 
 BENIGN_ONLY = {"benign": 1}
 
