@@ -2,6 +2,7 @@
 
 import gzip
 import hmac
+import ipaddress
 import json
 import logging
 import socket
@@ -12,7 +13,7 @@ import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from monitor.config.daemon import split_address
 from monitor.daemon.connections import Connections
@@ -20,10 +21,12 @@ from monitor.daemon.preflight import Access
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
 from monitor.export.page import CONTENT_SECURITY_POLICY, render_page
+from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
 
 SUSPECTS = 50
 _log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 class Subject(Protocol):
@@ -59,7 +62,7 @@ class Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, listen: str, access: Access, subject: Subject) -> None:
         self.access, self.subject = access, subject
-        self.connections = Connections()
+        self.connections, self.redaction = Connections(), Redaction()
         host, port = split_address(listen)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
@@ -74,6 +77,12 @@ class Server(socketserver.ThreadingTCPServer):
     @property
     def url(self) -> str:
         return f"{'https' if self.access.tls else 'http'}://{self._host}:{self.server_address[1]}/"
+
+    def shown(self, result: T) -> T:
+        """All that is served passes here first. A port that anyone on the network can read shows
+        no value of any record."""
+        local = ipaddress.ip_address(self.server_address[0]).is_loopback
+        return result if local or self.access.token else self.redaction(result)
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=(0.2,), name="http", daemon=True).start()
@@ -115,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "1"})
         elif path in _PAGES:
             kind, render = _PAGES[path]
-            body, headers = render(subject.snapshot()), {"Content-Type": kind}
+            body, headers = render(self.server.shown(subject.snapshot())), {"Content-Type": kind}
             if "gzip" in self.headers.get("Accept-Encoding", ""):
                 body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
             self._answer(HTTPStatus.OK, body, headers)

@@ -15,6 +15,7 @@ from monitor.daemon import connections
 from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
+from tests.export.test_privacy import SECRETS, telling
 from tests.services.certificates import Authority
 from tests.services.fixtures import need
 from tests.services.process import eventually, fetch
@@ -26,10 +27,10 @@ SNAPSHOT = Snapshot(0, (StreamStatus("edge", (WindowStatus(Assessment("edge", "s
 def serve():
     with ExitStack() as stack:
 
-        def start(**settings):
+        def start(listen="127.0.0.1:0", **settings):
             subject = SimpleNamespace(healthy=True, ready=True, snapshot=lambda: SNAPSHOT)
             access = Access.of(HttpSettings(**settings))
-            server = stack.enter_context(Server("127.0.0.1:0", access, subject))
+            server = stack.enter_context(Server(listen, access, subject))
             server.start()
             stack.callback(server.shutdown)
             return server
@@ -38,7 +39,7 @@ def serve():
 
 
 def ask(server, path, method="GET", **headers):
-    with closing(http.client.HTTPConnection(*server.server_address)) as connection:
+    with closing(http.client.HTTPConnection("127.0.0.1", server.server_address[1])) as connection:
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
         connection.request(method, path, headers=headers)
         response = connection.getresponse()
@@ -75,6 +76,19 @@ def test_the_token_guards_all_but_the_probes(serve, tmp_path):
             assert ask(server, path, Authorization=wrong).status == 401
         assert ask(server, path, Authorization="Bearer open-sesame").status == 200
     assert [ask(server, path).status for path in ("/-/healthy", "/-/ready")] == [200, 200]
+
+
+@pytest.mark.parametrize(
+    ("listen", "token", "hidden"),
+    [("0.0.0.0:0", None, True), ("0.0.0.0:0", "sesame", False), ("localhost:0", None, False)],
+)
+def test_an_open_port_without_a_token_shows_no_values(serve, listen, token, hidden):
+    server = serve(listen, bearer_token=token)
+    server.subject.snapshot = telling
+    for path in ("/", "/metrics", "/api/v1/assessments"):
+        answer = ask(server, path, Authorization="Bearer sesame")
+        assert answer.status == 200
+        assert any(one.encode() in answer.body for one in SECRETS) != hidden
 
 
 def test_tls_is_served_while_another_client_stays_silent(serve, tmp_path):
