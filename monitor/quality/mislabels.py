@@ -18,8 +18,12 @@ BANDS = (0.3, 0.5, 0.7, 0.85, 0.95, 1.0)
 """Where the bands of a predicted class end, from its most confident record on."""
 PLAUSIBLE = 0.25
 """The least confidence of a suspect. At 0.5 another label is just as likely as its own."""
-NEAR_TIE = 0.2
+NEAR_TIE = 0.1
 """Up to this margin between two classes' probabilities, a record counts as near a tie."""
+REAL_TIES = 0.8
+"""The share of near ties that is taken for overlap. A forest's own scatter makes the rest."""
+SLIPS = 2
+"""So many disagreements come and go with the learner's luck, so the lower bound leaves them out."""
 _Z = 1.96
 
 
@@ -90,7 +94,7 @@ class _Tally:
         seen = decision_size(self.blocks.numbers[among], capped, self.disagrees[among])
         # Where labels are decided by entity, one that is wrong may be missing from the sample.
         unseen = np.average(self.decision_sizes[among], weights=weights * capped)
-        low = _wilson(share, records / seen).low
+        low = _wilson(max(0, share - SLIPS / records), records / seen).low
         high = _wilson(share, records / max(seen, unseen)).high
         return Estimate(share, min(low, plain), max(high, plain))
 
@@ -119,7 +123,7 @@ def _overlap(probabilities: Floats32, weights: Floats) -> float:
     """
     second, first = np.sort(probabilities, axis=1)[:, -2:].T
     nearness = (1 - (first - second) / NEAR_TIE).clip(0)
-    return float(math.log(2) * np.average(nearness, weights=weights) / NEAR_TIE)
+    return float(REAL_TIES * math.log(2) * np.average(nearness, weights=weights) / NEAR_TIE)
 
 
 def _anchors(disagrees: Bools, evidence: Floats) -> int:
