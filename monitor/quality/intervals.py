@@ -1,10 +1,10 @@
 """Intervals that take each labelling decision, and not each record, as one piece of evidence."""
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from monitor.arrays import Bools, Floats, Ints
 
+Z_95 = 1.96
 DRAWS = 1000
 """Plausible confusion matrices behind each interval."""
 
@@ -32,12 +32,14 @@ class Bootstrap:
         prior = np.where(np.eye(classes), 1 / classes, 1 / (classes * (classes - 1))).ravel()
         if self._alone.all():
             return rng.standard_gamma(alone + prior, shape).reshape(DRAWS, classes, classes)
-        entries = self._weights[~self._alone], (cells[~self._alone], self._others)
-        by_block = coo_array(entries, (classes**2, len(self._multipliers))).tocsr()
+        filled, places = np.unique(cells[~self._alone], return_inverse=True)
+        by_block = np.zeros((len(self._multipliers), len(filled)))
+        np.add.at(by_block, (self._others, places), self._weights[~self._alone])
         sizes = [
             decision_size(self._blocks, self._weights, given == label) for label in range(classes)
         ]
-        draws = (by_block @ self._multipliers).T + rng.standard_gamma(alone, shape)
+        draws = rng.standard_gamma(alone, shape)
+        draws[:, filled] += self._multipliers.T @ by_block
         draws += rng.standard_gamma(prior, shape) * np.minimum.outer(sizes, sizes).ravel()
         return np.asarray(draws.reshape(DRAWS, classes, classes))
 

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from monitor.arrays import Floats, Ints
 from monitor.battery.metrics import kappa
@@ -41,15 +40,15 @@ def score(battery: BatteryResult, by_record: BatteryResult | None = None) -> Sco
     if by_record is None:
         return replace(found, by_record=found.overall.value) if blocks.by_record else found
     pairs = _by_address(battery, by_record)
-    joined = np.zeros((len(names), len(names)))
-    for pair in pairs:
-        joined[pair] = 1
-    remaining, groups = connected_components(joined)
+    groups = each.copy()
+    for one, other in pairs:
+        groups[groups == groups[other]] = groups[one]
+    remaining, groups = np.unique(groups, return_inverse=True)
     return replace(
         found,
         by_record=float(_corrected(*_best_and_chance(_kappas(by_record, each)))),
         by_address=tuple((names[one], names[other]) for one, other in pairs),
-        merged=estimate(groups) if pairs and remaining > 1 else None,
+        merged=estimate(groups) if pairs and len(remaining) > 1 else None,
     )
 
 

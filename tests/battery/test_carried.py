@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import burst_batteries, false_positives
+from benchmarks.hosts import sample_of
 from benchmarks.synthetic import judge, noise, window
 from monitor.battery import carried as module
 from monitor.battery.carried import Carried
@@ -26,7 +27,7 @@ def follow(panes, size, **settings):
     for one in panes:
         carried.observe(*one)
         if len(set(one[1])) > 1:
-            yield carried, judge(one, carried, **QUICK | settings)
+            yield carried, judge(one[:2], carried, **QUICK | settings)
 
 
 def only(name):
@@ -94,3 +95,16 @@ def test_restored_learners_pick_up_from_the_stored_panes():
         assert after.learners[name].performance == pytest.approx(
             before.learners[name].performance, abs=0.1
         )
+
+
+def test_hosts_from_earlier_panes_earn_nothing():
+    rng = np.random.default_rng(0)
+    host_of, labels = np.arange(300) % 100, rng.integers(2, size=100)
+    values = rng.normal(size=(100, 4))[host_of]
+    hosts = sample_of(values, labels[host_of], host_of)
+    found = []
+    for context in (None, hosts.context):
+        panes = [(hosts.features, hosts.labels, context)] * 3
+        *_, (_, battery) = follow(panes, 2, **only("Rote"))
+        found.append(battery.learners["it"].performance)
+    assert found == pytest.approx([1, 0], abs=0.15)

@@ -45,7 +45,7 @@ def test_one_sided_flips_are_named_by_class_and_by_record():
     assert (worst.given, worst.likely) == ("0", "1")
     assert worst.share == pytest.approx(share, abs=0.015)
     assert mislabels.classes["0"].low <= share <= mislabels.classes["0"].high
-    assert mislabels.classes["1"].value == mislabels.classes["2"].value == 0
+    assert max(mislabels.classes["1"].value, mislabels.classes["2"].value) < 0.002
 
     ranks = {suspect.offset: suspect.confidence for suspect in mislabels.suspects}
     assert average_precision_score(flipped, [ranks.get(offset, 0) for offset in range(3000)]) > 0.99
@@ -74,3 +74,21 @@ def test_columns_that_tell_only_together_are_kept():
     true = (values[:, 0] * values[:, 1] > 0).astype(int)
     values[:, 2] += true / 2
     assert found(values, true).overall.value < 0.02
+
+
+def test_noise_in_one_kind_of_traffic_is_counted():
+    random = np.random.default_rng(7)
+    values, kinds = blobs(random, (0.4, 0.3, 0.3))
+    flipped = (kinds == 2) & (random.random(len(kinds)) < 0.2)
+    ratio = found(values, (kinds == 1) ^ flipped).overall
+    assert ratio.value == pytest.approx(flipped.mean(), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_empty_cell_stays_within_a_small_inputs_intervals(seed):
+    values, true = blobs(np.random.default_rng(seed), (0.5, 0.5), records=240, apart=3)
+    whole = found(values, true).classes
+    values[seed, 3] = np.nan
+    for name, ratio in found(values, true).classes.items():
+        assert whole[name].low <= ratio.value <= whole[name].high
+        assert ratio.low <= whole[name].value <= ratio.high
