@@ -1,7 +1,6 @@
 """The HTTP port. It only reads: nothing that it serves changes the daemon."""
 
 import gzip
-import hmac
 import ipaddress
 import json
 import logging
@@ -10,21 +9,27 @@ import socketserver
 import ssl
 import sys
 import threading
+import time
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol, TypeVar
+from urllib.parse import parse_qs, quote
 
 from monitor.config.daemon import split_address
 from monitor.daemon.connections import Connections
+from monitor.daemon.login import Login
 from monitor.daemon.preflight import Access
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
-from monitor.export.page import CONTENT_SECURITY_POLICY, render_page
+from monitor.export.page import CONTENT_SECURITY_POLICY, render_login, render_page
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
 
 SUSPECTS = 50
+_HTML = "text/html; charset=utf-8"
+_LOGIN_DIGITS = 4
+"""A login form has fewer than 10,000 bytes."""
 _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -47,7 +52,7 @@ def _render_assessments(snapshot: Snapshot) -> bytes:
 
 
 _PAGES: dict[str, tuple[str, Callable[[Snapshot], bytes]]] = {
-    "/": ("text/html; charset=utf-8", lambda snapshot: render_page(snapshot).encode()),
+    "/": (_HTML, lambda snapshot: render_page(snapshot).encode()),
     "/metrics": ("text/plain; version=0.0.4; charset=utf-8", render_metrics),
     "/api/v1/assessments": ("application/json", _render_assessments),
 }
@@ -119,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
             well = subject.healthy if path == "/-/healthy" else subject.ready
             self._answer(HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE)
         elif not self._authorised():
-            self._answer(HTTPStatus.UNAUTHORIZED, headers={"WWW-Authenticate": "Bearer"})
+            self._refuse()
         elif not self.server.connections.begin_page(self.connection):
             self._answer(HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "1"})
         elif path in _PAGES:
@@ -133,13 +138,35 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET  # noqa: N815
 
+    def do_POST(self) -> None:
+        """The login form, which comes back to the address that was asked for."""
+        token, length = self.server.access.token, self.headers.get("Content-Length", "")
+        if token is None:
+            self._answer(HTTPStatus.METHOD_NOT_ALLOWED, headers={"Allow": "GET, HEAD"})
+        elif not (length.isdecimal() and len(length) <= _LOGIN_DIGITS):
+            self._answer(HTTPStatus.BAD_REQUEST)
+        elif Login(token).is_token(self._posted_token(int(length))):
+            cookie = Login(token).cookie(time.time(), secure=self.server.access.tls is not None)
+            # Relative, so that it holds behind a proxy that adds a prefix to the path.
+            back = f"./{quote(self.path.partition('?')[0].rpartition('/')[2], safe='%')}"
+            self._answer(HTTPStatus.SEE_OTHER, headers={"Location": back, "Set-Cookie": cookie})
+        else:
+            self._refuse()
+
+    def _posted_token(self, length: int) -> bytes:
+        form = parse_qs(self.rfile.read(length).decode("latin-1"))
+        return form.get("token", [""])[0].strip().encode()
+
     def _authorised(self) -> bool:
         token = self.server.access.token
-        scheme, _, given = self.headers.get("Authorization", "").partition(" ")
-        return token is None or (
-            scheme.lower() == "bearer"
-            and hmac.compare_digest(given.encode("latin-1"), token.encode())
-        )
+        return token is None or Login(token).admits(self.headers, time.time())
+
+    def _refuse(self) -> None:
+        """A browser gets the login form."""
+        body, headers = None, {"WWW-Authenticate": "Bearer"}
+        if "text/html" in self.headers.get("Accept", ""):
+            body, headers["Content-Type"] = render_login(self.command == "POST").encode(), _HTML
+        self._answer(HTTPStatus.UNAUTHORIZED, body, headers)
 
     def _answer(
         self, status: HTTPStatus, body: bytes | None = None, headers: dict[str, str] | None = None

@@ -7,7 +7,7 @@ from monitor.export.snapshot import Snapshot, StreamStatus
 
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; style-src {source_hash(STYLE)}; script-src {source_hash(SCRIPT)}; "
-    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
+    "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'self'"
 )
 """The page may run its own script and ask for itself again, and nothing else."""
 
@@ -18,6 +18,10 @@ def render_page(snapshot: Snapshot) -> str:
     streams.sort(key=lambda pair: (pair[0].source_up, [card.verdict.rank for card in pair[1][:1]]))
     cards = [card for _, cards in streams for card in cards]
     return render("page.html", snapshot=snapshot, streams=streams, cards=cards, script=SCRIPT)
+
+
+def render_login(refused: bool) -> str:
+    return render("login.html", refused=refused)
 
 
 def _cards(stream: StreamStatus) -> list[Card]:

@@ -11,7 +11,7 @@ import pytest
 
 from monitor.assessment import Assessment
 from monitor.config.daemon import HttpSettings
-from monitor.daemon import connections
+from monitor.daemon import connections, login
 from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
@@ -38,10 +38,10 @@ def serve():
         yield start
 
 
-def ask(server, path, method="GET", **headers):
+def ask(server, path, method="GET", body=None, **headers):
     with closing(http.client.HTTPConnection("127.0.0.1", server.server_address[1])) as connection:
         headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        connection.request(method, path, headers=headers)
+        connection.request(method, path, body, headers)
         response = connection.getresponse()
         return SimpleNamespace(status=response.status, body=response.read(), of=response.headers)
 
@@ -58,7 +58,7 @@ def test_the_pages(serve):
     assert "default-src 'none'" in page.of["Content-Security-Policy"]
     assert ask(server, "/metrics", "HEAD").status == 200
     assert ask(server, "/nothing").status == 404
-    assert ask(server, "/api/v1/assessments", "POST").status == 501
+    assert ask(server, "/api/v1/assessments", "POST").status == 405
 
 
 def test_the_probes_follow_the_daemon(serve):
@@ -76,6 +76,26 @@ def test_the_token_guards_all_but_the_probes(serve, tmp_path):
             assert ask(server, path, Authorization=wrong).status == 401
         assert ask(server, path, Authorization="Bearer open-sesame").status == 200
     assert [ask(server, path).status for path in ("/-/healthy", "/-/ready")] == [200, 200]
+
+
+def test_a_login_lasts_until_it_expires_or_the_token_changes(serve, monkeypatch):
+    server = serve(bearer_token="sésame &+")
+
+    def log_in(form):
+        return ask(server, "/", "POST", form, Accept="text/html")
+
+    assert b"<form" in ask(server, "/", Accept="text/html").body
+    for form, status in [("token=open", 401), ("", 401), (b"\xff", 401), ("x" * 10_000, 400)]:
+        assert (log_in(form).status, log_in(form).of["Set-Cookie"]) == (status, None)
+    cookie, *flags = log_in("token=s%C3%A9same+%26%2B").of["Set-Cookie"].split("; ")
+    assert {"HttpOnly", "SameSite=Lax"} <= set(flags)
+    assert ask(server, "/metrics", Cookie=f'odd={{"a b"}}; {cookie}').status == 200
+    assert ask(server, "/metrics", Cookie=cookie.replace("=", "=9")).status == 401
+    monkeypatch.setattr(login, "LIFETIME", -1)
+    expired = log_in("token=s%C3%A9same+%26%2B").of["Set-Cookie"].partition(";")[0]
+    assert ask(server, "/metrics", Cookie=expired).status == 401
+    server.access = Access(token="another")
+    assert ask(server, "/metrics", Cookie=cookie).status == 401
 
 
 @pytest.mark.parametrize(
