@@ -9,7 +9,6 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from monitor.config.base import Section
-from monitor.config.postpone import postponed
 
 _importing = threading.Lock()
 """River's modules import each other in circles, which fails when two threads start at once."""
@@ -44,10 +43,8 @@ class LearnerSettings(Section):
 
 def classifier_class(path: str) -> Any:
     """Import a class, and refuse it unless it is a scikit-learn or River classifier."""
-    # These two parts of River import scipy.stats for other models: a fifth of a short assessment.
-    unneeded = ["scipy.stats"] if path.startswith(("river.tree.", "river.linear_model.")) else []
     try:
-        with _importing, postponed(*unneeded):
+        with _importing:
             found = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"cannot import {path}: {error}") from None
