@@ -18,13 +18,14 @@ unpack_monitoring() {
     apt-get "$@" download promtool 2>/dev/null || true
     for package in ./*.deb; do dpkg-deb --extract "$package" .; done
     ln -sf "$root/usr/bin/prometheus" "$root/usr/bin/promtool" "$cache/bin"
-    # Debian's Alertmanager reads its templates from a fixed folder. Put a path of the same length
-    # in its place, which leads to the unpacked folder through a file descriptor.
-    templates=/usr/share/prometheus/alertmanager
+    # Debian's Alertmanager reads its templates from /usr/share. It runs in a mount namespace of its
+    # own, which any user may make, with the unpacked folder in that place.
     for program in prometheus-alertmanager amtool; do
-        LC_ALL=C sed -i "s|$templates|/proc/self/fd/9///////////////////|" "usr/bin/$program"
-        printf '#!/bin/sh\nexec "%s" "$@" 9<"%s"\n' "$root/usr/bin/$program" "$root$templates" \
-            >"$cache/bin/$program"
+        cat >"$cache/bin/$program" <<WRAPPER
+#!/bin/sh
+exec unshare --map-root-user --mount sh -c 'mount --bind "\$0" /usr/share && exec "\$@"' \\
+    "$root/usr/share" "$root/usr/bin/$program" "\$@"
+WRAPPER
         chmod +x "$cache/bin/$program"
     done
 }
@@ -42,6 +43,10 @@ for tool in java:default-jre-headless mvn:maven openssl:openssl prometheus:prome
     echo "The tests need ${tool%:*} (Debian's package: ${tool#*:})." >&2
     status=1
 done
+if have prometheus-alertmanager && ! prometheus-alertmanager --version >/dev/null; then
+    echo "Alertmanager cannot run from .cache here. Install prometheus-alertmanager." >&2
+    status=1
+fi
 for tool in chromium helm docker-compose systemd-analyze; do
     have "$tool" || echo "There is no $tool: the tests that use it are skipped." >&2
 done
