@@ -112,6 +112,20 @@ class Catalog:
             )
         return features, self._context(columns, labels, identity, flows)
 
+    def identify(
+        self, columns: Mapping[str, Column], features: Features
+    ) -> tuple[Fingerprints, Column | None]:
+        """The fingerprints and the entities of further records, without learning from them.
+        `columns` has every known field, if only as gaps."""
+        if not self._settings.relates_records:
+            return Fingerprints.empty(len(features)), None
+        parts = {name: self._part(name) for name, field in self._fields.items() if field.values}
+        identity = Identity(columns, parts)
+        clock, times = identity.start_times(self._settings.time)
+        entity = match_name(self._settings.entity or "", self._fields) or self._source
+        flows = identity.fingerprints(self._source, clock, times, features)
+        return flows, columns[entity] if entity else None
+
     def after_fill(self) -> None:
         self._publish(announce=False)
 

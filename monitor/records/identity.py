@@ -74,7 +74,7 @@ class Identity:
         def merit(name: str) -> tuple[bool, bool]:
             starts = re.search(r"\b(start|first|begin|stime|ts)\b", words_of(name)) is not None
             column = self._columns[name]
-            return starts, bool(column.words is None and np.nanmax(column.numbers) > 1e9)
+            return starts, bool(column.words is None and (column.numbers > 1e9).any())
 
         clocks = [n for n in self.named(Role.TIME) if not re.search("hour|day", words_of(n))]
         if (name := max(clocks, key=merit, default=None)) is None:

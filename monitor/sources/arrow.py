@@ -44,9 +44,7 @@ class ArrowRows:
         return int(self.batch.num_rows)
 
     def take(self, rows: Ints) -> Self:
-        buffer = pa.py_buffer(np.ascontiguousarray(rows, np.int64))
-        indices = pa.Array.from_buffers(pa.int64(), len(rows), [None, buffer])
-        return type(self)(self.batch.take(indices))
+        return type(self)(self.batch.take(array_of(np.asarray(rows, np.int64))))
 
     def field(self, name: str) -> Cells:
         names = self.batch.schema.names
@@ -80,6 +78,25 @@ def field_names(header: Iterable[str], place: str) -> list[str]:
             name = f"{stem}.{copies}"
         names[name] = None
     return list(names)
+
+
+def array_of(numbers: Ints | Floats, present: Bools | None = None) -> pa.Array:
+    """With a null wherever `present` is false."""
+    valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+    buffers = [valid, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def text_array(texts: Sequence[str | None]) -> pa.Array:
+    """
+    >>> text_array(["a", None, ""]).to_pylist()
+    ['a', None, '']
+    """
+    encoded = [(text or "").encode(errors="replace") for text in texts]
+    ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    valid = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
+    buffers = map(pa.py_buffer, (valid, ends, b"".join(encoded)))
+    return pa.Array.from_buffers(pa.string(), len(texts), list(buffers))
 
 
 def flags_of(array: pa.BooleanArray) -> Bools:

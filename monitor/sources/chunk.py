@@ -1,11 +1,14 @@
 """Raw records as a source hands them over."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from monitor.arrays import Floats, Ints
 from monitor.sources.cells import Cells
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MAX_RECORD_BYTES = 1 << 20
 MAX_FIELDS = 2048
@@ -50,6 +53,15 @@ class Rows(Protocol):
         ...
 
 
+class WrittenCells(NamedTuple):
+    """The rows of a text table, with nothing trimmed, rewritten or taken for a gap."""
+
+    names: Sequence[str]
+    separator: str
+    read: "Callable[[], tuple[pa.Table, list[str]]]"
+    """Gives the cells of the readable rows, and the text of each other row."""
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Consecutive records of one place."""
@@ -68,3 +80,5 @@ class Chunk:
     """Roughly the bytes of the messages that it was decoded from, where that is known."""
     advice: Mapping[str, str] = field(default_factory=dict)
     """For some of the reasons: what such messages look like, and which setting would read them."""
+    written: "WrittenCells | pa.Table | list[bytes] | None" = None
+    """From a file: the records as it has them. For JSON, the text of each, readable or not."""

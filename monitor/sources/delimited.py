@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +14,14 @@ import pyarrow.csv
 
 from monitor.arrays import Bools
 from monitor.errors import InputError
-from monitor.sources.arrow import ArrowRows, field_names, flags_of
+from monitor.sources.arrow import ArrowRows, array_of, field_names, flags_of
 from monitor.sources.cells import fold
-from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk
+from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk, WrittenCells
 from monitor.sources.layout import GAPS, Layout, Numbers, find_layout, named_layout
 from monitor.sources.text import Text
 
 _JOINT = "   "
+_OPEN_QUOTE = "?"
 
 
 def read_csv(text: Text, label: str, columns: Sequence[str]) -> Iterator[Chunk]:
@@ -30,7 +32,7 @@ def read_csv(text: Text, label: str, columns: Sequence[str]) -> Iterator[Chunk]:
     )
     separator = re.escape(layout.separator)
     blank = re.compile(rf'\n(?:[ \t{separator}]|"")*(?=\n)')
-    parser = Parser(layout, text.place)
+    parser = Parser(layout, text.place, written=() if columns else _header(text.head, layout))
     for index, block in enumerate(text.blocks()):
         if index == 0:
             block = "".join(block.split("\n", layout.lines)[layout.lines :])
@@ -39,6 +41,13 @@ def read_csv(text: Text, label: str, columns: Sequence[str]) -> Iterator[Chunk]:
         if layout.spaced:
             block = block.replace(f'{layout.separator} "', f'{layout.separator}"')
         yield from parser.parse(blank.sub("", f"\n{block}")[1:])
+
+
+def _header(head: str, layout: Layout) -> list[str]:
+    """The names with their padding, as in ` Label`."""
+    line = head.split("\n", layout.lines)[layout.lines - 1]
+    cells = next(csv.reader([line], delimiter=layout.separator), [])
+    return cells if [cell.strip() for cell in cells] == layout.header else layout.header
 
 
 def read_zeek(text: Text) -> Iterator[Chunk]:
@@ -74,8 +83,11 @@ def _rest_of_quote(text: Text) -> str:
 class Parser:
     """Turns blocks of rows into chunks, and numbers the records."""
 
-    def __init__(self, layout: Layout, place: str, done: int = 0) -> None:
+    def __init__(
+        self, layout: Layout, place: str, done: int = 0, written: Sequence[str] = ()
+    ) -> None:
         self.done = done
+        self._written = written or layout.header
         self._layout, self._place = layout, place
         self._names = field_names(layout.header, place)
         self._numbers = Numbers(layout.separator, place)
@@ -83,9 +95,11 @@ class Parser:
     def parse(self, block: str) -> Iterator[Chunk]:
         if not block.strip():
             return
-        table, whole = self._table(block)
+        parsed = block
+        table, whole, _ = self._table(parsed, self._layout.gaps)
         if len(whole) < block.count("\n") and not self._quotes_close(block):
-            table, whole = self._table(self._without_open_quotes(block))
+            parsed = self._without_open_quotes(block)
+            table, whole, _ = self._table(parsed, self._layout.gaps)
         if self._layout.quoted:
             table = self._numbers.plain(table, block)
         rows = ArrowRows(pa.RecordBatch.from_struct_array(table.to_struct_array().combine_chunks()))
@@ -97,14 +111,26 @@ class Parser:
         offsets = np.arange(len(whole)) + self.done + 1
         self.done += len(whole)
         skipped = {} if whole.all() else {"malformed_row": offsets[~whole]}
-        yield Chunk(rows, self._place, offsets[whole], skipped=skipped)
+        read = partial(self._as_written, block, parsed, extras)
+        written = WrittenCells(self._written, self._layout.separator, read)
+        yield Chunk(rows, self._place, offsets[whole], skipped=skipped, written=written)
 
-    def _table(self, block: str) -> tuple[pa.Table, Bools]:
-        """The rows of the right width, and which of all the rows those are."""
-        ragged = []
+    def _as_written(self, block: str, parsed: str, extras: list[int]) -> tuple[pa.Table, list[str]]:
+        table, _, ragged = self._table(parsed, gaps=())
+        if parsed is not block:
+            lines = zip(block.split("\n"), parsed.split("\n"), strict=True)
+            replaced = (line for line, stand_in in lines if stand_in == _OPEN_QUOTE)
+            ragged = [next(replaced) if text == _OPEN_QUOTE else text for text in ragged]
+        if extras:
+            table = table.take(array_of(np.delete(np.arange(len(table)), extras)))
+        return table, ragged
+
+    def _table(self, block: str, gaps: Sequence[str]) -> tuple[pa.Table, Bools, list[str]]:
+        """The rows of the right width, which of all the rows those are, and the others' text."""
+        ragged = {}
 
         def note(row: pyarrow.csv.InvalidRow) -> str:
-            ragged.append(row.number - 1)
+            ragged[row.number - 1] = row.text
             return "skip"
 
         content = block.encode()
@@ -121,14 +147,14 @@ class Parser:
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self._names, pa.string()),
-                null_values=self._layout.gaps,
+                null_values=gaps,
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
         whole = np.ones(len(table) + len(ragged), dtype=bool)
-        whole[ragged] = False
-        return table, whole
+        whole[list(ragged)] = False
+        return table, whole, list(ragged.values())
 
     def _quotes_close(self, block: str) -> bool:
         """Whether the cells that span lines are meant to. An open quote swallows other rows."""
@@ -141,7 +167,7 @@ class Parser:
 
     def _without_open_quotes(self, block: str) -> str:
         """A row of one cell is never whole, so it stands in for each such line."""
-        return "\n".join("?" if line.count('"') % 2 else line for line in block.split("\n"))
+        return "\n".join(_OPEN_QUOTE if line.count('"') % 2 else line for line in block.split("\n"))
 
     def _headers_and_totals(self, batch: pa.RecordBatch) -> list[int]:
         """The rows that repeat the header, or sum up the others."""

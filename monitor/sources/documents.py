@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def read_document(text: Text) -> Iterator[Chunk]:
 def _chunks(batches: Iterator[list[bytes]], place: str) -> Iterator[Chunk]:
     done = 0
     for messages in batches:
-        yield decode_messages(messages, place, np.arange(len(messages)) + done + 1)
+        chunk = decode_messages(messages, place, np.arange(len(messages)) + done + 1)
+        yield replace(chunk, written=messages)
         done += len(messages)
 
 

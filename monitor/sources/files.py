@@ -195,7 +195,7 @@ def _read_parquet(file: object, place: str) -> Iterator[tuple[Chunk, float]]:
             batch.validate(full=True)
             table = pa.Table.from_batches([batch])
             yield (
-                Chunk(ArrowRows.of(table, place), place, offsets),
+                Chunk(ArrowRows.of(table, place), place, offsets, written=table),
                 done / parquet.metadata.num_rows,
             )
 
