@@ -24,7 +24,8 @@ STREAMS = {
     "luflow_december": Dataset("../streams/luflow_december.parquet", "label"),
     "westermo": Dataset("../streams/westermo.parquet", "NST_B_Label"),
 }
-NETWORKS = {"40 even": (40, False), "100 even": (100, False), "100 heavy-tailed": (100, True)}
+NETWORKS = ((40, False, 0.2), (100, True, 0.1), (100, True, 0.3), (40, False, 0.3))
+"""Hosts, whether their sizes are heavy-tailed, and the share that is wrongly labelled."""
 
 
 def read(dataset: Dataset, folder: Path, **options: object) -> Sample:
@@ -106,7 +107,7 @@ def main() -> None:
     show("The publishers' labels", {name: published(sample) for name, sample in real.items()})
 
     coins = {
-        name: worthless(coin_flips(lambda sample=sample: sample, rng), options.windows // 8)
+        name: worthless(coin_flips(lambda sample=sample: sample, rng), options.windows // 16)
         for name, sample in real.items()
         if sample.context.entity
     }
@@ -115,12 +116,10 @@ def main() -> None:
     coins["20 even"] = worthless(coin_flips(lambda: network(rng, 20), rng), options.windows // 4)
     show("A coin flip for each source", coins)
 
-    wrong = {
-        (name, share): partly_wrong(*shape, share, options.draws, options.seed)
-        for name, shape in NETWORKS.items()
-        for share in (0.1, 0.2, 0.3)
-    }
-    show("A share of the hosts wrongly labelled", wrong)
+    print("A share of the hosts wrongly labelled: hosts, heavy-tailed, share")
+    for case in NETWORKS:
+        found = partly_wrong(*case, options.draws, options.seed)
+        print(*case, {name: round(value, 3) for name, value in found.items()}, flush=True)
 
 
 if __name__ == "__main__":
