@@ -108,3 +108,22 @@ def test_further_alerts_are_named_with_their_onset_if_it_differs():
 
 def test_an_onset_without_a_time_is_a_record():
     assert "since record 120,000" in words(alerting(judged(), since=None))
+
+
+def with_score(assessment, **figures):
+    return replace(assessment, score=replace(assessment.score, **figures))
+
+
+@pytest.mark.parametrize(
+    ("assessment", "said"),
+    [
+        (judged(), "cannot be seen if the reference has it too"),
+        (replace(judged(), findings=Findings()), "cannot be seen without a reference"),
+        (replace(judged(), entity=None), "too high if labels were decided per host"),
+        (with_score(judged(0.6), by_record=0.99), "The score by record is 0.99"),
+        (with_score(judged(), resting_on_few={"dos": 2}), '"dos" rests mostly on 2 entities'),
+        (with_score(judged(), by_address=(("dos", "scan"),)), 'differ by "src_ip" and not by'),
+    ],
+)
+def test_the_verdict_says_what_was_not_tested(assessment, said):
+    assert said in words(assessment)
