@@ -13,7 +13,8 @@ from monitor.arrays import Tree
 
 
 def encode(tree: Tree) -> bytes:
-    contents = bytearray()
+    arrays: list[Any] = []
+    ends = [0]
 
     def outline(node: Any) -> Any:
         # Every mapping is wrapped, so that no class or field name can pass for a marker.
@@ -28,12 +29,15 @@ def encode(tree: Tree) -> bytes:
             codes = [texts.setdefault(text, len(texts)) for text in node.ravel().tolist()]
             numbered = np.array(codes, np.min_scalar_type(len(texts))).reshape(node.shape)
             return {"texts": list(texts), **outline(numbered)}
-        start = len(contents)
-        contents.extend(node.tobytes())
-        return {"type": node.dtype.str, "shape": node.shape, "bytes": [start, len(contents)]}
+        arrays.append(node)
+        ends.append(ends[-1] + node.nbytes)
+        return {"type": node.dtype.str, "shape": node.shape, "bytes": ends[-2:]}
 
-    line = json.dumps(outline(tree)).encode()
-    return zlib.compress(line + b"\n" + contents, level=1)
+    # Array by array, since a copy of them all would double the memory of a wide stream.
+    compressor = zlib.compressobj(level=1)
+    pieces = [compressor.compress(json.dumps(outline(tree)).encode() + b"\n")]
+    pieces += [compressor.compress(array.tobytes()) for array in arrays]
+    return b"".join([*pieces, compressor.flush()])
 
 
 def decode(data: bytes) -> Tree:
