@@ -48,6 +48,8 @@ class LabelFile:
                 values += [None] * (count - len(values)) + coded(cells).map(lambda v: v).tolist()
             count += len(chunk.rows)
             unreadable += sum(map(len, chunk.skipped.values()))
+        if not count:
+            raise InputError(f"{name} holds no record")
         for field, option in [*((one, "--key") for one in key), (label, "--label")]:
             if not match_name(field, columns):
                 raise InputError(

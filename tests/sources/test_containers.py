@@ -157,6 +157,7 @@ def test_a_key_matches_however_a_number_is_spelled_but_text_must_be_the_same(tmp
         ("bytes,class\n1,a\n", ["bytes"], "has no field 'label': check --label"),
         ("uid,label\n1,a\n", ["uid"], "no flow has a value in uid"),
         ("bytes,label\n99,a\n", ["bytes"], "One flow's bytes is '0', and one label's is '99'"),
+        ("bytes,label\n", ["bytes"], "holds no record"),
         ("bytes,label\n1,a\n", [], "go together"),
     ],
 )
