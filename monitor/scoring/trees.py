@@ -18,6 +18,8 @@ from monitor.records.features import Features
 from monitor.scoring.parameters import SPLIT_SAMPLE
 
 Ints32 = NDArray[np.int32]
+_LANES = 256
+"""Records that walk a tree side by side."""
 
 
 class Prediction(NamedTuple):
@@ -30,6 +32,16 @@ class Prediction(NamedTuple):
     rival: Ints
     """The likeliest class other than the record's own."""
     rival_share: Floats32
+
+    @classmethod
+    def of(cls, votes: Floats32, given: Ints) -> Self:
+        """From each class's probability (n, classes), and labels that are -1 if unknown here."""
+        everyone, known = np.arange(len(votes)), given >= 0
+        best, others = votes.argmax(axis=1), votes.copy()
+        others[everyone[known], given[known]] = -1
+        rival = others.argmax(axis=1)
+        own = votes[everyone, given] * known
+        return cls(best, votes[everyone, best], own, rival, others[everyone, rival].clip(0))
 
 
 class _Tree(NamedTuple):
@@ -91,18 +103,18 @@ class Forest:
 
         Only the trees marked in `asked` (trees, n) vote on a record.
         """
+        return Prediction.of(self.votes(values, asked), given)
+
+    def votes(self, values: Floats32, asked: Bools | None = None) -> Floats32:
+        """(n, classes): each class's probability. All 0 for a record on which no tree votes."""
         values = np.ascontiguousarray(values)
         votes = np.zeros((len(values), self.classes), np.float32)
-        everyone = np.arange(len(values))
+        everyone, lanes = np.arange(len(values)), np.zeros((2, _LANES), np.uint32)
         for number, tree in enumerate(self.trees):
-            _vote(tree, values, everyone if asked is None else np.flatnonzero(asked[number]), votes)
-        totals = votes.sum(axis=1).clip(1)
-        best, own = votes.argmax(axis=1), votes[everyone, given] * (given >= 0)
-        best_share = votes[everyone, best]
-        votes[everyone[given >= 0], given[given >= 0]] = -1
-        rival = votes.argmax(axis=1)
-        rival_share = votes[everyone, rival].clip(0)
-        return Prediction(best, best_share / totals, own / totals, rival, rival_share / totals)
+            rows = everyone if asked is None else np.flatnonzero(asked[number])
+            _vote(tree, values, rows, lanes, votes)
+        votes /= np.einsum("ij->i", votes).clip(1)[:, None]
+        return votes
 
 
 class _Training(NamedTuple):
@@ -248,13 +260,33 @@ def _grow(
 
 
 @jit
-def _vote(tree: _Tree, values: Floats32, rows: Ints, votes: Floats32) -> None:
-    """Add one tree's class shares to `votes` (n, classes), for these rows of `values`."""
-    for row in rows:
-        node = 0
-        while tree.field[node] >= 0:
-            value = values[row, tree.field[node]]
-            within = (value >= tree.bounds[node, 0]) & (value <= tree.bounds[node, 1])
-            node = tree.child[node] + (not within)
-        for entry in range(tree.child[node], tree.child[node] - 1 - tree.field[node]):
-            votes[row, tree.classes[entry]] += tree.shares[entry]
+def _vote(
+    tree: _Tree, values: Floats32, rows: Ints, lanes: NDArray[np.uint32], votes: Floats32
+) -> None:
+    """Add one tree's class shares to `votes` (n, classes), for these rows of `values`.
+
+    One record's steps each wait for the last. So many records take a step in turn, without a
+    branch, and those that have reached a leaf drop out. `lanes` (2, any) is for their numbers and
+    their nodes. Unsigned positions spare the check for negative ones.
+    """
+    field, child, bounds = tree.field, tree.child, tree.bounds
+    walking, nodes, one = lanes[0], lanes[1], np.uint64(1)
+    for start in range(0, len(rows), len(nodes)):
+        block = rows[start : start + len(nodes)]
+        for lane in range(len(block)):
+            walking[lane], nodes[lane] = lane, 0
+        left = np.uint64(len(block) * (field[0] >= 0))
+        while left:
+            count, left = left, np.uint64(0)
+            for at in range(count):
+                own = walking[at]
+                node = nodes[own]
+                value = values[np.uint64(block[own]), np.uint32(field[node])]
+                within = (value >= bounds[node, 0]) & (value <= bounds[node, 1])
+                node = np.uint32(child[node] + 1 - within)
+                nodes[own], walking[left] = node, own
+                left += one * np.uint64(field[node] >= 0)
+        for lane in range(len(block)):
+            leaf, row = nodes[lane], np.uint64(block[lane])
+            for entry in range(child[leaf], child[leaf] - 1 - field[leaf]):
+                votes[row, np.uint32(tree.classes[entry])] += tree.shares[entry]
