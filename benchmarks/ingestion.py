@@ -25,7 +25,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from monitor.config.formats import FormatSettings
 from monitor.config.settings import Settings
-from monitor.daemon.service import open_kafka
+from monitor.daemon.kafka import open_kafka
 from monitor.daemon.stream import Stream
 from monitor.daemon.workers import Workers
 from monitor.demo.generator import FlowGenerator

@@ -84,6 +84,15 @@ streams:
       # bearer_token: ...    # or bearer_token_file: ...; instead of a user
       # ssl_cafile: ca.pem   # and for mutual TLS, ssl_certfile: ... and ssl_keyfile: ...
 
+    labels: null           # labels that arrive on other topics, e.g.
+    # topics: [verdicts]
+    # key: [uid]           # the fields that a flow and its label record have in common
+    # label_key: []        # the same fields as the label records name them; unset: as in key
+    # wait: 15m            # how long before or after its flow a label may arrive
+    # default: null        # e.g. benign, for a flow that got no label; unset: unlabelled
+    # format: {type: json} # as `format` above, for these topics
+    # memory_mb: 256       # past this, only a sample of the keys is joined
+
     label:                 # `label: verdict` is short for `label: {field: verdict}`
       field: null          # a name or dotted path; unset: the field named label, in any case
       pattern: null        # finds the class in the label's text, e.g. "flow=(?:From-)?([A-Za-z]+)"

@@ -146,6 +146,9 @@ groups:
           min by (stream, window) (
             labelmon_last_assessment_timestamp_seconds - labelmon_window_end_timestamp_seconds
           ) > 15 * 60
+          unless min by (stream, window) (
+            labelmon_last_assessment_timestamp_seconds - labelmon_window_end_timestamp_seconds
+          ) - on (stream) group_left max by (stream) (labelmon_join_wait_seconds) <= 15 * 60
         for: 15m
         keep_firing_for: 10m
         labels: {severity: warning}

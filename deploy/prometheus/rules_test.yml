@@ -238,6 +238,9 @@ tests:
       - {series: 'labelmon_consumer_lag_records{stream="fine"}', values: 0+10x40}
       - {series: 'labelmon_last_assessment_timestamp_seconds{stream="fine", window="w"}', values: 70+60x40}
       - {series: 'labelmon_window_end_timestamp_seconds{stream="fine", window="w"}', values: 0+60x40}
+      - {series: 'labelmon_last_assessment_timestamp_seconds{stream="joined", window="w"}', values: 970+60x40}
+      - {series: 'labelmon_window_end_timestamp_seconds{stream="joined", window="w"}', values: 0+60x40}
+      - {series: 'labelmon_join_wait_seconds{stream="joined"}', values: 900x40}
     alert_rule_test:
       - {alertname: LabelmonLagGrowing, eval_time: 15m}
       - alertname: LabelmonLagGrowing

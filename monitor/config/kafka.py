@@ -24,6 +24,10 @@ _USED = {
 """How the names of a mechanism's settings begin, where it takes more or less than a password."""
 
 
+def split_commas(value: object) -> object:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
 class KafkaSettings(Section):
     bootstrap_servers: tuple[Server, ...] = Field(min_length=1)
     """Brokers to ask first, each as `host:port`."""
@@ -74,10 +78,7 @@ class KafkaSettings(Section):
     lag_patience: Duration = timedelta(minutes=5)
     """How long a lag over the limit is watched to see whether it shrinks."""
 
-    @field_validator("bootstrap_servers", "topics", mode="before")
-    @classmethod
-    def _split_text(cls, value: object) -> object:
-        return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+    _split_text = field_validator("bootstrap_servers", "topics", mode="before")(split_commas)
 
     @model_validator(mode="after")
     def _consistent_security(self) -> Self:

@@ -17,6 +17,7 @@ from pydantic import (
 from monitor.config.base import Section, format_duration, parse_duration
 from monitor.config.formats import FormatSettings
 from monitor.config.kafka import KafkaSettings
+from monitor.config.labels import JoinSettings
 from monitor.config.records import RecordSettings
 
 MAX_PANES = 1440
@@ -102,6 +103,8 @@ class StreamSettings(RecordSettings):
     """Where the daemon reads. The file commands need none."""
     format: FormatSettings = FormatSettings()
     """How the messages on Kafka are encoded."""
+    labels: JoinSettings | None = None
+    """Labels that arrive on other topics. The file commands take `--labels` instead."""
     windows: tuple[WindowSettings, ...] = Field((WindowSettings(),), min_length=1)
     count_only: tuple[str, ...] = ()
     """Classes that are counted but never judged, because flows cannot explain them."""
@@ -115,6 +118,24 @@ class StreamSettings(RecordSettings):
     def _unique_windows(cls, windows: tuple[WindowSettings, ...]) -> tuple[WindowSettings, ...]:
         require_unique((window.name for window in windows), "windows")
         return windows
+
+    @property
+    def delay(self) -> float:
+        """Seconds for which each flow waits for its label."""
+        return self.labels.wait.total_seconds() if self.labels else 0
+
+    @model_validator(mode="after")
+    def _joinable(self) -> Self:
+        if not (labels := self.labels):
+            return self
+        if self.kafka and set(labels.topics) & set(self.kafka.topics) and not self.id.fields:
+            raise ValueError(
+                "a topic of both flows and labels needs `id`, so that a flow and its corrected "
+                "copy count once"
+            )
+        if labels.default and not re.search(self.label.pattern or "", labels.default):
+            raise ValueError("label.pattern must match labels.default, as it does any label")
+        return self
 
     @model_validator(mode="after")
     def _slots_or_groups(self) -> Self:

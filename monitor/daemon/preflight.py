@@ -49,6 +49,8 @@ def preflight(settings: Settings) -> Settings:
         try:
             client_options(stream.kafka)
             check_format(stream.format)
+            if stream.labels:
+                check_format(stream.labels.format)
         except InputError as error:
             raise InputError(f"stream {stream.name}: {error}") from None
     Access.of(settings.http)

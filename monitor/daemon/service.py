@@ -14,12 +14,11 @@ from typing import Self
 from apscheduler.schedulers.background import BackgroundScheduler
 from loky import cpu_count
 
-from monitor.arrays import Tree
 from monitor.config.settings import Settings
-from monitor.config.stream import StreamSettings
 from monitor.daemon.backoff import BackOff
 from monitor.daemon.dask import DaskCluster
 from monitor.daemon.http import Server
+from monitor.daemon.kafka import open_kafka
 from monitor.daemon.lanes import Lane
 from monitor.daemon.preflight import Access
 from monitor.daemon.signals import Signals
@@ -27,10 +26,6 @@ from monitor.daemon.stream import OpenSource, Stream
 from monitor.daemon.workers import Pool, Workers
 from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
-from monitor.sources.decoders.decoder import Decoder
-from monitor.sources.kafka.cluster import ReadBack
-from monitor.sources.kafka.source import KafkaSource
-from monitor.sources.live import LiveSource
 from monitor.state.store import Store
 
 TIDY_INTERVAL = 60
@@ -173,11 +168,3 @@ class Daemon:
 
     def _count_restart(self) -> None:
         self._worker_restarts += 1
-
-
-def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: float) -> LiveSource:
-    assert stream.kafka is not None
-    # Twice the window, because not every message is a labelled record.
-    records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
-    read_back, decoder = ReadBack(since, records), Decoder(stream.format)
-    return KafkaSource(stream.name, stream.kafka, instance, positions, read_back, decoder)

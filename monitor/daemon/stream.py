@@ -13,6 +13,8 @@ from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
 from monitor.daemon.backoff import BackOff
 from monitor.daemon.detection import Detection
+from monitor.daemon.joined import JoinedSource
+from monitor.daemon.kafka import join_kafka
 from monitor.daemon.stream_state import StreamState
 from monitor.daemon.workers import Pool
 from monitor.export.snapshot import StreamStatus, WindowStatus
@@ -35,8 +37,10 @@ class Stream:
         self._state = state = StreamState(settings, stream, store)
         self._detection = Detection(state, store, self._save_every)
         self._thread = threading.Thread(target=self._poll, name=f"poll-{self.name}", daemon=True)
-        since = state.feeder.read_from(time.time(), first_start=not state.positions)
+        since = state.feeder.read_from(time.time() - stream.delay, first_start=not state.positions)
         self._source = open_source(stream, state.positions, since)
+        if state.join:
+            self._source = join_kafka(stream, self._source, state.join, state.lock)
         self._counts = self._count()
 
     def succeed(self, earlier: Self) -> None:
@@ -44,6 +48,8 @@ class Stream:
         self._state.intake.records = earlier._state.intake.records
         self._state.intake.skipped = earlier._state.intake.skipped
         self._source.status = earlier._source.status
+        if self._state.join and earlier._state.join:
+            self._state.join.counts = earlier._state.join.counts
         self._counts = self._count()
         for key, runner in self._state.runners.items():
             if (old := earlier._state.runners.get(key)) and old.era == runner.era:
@@ -91,7 +97,7 @@ class Stream:
     def status(self, now: float) -> StreamStatus:
         source, runners = self._source.status, self._state.runners
         own = [one for key, one in runners.items() if self._judges(key, source.settled)]
-        windows = tuple(runner.status(now) for runner in own)
+        windows = tuple(runner.status(now - self._state.intake.stream.delay) for runner in own)
         if not windows:  # other instances judge, or no group has been seen yet
             reason = "standby" if runners or source.settled == frozenset() else "starting"
             windows = tuple(
@@ -107,6 +113,7 @@ class Stream:
             lag=source.lag,
             skipped_ahead=source.skipped_ahead,
             offset_resets=source.offset_resets,
+            join=self._source.summary if isinstance(self._source, JoinedSource) else None,
         )
 
     def _judges(self, key: Key, partitions: frozenset[str] | None) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from dataclasses import replace
 from functools import partial
 
 from monitor.arrays import Tree
@@ -14,6 +15,8 @@ from monitor.errors import cause_of
 from monitor.export.snapshot import Point
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
+from monitor.records.join import LabelJoin
+from monitor.records.label_batch import PackedBatch
 from monitor.sources.live import Delivery
 from monitor.state.checkpoint import Head, Part, SavedTrack, reading_of, steps_of
 from monitor.state.codec import decode, encode
@@ -34,6 +37,7 @@ class StreamState:
         self.lock = threading.Lock()
         self.intake = Intake(stream, settings.battery, self._pane_closed)
         self.feeder = Feeder(self.intake)
+        self.join = LabelJoin(stream) if stream.labels else None
         self.runners: dict[Key, Runner] = {}
         """It is replaced whole, so any thread may read it."""
         self.waiting = WaitingPanes()
@@ -135,6 +139,9 @@ class StreamState:
         )
         stream, intake = self.intake.stream, dump(self.intake)
         head = Head(reading_of(stream), steps_of(stream), intake, self.positions, tracks, waiting)
+        if self.join:
+            head = replace(head, join=dump(self.join))
+            parts += map(Part.of_labels, self.join.batches)
         return head, parts
 
     def _restore(self) -> None:
@@ -153,6 +160,8 @@ class StreamState:
                 closed = {key: list(map(self._pane, track.panes)) for key, track in tracks.items()}
                 fill(self.intake, head.intake).resume(closed)
                 self.positions = head.positions
+            if self.join and head.join:
+                fill(self.join, head.join).resume(self._labels)
         self._follow_tracks()
         for key, runner in self.runners.items():
             saved = tracks.get(key) or SavedTrack(runner.era, (), None, None, None)
@@ -165,6 +174,9 @@ class StreamState:
 
     def _pane(self, name: str) -> Pane:
         return load(Pane, decode(self._store.part(self.name, name)))
+
+    def _labels(self, name: str) -> PackedBatch:
+        return load(PackedBatch, decode(self._store.part(self.name, name)))
 
     def _part(self, name: str | None) -> Part | None:
         return Part(name, partial(self._store.part, self.name, name)) if name else None

@@ -54,6 +54,13 @@ METRICS = {
     "rejected_records_total": "Records that could not be used.",
     "skipped_ahead_records_total": "Records passed over because the lag was beyond its limit.",
     "offset_resets_total": "Times that the stored position was no longer in the topic.",
+    "join_flows_total": "Flows whose wait for a label has ended, by outcome.",
+    "join_labels_total": "Records of the label topics that are done with, by outcome.",
+    "join_sampled_ratio": "The share of keys that are joined. It is 1 unless memory is short.",
+    "join_waiting_records": "Messages that stay in Kafka until their wait for a label ends.",
+    "join_label_lag_records": "Records in the label topics that are not read yet.",
+    "join_memory_bytes": "Roughly the memory of the labels that are held.",
+    "join_wait_seconds": "How long each flow waits for its label, and so how old results are.",
     "state_save_failed": "1 while the state cannot be saved, else 0.",
     "reload_failed": "1 when the last reload of the configuration was refused, else 0.",
     "worker_restarts_total": "Times that the workers were replaced after a crash or a deadline.",
@@ -125,6 +132,14 @@ def _stream(stream: StreamStatus) -> Iterator[_Sample]:
     yield _Sample("skipped_ahead_records_total", stream.skipped_ahead)
     yield _Sample("offset_resets_total", stream.offset_resets)
     yield from _each("rejected_records_total", "reason", stream.rejected)
+    if join := stream.join:
+        yield from _each("join_flows_total", "outcome", join.flows)
+        yield from _each("join_labels_total", "outcome", join.labels)
+        yield _Sample("join_sampled_ratio", join.share)
+        yield _Sample("join_waiting_records", join.waiting)
+        yield _Sample("join_label_lag_records", join.label_lag)
+        yield _Sample("join_memory_bytes", join.size)
+        yield _Sample("join_wait_seconds", join.wait)
 
 
 def _window(status: WindowStatus) -> Iterator[_Sample]:

@@ -52,6 +52,25 @@ class WindowStatus:
 
 
 @dataclass(frozen=True)
+class JoinStatus:
+    """Of a stream whose labels arrive on other topics."""
+
+    wait: float
+    share: float = 1.0
+    """The share of keys that are joined. Below 1 while the labels do not fit in memory."""
+    flows: Mapping[str, int] = field(default_factory=dict)
+    labels: Mapping[str, int] = field(default_factory=dict)
+    """Both since the start, by outcome."""
+    waiting: int | None = None
+    """Messages of flows whose wait has not ended."""
+    label_lag: int | None = None
+    size: int = 0
+    """Roughly the bytes of the labels that are held."""
+    problem: str | None = None
+    """Why no flow has met a label, if a setting may be at fault."""
+
+
+@dataclass(frozen=True)
 class StreamStatus:
     name: str
     windows: tuple[WindowStatus, ...]
@@ -71,6 +90,7 @@ class StreamStatus:
     skipped_ahead: int = 0
     """Records passed over because the lag was beyond its limit."""
     offset_resets: int = 0
+    join: JoinStatus | None = None
 
 
 @dataclass(frozen=True)

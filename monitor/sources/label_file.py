@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.errors import InputError
-from monitor.sources.cells import Value, coded, match_name
+from monitor.sources.cells import OBJECT, Value, coded, match_name
 from monitor.sources.chunk import Chunk, Rows
 from monitor.sources.extended import ExtendedRows
 
@@ -24,11 +24,15 @@ def keys_of(rows: Rows, fields: Sequence[str]) -> list[str | None]:
     """Each row's key, which is the same however a file spells a whole number. None if any part of
     it is missing."""
     columns = [coded(rows.field(name)).map(_key_part).tolist() for name in fields]
+    if len(columns) == 1:
+        return list(columns[0])
     return [None if None in parts else "\0".join(parts) for parts in zip(*columns, strict=True)]
 
 
 def _key_part(value: Value) -> str | None:
-    text = "" if value is None or value != value else str(value).strip()
+    if type(value) is str and value[:1].isalpha():  # the usual case, made quick
+        return value.rstrip()
+    text = "" if value in (None, OBJECT) or value != value else str(value).strip()
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else None if text in ("", "-") else text
 

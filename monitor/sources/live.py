@@ -33,6 +33,8 @@ class SourceStatus:
     settled: frozenset[str] | None = None
     """The partitions of the last assignment, also while the source is down. None before one."""
     lag: int | None = None
+    waiting: int | None = None
+    """Messages that are left in Kafka on purpose, and so are not part of the lag."""
     skipped_ahead: int = 0
     offset_resets: int = 0
 

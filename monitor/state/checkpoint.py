@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from monitor.arrays import Tree
 from monitor.config.stream import StreamSettings
 from monitor.pipeline.track import Key
+from monitor.records.label_batch import LabelBatch
 from monitor.state.codec import decode, encode
 from monitor.stored import Stored, dump
 from monitor.windows.pane import Pane
@@ -30,6 +31,10 @@ class Part(NamedTuple):
     def of_pane(cls, era: str, pane: Pane) -> Self:
         """A closed pane changes only when it is thinned, so it is encoded only if it is new."""
         return cls(f"pane {era} {pane.number} {len(pane.sample)}", lambda: encode(dump(pane)))
+
+    @classmethod
+    def of_labels(cls, batch: LabelBatch) -> Self:
+        return cls(batch.name, lambda: encode(dump(batch.packed())))
 
     def tree(self) -> Tree:
         return decode(self.data())
@@ -61,6 +66,7 @@ class Head:
     tracks: Annotated[Mapping[Key, SavedTrack], Stored("tracks")]
     waiting: Annotated[tuple[tuple[Key, str], ...], Stored("waiting")]
     """The panes that the stored detectors have not seen, in the order in which they closed."""
+    join: Annotated[Tree | None, Stored("join")] = None
 
     def valid_windows(self, stream: StreamSettings) -> set[str]:
         """Those whose state still means the same under these settings."""

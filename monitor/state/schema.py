@@ -14,6 +14,8 @@ from monitor.detection.incident import Incident
 from monitor.export.snapshot import Point
 from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
+from monitor.records.join import LabelJoin
+from monitor.records.label_batch import PackedBatch
 from monitor.state.checkpoint import Head
 from monitor.state.database import FORMAT
 from monitor.stored import describe
@@ -22,6 +24,8 @@ from monitor.windows.pane import Pane
 PARTS: dict[str, type] = {
     "head": Head,
     "head.intake": Intake,
+    "head.join": LabelJoin,
+    "labels": PackedBatch,
     "pane": Pane,
     "detector": Detector,
     "evaluator": Evaluator,

@@ -11,7 +11,7 @@ from monitor.config.stream import WindowSettings
 from monitor.detection.findings import Findings
 from monitor.detection.incident import ALERTS, DROPPED
 from monitor.export.metrics import METRICS, PREFIX, render_metrics
-from monitor.export.snapshot import WindowStatus
+from monitor.export.snapshot import JoinStatus, WindowStatus
 from tests.deploy.tools import ROOT, run
 from tests.export import examples
 from tests.export.examples import HOSTILE, NOW, alerting, judged, not_judged, snapshot, status
@@ -23,6 +23,7 @@ EVERYTHING = snapshot(
     ),
     WindowStatus(Assessment("edge", "counted"), settings=WindowSettings(size=200, step=100)),
     rejected={"not_json": 3},
+    join=JoinStatus(900, flows={"matched": 1}, labels={"matched": 1}, waiting=5, label_lag=0),
 )
 
 

@@ -28,6 +28,8 @@ class ReadBack:
 
     since: float
     records: int
+    delay: float = 0
+    """The records of these last seconds are not due yet, so they do not count."""
 
 
 class Cluster:
@@ -60,20 +62,22 @@ class Cluster:
 
     def read_back(self, wanted: ReadBack, beginnings: Offsets, ends: Offsets) -> Offsets:
         """Where to start so as to read both the wanted time and the wanted number of records."""
-        now = time.time()
-        starts = self._since(wanted.since, ends)
+        now = time.time() - wanted.delay
+        ends = self.since(now, ends) if wanted.delay else ends
+        starts = self.since(wanted.since, ends)
         # Going back equally far in every partition keeps their shares of the traffic.
         counted, seconds = dict(ends), 1.0
         enough = min(wanted.records, _between(beginnings, ends))
         while _between(counted, ends) < enough:
-            counted = self._since(now - seconds, ends) if seconds < now else beginnings
+            counted = self.since(now - seconds, ends) if seconds < now else beginnings
             seconds *= 2
         return {
             partition: min(starts[partition], max(counted[partition], end - wanted.records))
             for partition, end in ends.items()
         }
 
-    def _since(self, moment: float, ends: Offsets) -> Offsets:
+    def since(self, moment: float, ends: Offsets) -> Offsets:
+        """Each partition's first offset that is stamped from this moment on, or else its end."""
         found = self._offsets(ends, max(0, int(moment * 1000)))
         return {partition: ends[partition] if at < 0 else at for partition, at in found.items()}
 

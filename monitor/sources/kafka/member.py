@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeAlias
 
 from kafka import AsyncConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
@@ -13,6 +13,7 @@ from monitor.errors import InputError
 from monitor.sources.chunk import Chunk
 from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.clients import open_client
+from monitor.sources.kafka.cluster import Topic
 from monitor.sources.kafka.internals import (
     deliver_whole_batches,
     in_thread,
@@ -49,15 +50,16 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
     """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it.
 
     `save` saves what was delivered, and returns the positions that are on disk. A `static` member
-    keeps its seat when it is killed, for its next start.
+    keeps its seat when it is killed, for its next start. Without a `group` it reads every
+    partition.
     """
 
     def __init__(
         self,
         settings: KafkaSettings,
-        group: str,
+        group: str | None,
         instance: str,
-        topics: Iterable[str],
+        topics: Mapping[str, Topic],
         save: Callable[[], Positions],
         static: bool = True,
     ) -> None:
@@ -65,7 +67,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         """Those being read."""
         self.unplaced: set[TopicPartition] | None = None
         """After a rebalance, the assigned partitions. They stay paused until `place`."""
-        self._instance, self._save = instance, save
+        self._group, self._instance, self._save = group, instance, save
         self._joining_since: float | None = time.monotonic()
         self._answered: set[TopicPartition] = set()
         self._failing: dict[TopicPartition, float] = {}
@@ -76,7 +78,17 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         watch_answers(self._consumer, self._note_answer)
         deliver_whole_batches(self._consumer)
         receive_in_large_pieces(self._consumer)
-        self._consumer.subscribe(list(topics), listener=self)
+        if group:
+            self._consumer.subscribe(list(topics), listener=self)
+        else:
+            every = [
+                TopicPartition(name, number)
+                for name, topic in topics.items()
+                for number in range(topic.partitions)
+            ]
+            self._consumer.assign(every)
+            self._joining_since = None
+            self._suspend(every)
 
     async def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._joining_since = None
@@ -159,11 +171,13 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
 
     def others_position(self, partition: TopicPartition) -> Position | None:
         """What the group has committed, unless this instance committed it."""
+        if not self._group:
+            return None
         committed = self._consumer.committed(partition, metadata=True, timeout_ms=5000)
         return Position.from_commit(committed, unless_by=self._instance)
 
     def commit(self, saved: Positions) -> None:
-        if offsets := self._to_commit(saved):
+        if self._group and (offsets := self._to_commit(saved)):
             with contextlib.suppress(kafka_errors.KafkaError):  # the next commit makes up for it
                 self._consumer.commit(offsets, timeout_ms=1000)
 

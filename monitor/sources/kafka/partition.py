@@ -10,7 +10,7 @@ from statistics import median_low
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Floats, Ints
 from monitor.sources.chunk import Chunk
 from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.batches import CORRUPT, NO_MESSAGES, Batch, Messages, split
@@ -124,28 +124,33 @@ class Partition:
         self._unpacked = max(first, min(end, self.packed[0].first_offset) if self.packed else end)
         return np.arange(first, min(self._unpacked, first + _MAX_REFUSED))
 
-    def skip_to_end(self) -> None:
-        self.fetched, self.held = max(self.end, self.position), NO_MESSAGES
+    def skip_to(self, offset: int) -> None:
+        self.fetched, self.held = max(offset, self.position), NO_MESSAGES
         self.packed.clear()
 
     def release(self, horizon: float) -> Messages:
         """Deliver the held messages up to the last that is stamped at or before `horizon`."""
         self._note_drained()
-        count = len(self.held)
-        if self.unpacked_time > horizon:
-            count = int(np.flatnonzero(self.held.times <= horizon).max(initial=-1)) + 1
-        if self.waiting_from is not None:
-            count = min(count, self.waiting_from)
-        if not count:
+        if not (count := self._deliverable(horizon)):
             return NO_MESSAGES
         released, self.held = self.held[:count], self.held[count:]
         self.delivered_time = _newest(released)
         now = time.time()
-        times = np.where((released.times < 0) | (released.times > now), now, released.times)
-        skew = self.arrived - times
-        times[(skew > GRACE) & (skew <= MAX_SKEW)] = self.arrived
+        times = self._corrected(released.times, now)
         self.arrived = min(max(self.arrived, self.delivered_time), now)
         return replace(released, times=times)
+
+    def _deliverable(self, horizon: float) -> int:
+        count = len(self.held)
+        if self.unpacked_time > horizon:
+            count = int(np.flatnonzero(self.held.times <= horizon).max(initial=-1)) + 1
+        return count if self.waiting_from is None else min(count, self.waiting_from)
+
+    def _corrected(self, times: Floats, now: float) -> Floats:
+        times = np.where((times < 0) | (times > now), now, times)
+        skew = self.arrived - times
+        times[(skew > GRACE) & (skew <= MAX_SKEW)] = self.arrived
+        return times
 
     def _note_drained(self) -> None:
         if not self.behind:

@@ -16,7 +16,7 @@ from monitor.config.kafka import KafkaSettings
 from monitor.sources.chunk import Chunk
 from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.clients import explain
-from monitor.sources.kafka.cluster import Cluster, ReadBack, Topic
+from monitor.sources.kafka.cluster import Cluster, Offsets, ReadBack, Topic
 from monitor.sources.kafka.member import PATIENCE, Member, Positions
 from monitor.sources.kafka.partition import Partition
 from monitor.sources.kafka.positions import Position, place_name, recreated
@@ -29,6 +29,8 @@ _log = logging.getLogger(__name__)
 
 class KafkaSource:
     """A `LiveSource` that resumes from `positions`, the last ones that were saved."""
+
+    partition_type = Partition
 
     def __init__(
         self,
@@ -128,27 +130,30 @@ class KafkaSource:
                 self.commit(self._save())
             self._close_member()
             if topics:
-                static = cluster.leave()  # the seat that a killed process may still hold
-                self._member = Member(
-                    self._settings,
-                    self._group,
-                    self._instance,
-                    topics,
-                    lambda: self._current(self._save()),
-                    static,
-                )
+                self._member = self._new_member(cluster, topics)
             self._topics = topics
-        lag = None
+        lag = waiting = None
         if self._member and (partitions := self._member.partitions):
             now = time.time()
             for key, end in cluster.ends(partitions).items():
                 partitions[key].probe(end, now)
-            lag = sum(max(0, one.end - one.position) for one in partitions.values())
+            due = self._due_ends(cluster, partitions)
+            lag = sum(max(0, due[key] - one.position) for key, one in partitions.items())
+            waiting = sum(max(0, one.end - one.position) for one in partitions.values()) - lag
             if self._outrun(lag):
-                self._skip_ahead(self._member, lag)
+                self._skip_ahead(self._member, due, lag)
         if missing := ", ".join(topic for topic in self._settings.topics if topic not in topics):
             self._report(f"waiting for the topic {missing}, which does not exist")
-        self.status = replace(self.status, lag=lag)
+        self.status = replace(self.status, lag=lag, waiting=waiting and max(0, waiting))
+
+    def _new_member(self, cluster: Cluster, topics: dict[str, Topic]) -> Member:
+        static = cluster.leave()  # the seat that a killed process may still hold
+        seat = self._settings, self._group, self._instance
+        return Member(*seat, topics, lambda: self._current(self._save()), static)
+
+    def _due_ends(self, cluster: Cluster, partitions: dict[TopicPartition, Partition]) -> Offsets:
+        """How far each partition should have been read by now."""
+        return {key: partition.end for key, partition in partitions.items()}
 
     def _place(self, cluster: Cluster, member: Member, keys: Collection[TopicPartition]) -> None:
         """Start each partition after what this instance, or else the group, has counted."""
@@ -173,7 +178,7 @@ class KafkaSource:
 
         member.place(
             {
-                key: Partition(place_name(key), starts[key], ends[key], now, times[key])
+                key: self.partition_type(place_name(key), starts[key], ends[key], now, times[key])
                 for key in keys
             }
         )
@@ -206,9 +211,9 @@ class KafkaSource:
         self._lag_watch = None
         return lag >= earlier
 
-    def _skip_ahead(self, member: Member, lag: int) -> None:
-        for partition in member.partitions.values():
-            partition.skip_to_end()
+    def _skip_ahead(self, member: Member, ends: Offsets, lag: int) -> None:
+        for key, partition in member.partitions.items():
+            partition.skip_to(ends[key])
         member.place(member.partitions)
         self._remember(member.partitions)
         _log.warning(
@@ -234,7 +239,7 @@ class KafkaSource:
 
     def _close_member(self) -> None:
         member, self._member, self._topics = self._member, None, {}
-        self.status = replace(self.status, partitions=(), lag=None)
+        self.status = replace(self.status, partitions=(), lag=None, waiting=None)
         if member:
             member.close()
 

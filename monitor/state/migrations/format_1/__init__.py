@@ -44,5 +44,6 @@ def stream(name: str, head: Tree, parts: Mapping[str, Tree]) -> tuple[Tree, dict
         "positions": head["progress"]["positions"],
         "tracks": tracks,
         "waiting": waiting,
+        "join": None,
     }
     return new_head, new_parts

@@ -1,0 +1,36 @@
+"""Open the Kafka sources that a stream's settings describe."""
+
+import threading
+
+from monitor.arrays import Tree
+from monitor.config.stream import StreamSettings
+from monitor.daemon.joined import JoinedSource
+from monitor.records.join import LabelJoin
+from monitor.sources.decoders.decoder import Decoder
+from monitor.sources.kafka.cluster import ReadBack
+from monitor.sources.kafka.delayed import DelayedSource, LabelSource
+from monitor.sources.kafka.source import KafkaSource
+from monitor.sources.live import LiveSource
+
+
+def open_kafka(instance: str, stream: StreamSettings, positions: Tree, since: float) -> LiveSource:
+    assert stream.kafka is not None
+    # Twice the window, because not every message is a labelled record.
+    records = max((2 * int(one.length) for one in stream.windows if not one.timed), default=0)
+    read_back, decoder = ReadBack(since, records, stream.delay), Decoder(stream.format)
+    kind = DelayedSource if stream.labels else KafkaSource
+    return kind(stream.name, stream.kafka, instance, positions, read_back, decoder)
+
+
+def join_kafka(
+    stream: StreamSettings, flows: LiveSource, join: LabelJoin, lock: threading.Lock
+) -> JoinedSource:
+    assert stream.kafka is not None
+    assert isinstance(flows, DelayedSource)
+    kafka = stream.kafka.model_copy(update={"topics": join.settings.topics})
+    decoder = Decoder(join.settings.format)
+
+    def open_labels(positions: Tree, since: float) -> LiveSource:
+        return LabelSource(stream.name, kafka, "labels", positions, ReadBack(since, 0), decoder)
+
+    return JoinedSource(flows, open_labels, join, lock)
