@@ -37,6 +37,7 @@ def encode(tree: Tree) -> bytes:
     compressor = zlib.compressobj(level=1)
     pieces = [compressor.compress(json.dumps(outline(tree)).encode() + b"\n")]
     pieces += [compressor.compress(array.tobytes()) for array in arrays]
+    arrays.clear()  # `outline` refers to itself, and would hold them until the collector runs
     return b"".join([*pieces, compressor.flush()])
 
 
@@ -55,4 +56,5 @@ def decode(data: bytes) -> Tree:
         return np.array(node["texts"], dtype=object)[array] if "texts" in node else array.copy()
 
     tree: Tree = build(json.loads(line))
+    contents = b""  # as in `encode`
     return tree
