@@ -1,7 +1,8 @@
 """Confluent's framing: a schema's id before the payload, or in a header of the message."""
 
 import uuid
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 from monitor.sources.decoders.binary import read_varint, varint
 
@@ -31,6 +32,14 @@ def prefix_of(value: bytes) -> bytes:
         size = ID_BYTES.get(value.header[:1], 0)
         return value.header[:size] if len(value.header) >= size else b""
     return value[:5] if value[:1] == b"\0" and len(value) >= 5 else b""
+
+
+def shared_prefix(values: Sequence[Any]) -> bytes:
+    """The prefix that all these messages begin with, as they mostly do. Empty if there is none."""
+    if set(map(type, values)) != {bytes}:
+        return b""
+    prefix = prefix_of(min(values))
+    return prefix if max(values).startswith(prefix) else b""
 
 
 def after_prefix(value: bytes) -> bytes:

@@ -10,7 +10,7 @@ from monitor.config.formats import FormatSettings
 from monitor.sources.chunk import Chunk
 from monitor.sources.decoders.advice import advise
 from monitor.sources.decoders.cache import SchemaCache, Unreadable
-from monitor.sources.decoders.confluent import after_prefix, prefix_of, split_indexes
+from monitor.sources.decoders.confluent import after_prefix, prefix_of, shared_prefix, split_indexes
 from monitor.sources.decoders.json import JsonSchema, records_of
 from monitor.sources.decoders.registry import Registry
 from monitor.sources.decoders.rows import MAX_MESSAGE_BYTES, Decoded, Schema, positions
@@ -44,7 +44,8 @@ class Decoder:
         for its schema, which is being fetched: keep it and those after it, and ask again."""
         if self._cache is None:
             return len(values)
-        prefixes = [prefix_of(value or b"") for value in values]
+        shared = shared_prefix(values)
+        prefixes = [shared] if shared else [prefix_of(value or b"") for value in values]
         missing = self._cache.missing(filter(None, dict.fromkeys(prefixes)))
         return prefixes.index(missing[0]) if missing else len(values)
 
@@ -87,6 +88,9 @@ class Decoder:
         return self._schema.read(list(map(self._without_prefix, values)))
 
     def _read_registered(self, values: list[bytes], cache: SchemaCache) -> Decoded:
+        shared = shared_prefix(values)
+        if shared and not isinstance(only := cache.get(shared), Unreadable):
+            return only.read([value[5:] for value in values])
         parts = []
         for prefix, messages in positions(map(prefix_of, values)).items():
             schema = cache.get(prefix) if prefix else self._schema or Unreadable("no_schema_id", "")

@@ -102,6 +102,10 @@ class IndexedSchema:
             self._add((*path, index), list(descriptor.nested_types))
 
     def read(self, payloads: list[bytes]) -> Decoded:
+        path, rest = without_indexes(first := min(payloads, default=b""))
+        size = len(first) - len(rest)
+        if path in self.types and max(payloads).startswith(first[:size]):  # all are of one type
+            return self.types[path].read([payload[size:] for payload in payloads])
         split = list(map(without_indexes, payloads))
         return Decoded.merge(
             [
