@@ -99,6 +99,7 @@ streams:
       aliases: {}          # other names of a class, e.g. {normal: benign}
       unlabelled: []       # labels that mean "no label", e.g. [unknown]
     count_only: []         # classes that flows cannot explain, e.g. [bad_reputation]
+    reference: []          # files whose labels you trust, e.g. [golden.parquet]
 
     features:
       use: []              # exactly these fields; empty: chosen automatically

@@ -65,9 +65,9 @@ class Assessment:
     @property
     def suspects(self) -> tuple[Suspect, ...]:
         """Those that contradict the memory, then those of the window itself, each once."""
-        found: dict[tuple[str, int], Suspect] = {}
+        found: dict[tuple[str, int, str], Suspect] = {}
         for suspect in self.findings.suspects + (self.mislabels.suspects if self.mislabels else ()):
-            found.setdefault((suspect.place, suspect.offset), suspect)
+            found.setdefault((suspect.place, suspect.offset, suspect.record), suspect)
         return tuple(found.values())
 
     def to_json(self, suspects: int = 0) -> dict[str, Any]:

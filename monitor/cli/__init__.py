@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor import __version__
-from monitor.cli import files, research, service
+from monitor.cli import files, incidents, research, service
 from monitor.errors import InputError
 from monitor.runtime import tune_interpreter
 
@@ -29,7 +29,9 @@ for command in (
     research.compare,
     research.toys,
     service.publish,
-    service.accept,
+    incidents.incidents,
+    incidents.accept,
+    incidents.review,
 ):
     app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 

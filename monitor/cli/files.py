@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from monitor.cli.options import Study, progress_bar, require_writable, with_file_options
+from monitor.cli.options import References, Study, progress_bar, require_writable, with_file_options
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,23 +26,32 @@ Report = Annotated[
 @with_file_options
 def assess(
     study: Study,
+    reference: References = None,
     report: Report = None,
     suspects: Annotated[
         Path | None, Option(metavar="OUT.csv", help="Write the likeliest mislabelled records.")
     ] = None,
     fail_under: Annotated[
         float | None,
-        Option(metavar="SCORE", min=0, max=1, help="Exit with 1 unless the score reaches this."),
+        Option(
+            metavar="SCORE",
+            min=0,
+            max=1,
+            help="Exit with 1 under this score, or on a fault that the reference shows.",
+        ),
     ] = None,
 ) -> None:
     """Judge the labels of a file."""
     from monitor.pipeline import offline
 
-    require_writable(report, *study.paths)
-    require_writable(suspects, *study.paths)
+    _require_outputs(study, reference, report, suspects)
     with progress_bar() as bar:
+        trusted = study.trusted(reference, bar)
         assessment = offline.assess(
-            study.chunks(bar), study.settings, lambda done, total: bar("Judging", done / total)
+            study.chunks(bar),
+            study.settings,
+            lambda done, total: bar("Judging", done / total),
+            trusted,
         )
     if suspects:
         from monitor.export.suspects import write_suspects
@@ -51,16 +60,32 @@ def assess(
     if report:
         from monitor.export.snapshot import WindowStatus
 
-        _write_report(report, study, [WindowStatus(assessment)])
+        _write_report(
+            report, study, [WindowStatus(assessment, incidents=assessment.findings.incidents)]
+        )
     if study.json:
         _print_json(assessment)
     else:
         from monitor.cli.terminal import print_assessment
 
         print_assessment(assessment, study.settings.alerts.score_floor)
-    score = assessment.score
-    if fail_under is not None and (score is None or score.overall.value < fail_under):
+    if fail_under is not None and not _passes(assessment, fail_under):
         raise Exit(1)
+
+
+def _passes(assessment: "Assessment", least: float) -> bool:
+    """Consistently wrong labels score well, so what a reference says of them counts too."""
+    score, findings = assessment.score, assessment.findings
+    agreement = 1 - (findings.contradiction_ratio or 0)
+    return bool(score and min(score.overall.value, agreement) >= least and not findings.alerts)
+
+
+def _require_outputs(study: Study, reference: list[Path] | None, *outputs: Path | None) -> None:
+    given = [output.resolve() for output in outputs if output]
+    if len(set(given)) < len(given):
+        raise InputError("two outputs have the same file, and one would overwrite the other")
+    for output in outputs:
+        require_writable(output, *study.paths, *study.trusted_paths(reference))
 
 
 @with_file_options
@@ -72,15 +97,26 @@ def replay(
     step: Annotated[
         str | None, Option(metavar="N", help="How far it slides. [default: its size]")
     ] = None,
+    reference: References = None,
     report: Report = None,
+    incidents: Annotated[
+        Path | None, Option(metavar="OUT.json", help="Write every incident, open or ended.")
+    ] = None,
+    suspects: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write the suspects of every incident.")
+    ] = None,
+    fail_on_alert: Annotated[
+        bool, Option("--fail-on-alert", help="Exit with 1 if an alert fired.")
+    ] = False,
 ) -> None:
     """Run windows, battery and alerts over a file, as the daemon would have."""
     from monitor.cli.terminal import print_episodes, print_step
     from monitor.config.overrides import revised
     from monitor.export.snapshot import Point, WindowStatus
+    from monitor.export.suspects import incidents_csv, write_text
     from monitor.pipeline import offline
 
-    require_writable(report, *study.paths)
+    _require_outputs(study, reference, report, incidents, suspects)
     stream = revised(study.stream, windows=_windows(study, size, step))
     histories: dict[tuple[str, str | None], list[Point]] = defaultdict(list)
     newest: dict[tuple[str, str | None], Assessment] = {}
@@ -94,10 +130,20 @@ def replay(
             print_step(assessment, named=len(stream.windows) > 1)
 
     with progress_bar() as bar:
-        rejected = offline.replay(
-            study.chunks(bar, "Replaying"), revised(study.settings, streams=[stream]), emit
+        settings, trusted = revised(study.settings, streams=[stream]), study.trusted(reference, bar)
+        found, rejected = offline.replay(study.chunks(bar, "Replaying"), settings, emit, trusted)
+    statuses = [
+        WindowStatus(
+            newest[key],
+            tuple(points),
+            incidents=tuple(one for one in found if (one.window, one.group) == key),
         )
-    statuses = [WindowStatus(newest[key], tuple(points)) for key, points in histories.items()]
+        for key, points in histories.items()
+    ]
+    if incidents:
+        write_text(json.dumps([one.to_json() for one in found], indent=2) + "\n", incidents)
+    if suspects:
+        write_text(incidents_csv(found), suspects)
     notes = [f"Rejected in all the input ({why}): {n:,}" for why, n in rejected.items()]
     if report:
         _write_report(report, study, statuses, notes)
@@ -105,6 +151,8 @@ def replay(
         print_episodes(statuses)
     for note in notes:
         print(note, file=sys.stderr if study.json else sys.stdout)
+    if fail_on_alert and any(one.alert for one in found):
+        raise Exit(1)
 
 
 def _windows(study: Study, size: str | None, step: str | None) -> "tuple[WindowSettings, ...]":

@@ -16,6 +16,7 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.config.settings import Settings
     from monitor.config.stream import StreamSettings
+    from monitor.pipeline.trusted import Trusted
     from monitor.sources.chunk import Chunk
 
 Bar: TypeAlias = Callable[[str, float], None]
@@ -56,6 +57,18 @@ class Study:
             self.key,
         )
 
+    def trusted_paths(self, given: Sequence[Path] | None) -> list[Path]:
+        """`--reference` takes the place of the stream's setting."""
+        return list(given or self.stream.reference)
+
+    def trusted(self, given: Sequence[Path] | None, bar: Bar) -> "Trusted | None":
+        from monitor.pipeline.trusted import read_trusted
+
+        if not (paths := self.trusted_paths(given)):
+            return None
+        progress = functools.partial(bar, "Reading the reference")
+        return read_trusted(paths, self.stream, self.settings.battery, progress, self.columns)
+
 
 def read_records(
     files: list[Path],
@@ -88,6 +101,10 @@ Columns = Annotated[
 Labels = Annotated[Path | None, _text("FILE", "Take the labels from this file. Needs --key.")]
 Key = Annotated[
     list[str] | None, _text("FIELD", "What a flow and its label have in common. Repeatable.")
+]
+References = Annotated[
+    list[Path] | None,
+    _text("FILE", "Hold the input against these trusted records. Repeatable.", "--reference"),
 ]
 
 

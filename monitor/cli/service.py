@@ -1,4 +1,4 @@
-"""The commands that run the daemon or deal with it: run, demo, check, accept and publish."""
+"""The commands that run the daemon or deal with it: run, demo, check and publish."""
 
 import functools
 import sys
@@ -69,28 +69,13 @@ def check(config: Config) -> None:
 
     from monitor.config.secrets import hide_secrets
 
-    effective = hide_secrets(_load(config).model_dump(mode="json"))
+    settings = _load(config)
+    if any(stream.reference for stream in settings.streams):
+        from monitor.pipeline.trusted import read_all_trusted
+
+        read_all_trusted(settings)
+    effective = hide_secrets(settings.model_dump(mode="json"))
     yaml.safe_dump(effective, sys.stdout, sort_keys=False, allow_unicode=True)
-
-
-def accept(
-    config: Config,
-    stream: Annotated[str, Argument(metavar="STREAM", help="The stream's name.")],
-    old: Annotated[str | None, Option("--from", metavar="CLASS", help="The former class.")] = None,
-    new: Annotated[str | None, Option("--to", metavar="CLASS", help="Its present name.")] = None,
-) -> None:
-    """Take a deliberate change of the labelling as the new normal."""
-    from monitor.config.load import load_settings
-    from monitor.state.requests import request_accept
-
-    settings = load_settings(config)
-    _stream(settings, stream, config)
-    if (old, new) != (None, None) and not (old and new):
-        raise InputError("--from and --to go together, each with a class")
-    if request_accept(settings.state_dir, stream, old, new):
-        print("Accepted.")
-    else:
-        print("Noted in the state. The daemon is stopped or busy, and will apply it when it can.")
 
 
 def _share(help: str, *names: str) -> Any:
@@ -165,7 +150,7 @@ def _destination(
 
     values, encoding, label = {}, FormatSettings(), None
     if config:
-        stream = _stream(load_settings(config), name, config)
+        stream = stream_named(load_settings(config), name, config)
         values, encoding, label = dict(stream.kafka or {}), stream.format, stream.label.field
     if bootstrap:
         values["bootstrap_servers"] = bootstrap
@@ -174,7 +159,7 @@ def _destination(
     return validate(KafkaSettings, values | {"topics": [topic]}, "publish"), encoding, label
 
 
-def _stream(settings: "Settings", name: str | None, config: Path) -> "StreamSettings":
+def stream_named(settings: "Settings", name: str | None, config: Path) -> "StreamSettings":
     """The stream of that name, or without a name the only one."""
     found = [stream for stream in settings.streams if name in (None, stream.name)]
     if len(found) != 1:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
@@ -106,6 +107,8 @@ class StreamSettings(RecordSettings):
     labels: JoinSettings | None = None
     """Labels that arrive on other topics. The file commands take `--labels` instead."""
     windows: tuple[WindowSettings, ...] = Field((WindowSettings(),), min_length=1)
+    reference: tuple[Path, ...] = ()
+    """Files whose labels are trusted. The stream is held against them from its first record."""
     count_only: tuple[str, ...] = ()
     """Classes that are counted but never judged, because flows cannot explain them."""
     group_by: str | None = None

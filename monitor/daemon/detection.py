@@ -1,17 +1,24 @@
 """One stream's turns in the detection lane: weigh its panes, apply requests, publish results."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from monitor.daemon.runner import Runner
+from monitor.daemon.requests import Requests
+from monitor.daemon.runner import Runner, track_name
 from monitor.daemon.stream_state import StreamState
 from monitor.detection.incident import Incident
+from monitor.detection.timeline import SHOWN_INCIDENTS
+from monitor.errors import InputError, cause_of
 from monitor.export.snapshot import Point
+from monitor.pipeline.track import Key
+from monitor.pipeline.trusted import Trusted
 from monitor.state.checkpoint import Part
-from monitor.state.requests import Request
+from monitor.state.requests import Answer, Request
 from monitor.state.store import Additions, Store
 from monitor.stored import dump
 
@@ -25,7 +32,9 @@ class Detection:
     """Encoding a detector costs about as much as a pane, so it is done once in `save_every`, and
     whenever an alert or an incident changes. Such a change is saved before it is shown."""
 
-    def __init__(self, state: StreamState, store: Store, save_every: float) -> None:
+    def __init__(
+        self, state: StreamState, store: Store, save_every: float, trusted: Trusted | None = None
+    ) -> None:
         self._state, self._store, self._save_every = state, store, save_every
         self._busy = threading.Lock()
         self._requests: deque[tuple[int, Request]] = deque()
@@ -36,6 +45,28 @@ class Detection:
         self._additions = Additions()
         """What follows from those changes, and so is saved together with them."""
         self._store_at = time.monotonic() + save_every
+        self._trusted = trusted and trusted.spelt(state.intake.reader.class_name)
+        self._reviewed = store.incidents.decisions(state.name)
+        self._troubled: set[Runner] = set()
+        """Those that have an open incident."""
+        self._resume()
+
+    def _resume(self) -> None:
+        """Make the store agree with the detectors. A migration opens incidents that it lacks, and
+        changed settings drop the detectors of some that it has."""
+        table, name = self._store.incidents, self._state.name
+        stored = {one.id for one in table.listed(name, since=math.inf)}
+        for runner in self._state.runners.values():
+            own = runner.detector.incidents
+            self._add_incidents(one for one in own if one.id not in stored)
+            stored -= {one.id for one in own}
+        self._end(filter(None, (table.find(one, name) for one in sorted(stored))))
+        changed = self._additions.incidents
+        for runner in self._state.runners.values():
+            listed = table.listed(name, track=runner.name, most=SHOWN_INCIDENTS)
+            own = tuple(one for (track, _), one in changed.items() if track == runner.name)
+            runner.resume([*listed, *own], self._reviewed)
+            self._troubled |= {runner} if runner.detector.incidents else set()
 
     def take_turn(self, stopping: Callable[[], bool]) -> bool:
         """Return whether there was anything to do."""
@@ -43,6 +74,9 @@ class Detection:
             if stopping():
                 return False
             touched = self._weigh_panes(stopping) | self._conclude_batteries()
+            for runner in self._troubled.difference(self._state.runners.values()):
+                self._end(runner.detector.incidents)
+                self._troubled.remove(runner)
             additions = self._additions
             changes = (runner.alerts_changed for runner in self._unstored)
             urgent = any(changes) or bool(additions.incidents or additions.answers)
@@ -71,11 +105,16 @@ class Detection:
             self._last_request = request.id
         while not stopping():
             if self._requests and self._requests[0][0] <= waiting.taken:
-                touched |= self._accept(self._requests.popleft()[1])
+                self._save()  # a request reads the store, which must have all that came before it
+                touched |= self._apply(self._requests.popleft()[1])
             elif entry := waiting.take():
                 runner, pane, ended = entry
                 evaluators = (one.evaluator for one in self._state.runners.values())
-                self._note(runner, runner.detect(pane, ended, evaluators))
+                runner.reviewed = self._reviewed
+                incidents = runner.detect(pane, ended, evaluators, self._trusted)
+                runner.list_incidents(incidents)
+                self._note(runner)
+                self._add_incidents(incidents)
                 touched.add(runner)
                 if time.monotonic() >= until:
                     break
@@ -92,33 +131,49 @@ class Detection:
                 self._state.add(_history(runner, point) if point else Additions())
         return set(runs)
 
-    def _accept(self, request: Request) -> set[Runner]:
-        name, reader = self._state.name, self._state.intake.reader
-        facts = {"stream": name, "from": request.old, "to": request.new}
-        with self._state.lock:
-            if request.old and not reader.knows(request.old):
-                _log.warning("A change is not accepted: its former class is unknown", extra=facts)
-                refusal = f"stream {name} has had no class {request.old}: check --from"
-                self._additions += Additions(answers={request.id: refusal})
-                return set()
-            old, new = (one and reader.class_name(one) for one in (request.old, request.new))
-        note = f"accepted that {old} is now {new}" if old else "accepted the present labelling"
-        runners = list(self._state.runners.values())
-        for runner in runners:
-            self._note(runner, runner.accept(old, new))
-            self._additions += _history(runner, runner.add_point(note))
-        self._additions += Additions(answers={request.id: None})
-        _log.info("A change of the labelling is accepted", extra=facts)
-        return set(runners)
+    def _apply(self, request: Request) -> set[Runner]:
+        """A request that fails is answered all the same, or it would fail at every start."""
+        facts = {"stream": self._state.name}
+        try:
+            outcome = Requests(self._state, self._store.incidents).apply(request)
+        except Exception as error:
+            unexpected = not isinstance(error, InputError)
+            refusal = f"the request failed: {cause_of(error)}" if unexpected else str(error)
+            _log.warning("A request is refused: %s", refusal, extra=facts, exc_info=unexpected)
+            self._additions += Additions(answers={request.id: Answer(refusal, refused=True)})
+            return set()
+        self._reviewed |= outcome.decisions
+        self._add_incidents(outcome.incidents)
+        for runner in outcome.runners:
+            runner.reviewed = self._reviewed
+            runner.refresh()
+            runner.list_incidents(one for one in outcome.incidents if _track(one) == runner.name)
+            self._note(runner)
+            self._additions += _history(runner, runner.add_point(outcome.note))
+        answers = {request.id: Answer(outcome.answer)}
+        self._additions += Additions(answers=answers, decisions=outcome.decisions)
+        _log.info("A request is carried out", extra=facts | {"note": outcome.note})
+        return set(outcome.runners)
 
-    def _note(self, runner: Runner, incidents: Sequence[Incident]) -> None:
+    def _note(self, runner: Runner) -> None:
         self._unstored.add(runner)
-        self._additions += Additions(incidents={(runner.name, i.id): dump(i) for i in incidents})
+        (self._troubled.add if runner.detector.incidents else self._troubled.discard)(runner)
+
+    def _add_incidents(self, incidents: Iterable[Incident]) -> None:
+        self._additions += Additions(incidents={(_track(one), one.id): one for one in incidents})
+
+    def _end(self, incidents: Iterable[Incident]) -> None:
+        """Their track has gone, so nothing can show whether the labels were repaired."""
+        self._add_incidents(replace(one, ended="unconfirmed") for one in incidents)
+
+    def _save(self) -> None:
+        self._store_detectors()
+        self._state.save()
 
     def _store_detectors(self) -> None:
         """Hand the detectors to the next save, in place of the panes that they have seen."""
         self._store_at = time.monotonic() + self._save_every
-        if self._unstored or self._additions.answers:
+        if self._unstored or self._additions.answers or self._additions.incidents:
             parts = {one: Part.of("detector", one.evaluator.detector) for one in self._unstored}
             with self._state.lock:
                 for runner, part in parts.items():
@@ -130,3 +185,7 @@ class Detection:
 
 def _history(runner: Runner, point: Point) -> Additions:
     return Additions(history=((runner.name, dump(point)),))
+
+
+def _track(incident: Incident) -> str:
+    return track_name(Key(incident.group, incident.window))

@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeVar
 from urllib.parse import parse_qs, quote
 
 from monitor.config.daemon import split_address
+from monitor.daemon import incident_routes
 from monitor.daemon.connections import Connections
 from monitor.daemon.login import Login
 from monitor.daemon.preflight import Access
@@ -25,6 +26,7 @@ from monitor.export.metrics import render_metrics
 from monitor.export.page import CONTENT_SECURITY_POLICY, render_login, render_page
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
+from monitor.state.incidents import IncidentTable
 
 SUSPECTS = 50
 _HTML = "text/html; charset=utf-8"
@@ -35,7 +37,11 @@ T = TypeVar("T")
 
 
 class Subject(Protocol):
-    """What is served. None of this may wait for Kafka, the battery or the disk."""
+    """What is served. None of this may wait for Kafka or the battery, nor any but `incidents` for
+    the disk."""
+
+    @property
+    def incidents(self) -> IncidentTable: ...
 
     @property
     def healthy(self) -> bool: ...
@@ -133,6 +139,12 @@ class _Handler(BaseHTTPRequestHandler):
             if "gzip" in self.headers.get("Accept-Encoding", ""):
                 body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
             self._answer(HTTPStatus.OK, body, headers)
+        elif found := incident_routes.PATHS.fullmatch(path):
+            query, shown = self.path.partition("?")[2], self.server.shown
+            text, kind, status = incident_routes.reply(
+                found[1], query, subject.incidents, subject.snapshot(), shown
+            )
+            self._answer(status, text.encode(errors="replace"), {"Content-Type": kind})
         else:
             self._answer(HTTPStatus.NOT_FOUND)
 

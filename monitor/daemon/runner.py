@@ -5,28 +5,36 @@ import logging
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from monitor.assessment import Assessment
 from monitor.config.settings import Settings
 from monitor.daemon.backoff import BackOff
 from monitor.daemon.expiry import unless_expired
 from monitor.daemon.workers import Pool
+from monitor.detection.detector import Detector
 from monitor.detection.findings import Findings
 from monitor.detection.incident import Incident
+from monitor.detection.pinning import confirmed
+from monitor.detection.timeline import updated
 from monitor.errors import cause_of
 from monitor.export.snapshot import Point, WindowStatus
 from monitor.pipeline.evaluator import Evaluator
-from monitor.pipeline.track import Step, Track
+from monitor.pipeline.reviewed import without_reviewed_suspects
+from monitor.pipeline.track import Key, Step, Track
+from monitor.pipeline.trusted import Trusted
+from monitor.quality.suspects import record_ids
 from monitor.state.checkpoint import Part
 from monitor.stored import fill
 from monitor.windows.pane import Pane
 
 SHOWN_HISTORY = 2000
-DETECTOR = "drift"
-"""The name under which a failure of the detector is shown."""
+DETECTOR, REFERENCE = "drift", "reference"
+"""The names under which a failure of the detector, and a reference that does not fit, are shown."""
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +64,7 @@ class Runner:
 
     def __init__(self, settings: Settings, stream: str, track: Track) -> None:
         self.track = track
-        self.name = json.dumps([track.key.window, track.key.group])
+        self.name = track_name(track.key)
         self.evaluator = Evaluator(settings, stream, track)
         self.era = uuid.uuid4().hex
         self.arrived: float | None = None
@@ -66,6 +74,8 @@ class Runner:
         """No further battery starts for this track until `conclude` has taken it."""
         self.turn_at = time.monotonic()
         """When it last had a battery."""
+        self.reviewed: Container[str] = ()
+        """The ids of the records that are no longer shown as suspects."""
         self._settings = settings
         self._facts = {"stream": stream, "window": track.key.window}
         if track.key.group is not None:
@@ -76,6 +86,10 @@ class Runner:
         self._draft = self._shown
         self._alert_changes: list[tuple[str, dict[str, str]]] = []
         self._detector_failure: dict[str, str] = {}
+
+    @property
+    def detector(self) -> Detector:
+        return self.evaluator.detector
 
     def status(self, now: float) -> WindowStatus:
         return unless_expired(*self._shown, now, self._settings.expire_after)
@@ -98,8 +112,11 @@ class Runner:
     def succeed(self, earlier: Self) -> None:
         """Show the figures of the runner that had this track before a reload."""
         (status, ended, weighed), own = earlier._shown, self._shown.status
-        assessment = replace(status.assessment, findings=self.evaluator.detector.findings)
-        status = replace(status, assessment=assessment, history=own.history)
+        assessment = replace(status.assessment, findings=self.detector.findings)
+        assessment = without_reviewed_suspects(assessment, self.reviewed)
+        status = replace(
+            status, assessment=assessment, history=own.history, incidents=own.incidents
+        )
         status = replace(status, settings=own.settings, score_floor=own.score_floor)
         self._shown = self._draft = _Result(status, ended, weighed)
 
@@ -111,22 +128,34 @@ class Runner:
         new_panes = newest + 1 - max(self.evaluator.next_pane, min(first_full, newest))
         with pool.lease() as executor:
             assessment = self.evaluator.assess(step, executor, deadline, backoff.left_out(started))
+        sample = step.window.sample
+        known = np.flatnonzero(confirmed(self.detector.history.reference.rows, sample))
+        assessment = without_reviewed_suspects(assessment, set(record_ids(sample.tags.take(known))))
         backoff.note(assessment, time.monotonic())
         ended, duration = arrived or assessment.end, time.monotonic() - started
         part = Part.of("evaluator", self.evaluator)
         return BatteryRun(assessment, ended, duration, new_panes, part)
 
     def detect(
-        self, pane: Pane, ended: float | None, evaluators: Iterable[Evaluator]
+        self,
+        pane: Pane,
+        ended: float | None,
+        evaluators: Iterable[Evaluator],
+        trusted: Trusted | None,
     ) -> Sequence[Incident]:
         incidents: Sequence[Incident] = ()
         try:
-            incidents, self._detector_failure = self.evaluator.detect(pane, evaluators), {}
+            incidents, self._detector_failure = self.evaluator.detect(pane, evaluators, trusted), {}
             self._draft = self._draft._replace(weighed=ended)
+            if misfit := self.evaluator.misfit:
+                _log.error(
+                    "The stream is watched without its reference: %s", misfit, extra=self._facts
+                )
+                self._detector_failure = {REFERENCE: misfit}
         except Exception as error:  # the same pane would only fail again, and hold up all others
             _log.exception("The detector failed on a pane", extra=self._facts)
             self._detector_failure = {DETECTOR: cause_of(error)}
-            self._count_failures(self._detector_failure)
+        self._count_failures(self._detector_failure)
         self._join(self._draft.status.assessment)
         return incidents
 
@@ -148,11 +177,25 @@ class Runner:
         self._draft = self._draft._replace(status=status, ended=run.ended)
         return self.add_point() if run.new_panes > 0 else None
 
-    def accept(self, old: str | None, new: str | None) -> Sequence[Incident]:
-        incidents = self.evaluator.detector.accept(old, new)
+    def refresh(self) -> None:
+        """Draft the findings anew, after a request has changed the detector."""
         self.evaluator.steer_sampling()
         self._join(self._draft.status.assessment)
-        return incidents
+
+    def resume(self, incidents: Iterable[Incident], reviewed: Container[str]) -> None:
+        """After `restore`: show the stored incidents, and no suspect that has been reviewed."""
+        self.reviewed = reviewed
+        self.list_incidents(incidents)
+        assessment = without_reviewed_suspects(self._draft.status.assessment, reviewed)
+        self._draft = self._draft._replace(
+            status=replace(self._draft.status, assessment=assessment)
+        )
+        self.publish()
+
+    def list_incidents(self, changed: Iterable[Incident]) -> None:
+        status = self._draft.status
+        status = replace(status, incidents=updated(status.incidents, changed))
+        self._draft = self._draft._replace(status=status)
 
     def add_point(self, note: str | None = None) -> Point:
         status = self._draft.status
@@ -182,8 +225,11 @@ class Runner:
         for key in before.keys() - after.keys():
             event = "An alert has cleared" if "alert" in before[key] else "A notice has ended"
             self._alert_changes.append((event, before[key]))
-        failures = {name: why for name, why in assessment.failures.items() if name != DETECTOR}
+        failures = {
+            n: why for n, why in assessment.failures.items() if n not in (DETECTOR, REFERENCE)
+        }
         joined = replace(assessment, findings=findings, failures=failures | self._detector_failure)
+        joined = without_reviewed_suspects(joined, self.reviewed)
         self._draft = self._draft._replace(status=replace(status, assessment=joined))
 
     def _count_failures(self, names: Iterable[str]) -> None:
@@ -198,6 +244,11 @@ class Runner:
         for name, cause in after.failures.items():
             facts = {"reason": name, "cause": cause}
             _log.warning("Part of an assessment gave no result", extra=self._facts | facts)
+
+
+def track_name(key: Key) -> str:
+    """In the state."""
+    return json.dumps([key.window, key.group])
 
 
 def _by_incident(findings: Findings) -> dict[tuple[str, str | None], dict[str, str]]:

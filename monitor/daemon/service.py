@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC
 from functools import partial
 from typing import Self
@@ -26,6 +26,7 @@ from monitor.daemon.stream import OpenSource, Stream
 from monitor.daemon.workers import Pool, Workers
 from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
+from monitor.pipeline.trusted import Trusted, read_all_trusted
 from monitor.state.store import Store
 
 TIDY_INTERVAL = 60
@@ -47,7 +48,9 @@ class Daemon:
         self._open_source = open_source or partial(open_kafka, store.instance)
         self._worker_restarts = 0
         self._reload_failed = False
-        self._streams = self._restore(settings)
+        self.incidents = store.incidents
+        self._trusted = read_all_trusted(settings)
+        self._streams = self._restore(settings, self._trusted)
         self._pool = self._open_pool()
         self._server = Server(settings.listen, Access.of(settings.http), self)
         self.url = self._server.url
@@ -135,21 +138,26 @@ class Daemon:
         """Go through the saved state, as a restart does."""
         if self._save_error:
             raise InputError(f"the state would be lost: {self._save_error}")
+        trusted = read_all_trusted(settings)
         earlier = {stream.name: stream for stream in self._streams}
         self._stop_streams()
         streams = None
         try:
-            streams, self._settings = self._restore(settings), settings
+            streams = self._restore(settings, trusted)
+            self._settings, self._trusted = settings, trusted
         finally:
-            streams = streams or self._restore(self._settings)
+            streams = streams or self._restore(self._settings, self._trusted)
             for stream in streams:
                 if stream.name in earlier:
                     stream.succeed(earlier[stream.name])
             self._streams, self._pool = streams, self._open_pool()
             self._start_streams()
 
-    def _restore(self, settings: Settings) -> list[Stream]:
-        return [Stream(settings, one, self._store, self._open_source) for one in settings.streams]
+    def _restore(self, settings: Settings, trusted: Mapping[str, Trusted]) -> list[Stream]:
+        return [
+            Stream(settings, one, self._store, self._open_source, trusted[one.name])
+            for one in settings.streams
+        ]
 
     def _stop_streams(self) -> None:
         deadline = time.monotonic() + STREAMS_STOP

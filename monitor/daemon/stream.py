@@ -19,6 +19,7 @@ from monitor.daemon.stream_state import StreamState
 from monitor.daemon.workers import Pool
 from monitor.export.snapshot import StreamStatus, WindowStatus
 from monitor.pipeline.track import Key
+from monitor.pipeline.trusted import Trusted
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.sources.live import LiveSource
 from monitor.state.store import Store
@@ -29,13 +30,18 @@ OpenSource: TypeAlias = Callable[[StreamSettings, Tree, float], LiveSource]
 
 class Stream:
     def __init__(
-        self, settings: Settings, stream: StreamSettings, store: Store, open_source: OpenSource
+        self,
+        settings: Settings,
+        stream: StreamSettings,
+        store: Store,
+        open_source: OpenSource,
+        trusted: Trusted | None = None,
     ) -> None:
         self.name = stream.name
         self.stopping = False
         self._save_every = settings.save_every.total_seconds()
         self._state = state = StreamState(settings, stream, store)
-        self._detection = Detection(state, store, self._save_every)
+        self._detection = Detection(state, store, self._save_every, trusted)
         self._thread = threading.Thread(target=self._poll, name=f"poll-{self.name}", daemon=True)
         since = state.feeder.read_from(time.time() - stream.delay, first_start=not state.positions)
         self._source = open_source(stream, state.positions, since)

@@ -14,6 +14,7 @@ from monitor.detection.findings import Alert, Findings
 from monitor.detection.history import HistoryCheck
 from monitor.detection.incident import Bound, Incident
 from monitor.detection.low_score import LowScoreTest
+from monitor.detection.pinning import pin_trusted
 from monitor.detection.shares import ShareWatch
 from monitor.detection.unexplained import Unexplained
 from monitor.records.features import Feature
@@ -119,6 +120,12 @@ class Detector:
             self._first_panes.append(pane)
             return []
         return self._changes(before, [one for pane in panes for one in self._weigh(pane)])
+
+    def trust(self, rows: Reference) -> None:
+        """Pin these in place of the earlier trusted records. A new group then needs no peers."""
+        pin_trusted(self.history.reference, rows, self._battery.seed)
+        if len(rows) and not self._first_panes:
+            self._first_panes = None
 
     def accept(self, old: str | None = None, new: str | None = None) -> list[Incident]:
         """Take the labelling as it is now for the norm: all of it, or just that some of what used

@@ -16,6 +16,7 @@ from monitor.detection.fields import FieldWatch
 from monitor.detection.findings import Findings, Tally
 from monitor.detection.incident import Bound, Incident
 from monitor.detection.incidents import OpenIncidents, is_tied_to_labeller
+from monitor.detection.pinning import confirmed
 from monitor.detection.scored import ScoredPane, sampled_flows
 from monitor.detection.sequential import Alarm
 from monitor.quality.figures import Suspect
@@ -36,7 +37,7 @@ class HistoryCheck:
     acceptances: Annotated[list[Acceptance], Stored("acceptances")]
     _fields: Annotated[FieldWatch, Stored("fields")]
     _changes: Annotated[ChangeWatch, Stored("changes")]
-    _tally: Annotated[Tally, Stored("tally")]
+    tally: Annotated[Tally, Stored("tally")]
     _columns: Annotated[tuple[Feature, ...], Stored("columns")]
     """Those of the newest pane that can be compared with the reference."""
     _pane: Annotated[int, Stored("pane")]
@@ -45,7 +46,7 @@ class HistoryCheck:
         self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
         self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
         self._fields, self._changes = FieldWatch(threshold), ChangeWatch(min_rise, threshold)
-        self._tally, self._columns, self._pane = Tally(), (), 0
+        self.tally, self._columns, self._pane = Tally(), (), 0
         self._suspects: tuple[Suspect, ...] = ()
 
     @property
@@ -55,7 +56,7 @@ class HistoryCheck:
     @property
     def findings(self) -> Findings:
         """Without the incidents and their alerts."""
-        findings = self._tally.findings()
+        findings = self.tally.findings()
         return replace(findings, suspects=self._suspects, changed_fields=self._fields.changed)
 
     def weigh(self, pane: Pane, new_incident: NewIncident, *, may_alert: bool) -> list[Incident]:
@@ -77,10 +78,11 @@ class HistoryCheck:
         scored = self._apply_acceptances(
             ScoredPane.of(pane, sample, weights, scorer, random), random
         )
+        scored = scored.excusing(confirmed(self.reference.rows, sample) & scored.records.disputed)
         claimed = self.open.claimed(scored.records) & scored.disputed
         records = self._changes.add(scored, claimed, random, learn=not self.open.alerting)
         judged = records.where(scored.novelty.judged)
-        self._tally = self._tally.followed_by(judged, weights.sum(), len(sample))
+        self.tally = self.tally.followed_by(judged, weights.sum(), len(sample))
         self._suspects = judged.suspects(parameters.MAX_SUSPECTS // 10)
 
         setting = Setting(scorer, self._min_rise, self._threshold, random)
@@ -205,5 +207,5 @@ class HistoryCheck:
                 self.accept_incident(incident)
         self.reference.forget(lambda rows: ~rows.pinned)
         self.open, self._changes = OpenIncidents(), ChangeWatch(self._min_rise, self._threshold)
-        self._tally, self._suspects = Tally(), ()
+        self.tally, self._suspects = Tally(), ()
         return ended

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from monitor.assessment import Assessment
 from monitor.config.stream import WindowSettings
+from monitor.detection.incident import Incident
 from monitor.stored import Stored
 
 
@@ -49,6 +50,8 @@ class WindowStatus:
     settings: WindowSettings | None = None
     """The size and step. None for a file that was assessed whole."""
     score_floor: float = 0.5
+    incidents: tuple[Incident, ...] = ()
+    """Open and past, oldest first. The daemon lists only the newest, and without their evidence."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Suspects as a CSV file that is safe to open in a spreadsheet."""
 
 import csv
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from monitor.detection.incident import Incident
 from monitor.errors import InputError
 from monitor.quality.figures import Suspect
 from monitor.wording import moment
@@ -15,12 +17,32 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def write_suspects(suspects: Sequence[Suspect], path: Path) -> None:
+    write_text(suspects_csv(suspects), path)
+
+
+def write_text(text: str, path: Path) -> None:
+    try:
+        path.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def incidents_csv(incidents: Iterable[Incident]) -> str:
+    """The suspects of each, in the form that `labelmon review` reads."""
+    pairs = [(suspect, one.id) for one in incidents for suspect in one.suspects()]
+    suspects = [suspect for suspect, _ in pairs]
+    added = {"incident": [name for _, name in pairs], "record": [one.record for one in suspects]}
+    return suspects_csv(suspects, added)
+
+
+def suspects_csv(suspects: Sequence[Suspect], added: Mapping[str, Sequence[str]] = {}) -> str:
     """One line per suspect: where it is, what it says, what it should say, and its shown fields."""
     from_kafka = bool(suspects) and all(_PARTITION.fullmatch(one.place) for one in suspects)
     columns = ["topic", "partition", "offset"] if from_kafka else ["file", "row"]
-    columns += ["time", "given", "suggested", "confidence"]
+    columns += ["time", "given", "suggested", "confidence", *added]
     fields = list(dict.fromkeys(name for suspect in suspects for name in suspect.fields))
-    lines = [columns + [f"field.{name}" if name in columns else name for name in fields]]
+    taken = {*columns, "record", "decision"}
+    lines = [columns + [f"field.{name}" if name.lower() in taken else name for name in fields]]
     lines += [
         [
             *(suspect.place.split(":") if from_kafka else [suspect.place]),
@@ -29,15 +51,14 @@ def write_suspects(suspects: Sequence[Suspect], path: Path) -> None:
             suspect.given,
             suspect.suggested,
             f"{suspect.confidence:.4f}",
+            *(cells[row] for cells in added.values()),
             *(suspect.fields.get(name) or "" for name in fields),
         ]
-        for suspect in suspects
+        for row, suspect in enumerate(suspects)
     ]
-    try:
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(map(_as_text, line) for line in lines)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, line) for line in lines)
+    return text.getvalue()
 
 
 def _as_text(cell: str) -> str:

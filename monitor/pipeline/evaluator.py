@@ -1,8 +1,8 @@
 """Evaluate one track over time. The daemon and `replay` both do it with this."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import Annotated, Self
 
 from monitor.assessment import Assessment
@@ -10,10 +10,15 @@ from monitor.battery.carried import Carried
 from monitor.config.settings import Settings
 from monitor.detection.detector import Detector, Subject
 from monitor.detection.incident import Incident
+from monitor.detection.pinning import holds
+from monitor.errors import InputError
 from monitor.pipeline.assess import assess_window
 from monitor.pipeline.track import Step, Track
+from monitor.pipeline.trusted import Trusted
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
+
+_log = logging.getLogger(__name__)
 
 
 class Evaluator:
@@ -33,13 +38,24 @@ class Evaluator:
         subject = Subject(stream, window.name, track.key.group, window.panes, track.count_only)
         self.detector = Detector(subject, settings.alerts, settings.battery)
         self.next_pane = 0
+        self.misfit: str | None = None
+        """Why the trusted records are not in use, while that is so."""
         self._online = Carried(settings.battery, window.panes)
         self._battery = settings.battery
         self._stream = stream
 
-    def detect(self, pane: Pane, evaluators: Iterable[Self]) -> Sequence[Incident]:
+    def detect(
+        self, pane: Pane, evaluators: Iterable[Self], trusted: Trusted | None = None
+    ) -> Sequence[Incident]:
         """Give the next pane to the detector, and return the incidents that it opened, changed or
-        ended. `evaluators` are all those of the stream."""
+        ended. `evaluators` are all those of the stream. Without `trusted`, the detector keeps the
+        trusted records that it has."""
+        if (
+            trusted
+            and len(pane.sample)
+            and not holds(self.detector.history.reference, trusted.rows)
+        ):
+            self._trust(trusted, pane)
         peers = [
             other.detector.reference
             for other in (evaluators if self.detector.wants_peers else ())
@@ -48,6 +64,22 @@ class Evaluator:
         incidents = self.detector.observe(pane, peers)
         self.steer_sampling()
         return incidents
+
+    def _trust(self, trusted: Trusted, pane: Pane) -> None:
+        """Labels that are all wrong look like classes that do not fit, so those stop nothing."""
+        try:
+            if len(trusted.rows):
+                trusted.require_fields(pane.sample.features)
+        except InputError as error:
+            self.misfit = str(error)
+            return
+        self.misfit = None
+        self.detector.trust(trusted.rows)
+        try:
+            if len(trusted.rows):
+                trusted.require_classes(set(pane.sample.labels))
+        except InputError as error:
+            _log.warning("%s", error)
 
     def steer_sampling(self) -> None:
         """Have the coming panes sample what the detector wants to see more of."""
@@ -75,10 +107,3 @@ class Evaluator:
             deadline=deadline,
             left_out=left_out,
         )
-
-    def evaluate(self, step: Step, evaluators: Iterable[Self], executor: Executor) -> Assessment:
-        """Both halves in turn, for a caller that takes a step as each pane closes."""
-        for pane in step.panes:
-            self.detect(pane, evaluators)
-        assessment = self.assess(step, executor)
-        return replace(assessment, findings=self.detector.findings)

@@ -1,11 +1,11 @@
 """The pipeline over input that ends: files and frames."""
 
 import logging
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from loky import cpu_count
 
@@ -15,21 +15,23 @@ from monitor.comparison.result import Comparison, Options
 from monitor.comparison.run import compare as compare_learners
 from monitor.config.battery import BatterySettings
 from monitor.config.settings import Settings
-from monitor.config.stream import StreamSettings, WindowSettings
+from monitor.config.stream import StreamSettings
+from monitor.detection.findings import Findings
+from monitor.detection.incident import Incident
 from monitor.errors import InputError
+from monitor.pipeline.against import hold_against
 from monitor.pipeline.assess import assess_window, why_not_judged
 from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
+from monitor.pipeline.trusted import Trusted
+from monitor.pipeline.whole import EVERYTHING, consume, read_whole, with_large_sample
 from monitor.records.labelled import FILTERED, UNLABELLED
-from monitor.records.problems import with_entity
+from monitor.records.values import key
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
 
 log = logging.getLogger(__name__)
-_EVERYTHING = WindowSettings(name="all", size=sys.maxsize, step=sys.maxsize)
-_PATIENCE = 200_000
-"""Input that has no label field in so many records is refused without reading the rest."""
 
 
 @contextmanager
@@ -46,25 +48,28 @@ def read_window(
     chunks: Iterable[Chunk], stream: StreamSettings, battery: BatterySettings
 ) -> Window:
     """All the input as one window. Only its sample stays in memory."""
-    whole = stream.model_copy(update={"windows": (_EVERYTHING,), "group_by": None})
-    intake = Intake(whole, battery)
-    _consume(chunks, intake)
-    (track,) = intake.tracks.values()
-    track.sliding.flush()
-    return track.sliding.window()
+    return read_whole(chunks, stream, battery)[0].window()
 
 
 def assess(
-    chunks: Iterable[Chunk], settings: Settings, progress: Progress | None = None
+    chunks: Iterable[Chunk],
+    settings: Settings,
+    progress: Progress | None = None,
+    trusted: Trusted | None = None,
 ) -> Assessment:
     """One assessment of all the input, with the settings of the first stream."""
-    stream = settings.streams[0]
-    window = read_window(chunks, stream, settings.battery)
+    stream, battery, findings = settings.streams[0], settings.battery, Findings()
+    samples = [battery, with_large_sample(battery)] if trusted else [battery]
+    read = read_whole(chunks, stream, *samples)
+    window = read[0].window()
+    if trusted and window.records and len((whole := read[1].closed.panes[0]).sample):
+        spellings = {key(name): name for name in window.counts}
+        trusted = trusted.spelt(lambda name: spellings.get(key(name), name))
+        findings = hold_against(whole, trusted, settings)
     with threads(settings.workers) as executor:
-        key = Key(None, _EVERYTHING.name)
-        return assess_window(
-            stream.name, key, window, settings.battery, executor, progress=progress
-        )
+        track = Key(None, EVERYTHING.name)
+        assessment = assess_window(stream.name, track, window, battery, executor, progress=progress)
+    return replace(assessment, findings=findings)
 
 
 def compare(
@@ -82,43 +87,53 @@ def compare(
     return replace(found, set_aside=window.set_aside)
 
 
+class Replayed(NamedTuple):
+    incidents: list[Incident]
+    """All of them, with their evidence, in the order in which they opened."""
+    rejected: dict[str, int]
+    """The records of all the input, by reason."""
+
+
 def replay(
-    chunks: Iterable[Chunk], settings: Settings, emit: Callable[[Assessment], None]
-) -> dict[str, int]:
-    """Assess every step in the input's own order, and emit each from the first full window on.
-    Return how many records of all the input were rejected, by reason."""
+    chunks: Iterable[Chunk],
+    settings: Settings,
+    emit: Callable[[Assessment], None],
+    trusted: Trusted | None = None,
+) -> Replayed:
+    """Assess every step in the input's own order, and emit each from the first full window on."""
     stream = settings.streams[0]
     evaluators: dict[Track, Evaluator] = {}
+    incidents: dict[str, Incident] = {}
+    classes: set[str] = set()
     emitted = False
 
     def on_close(track: Track) -> None:
-        nonlocal emitted
+        nonlocal emitted, trusted
         if track not in evaluators:
             for gone in evaluators.keys() - intake.tracks.values():
-                del evaluators[gone]
+                for incident in evaluators.pop(gone).detector.incidents:
+                    incidents[incident.id] = replace(incident, ended="unconfirmed")
             evaluators[track] = Evaluator(settings, stream.name, track)
+            trusted = trusted and trusted.spelt(intake.reader.class_name)
         if step := track.step():
+            evaluator = evaluators[track]
             peers = [evaluators[one] for one in intake.tracks.values() if one in evaluators]
-            assessment = evaluators[track].evaluate(step, peers, executor)
+            for pane in step.panes:
+                incidents.update({one.id: one for one in evaluator.detect(pane, peers, trusted)})
+                classes.update(pane.counts)
+            if evaluator.misfit and len(step.window.sample) >= settings.battery.min_records:
+                raise InputError(evaluator.misfit)
+            assessment = evaluator.assess(step, executor)
             if step.window.full:
                 emitted = True
-                emit(assessment)
+                emit(replace(assessment, findings=evaluator.detector.findings))
 
     intake = Intake(stream, settings.battery, on_close)
     with threads(settings.workers) as executor:
-        _consume(chunks, intake)
+        consume(chunks, intake)
     if not emitted:
         log.warning("the %d labelled records do not fill one window", intake.records)
-    return {why: n for why, n in intake.skipped.items() if why not in (UNLABELLED, FILTERED)}
-
-
-def _consume(chunks: Iterable[Chunk], intake: Intake) -> None:
-    for chunk in with_entity(chunks, intake.stream):
-        intake.feed(chunk)
-        if intake.reader.label_field is None and intake.skipped.total() > _PATIENCE:
-            break
-    intake.finish()
-    if not intake.records and (problem := intake.reader.problem()):
-        raise InputError(problem)
-    if not intake.records and not intake.skipped:
-        raise InputError("the input holds no records")
+    if trusted and len(trusted.rows) and classes and classes.isdisjoint(trusted.rows.labels):
+        trusted.require_classes(classes)
+    rejected = {why: n for why, n in intake.skipped.items() if why not in (UNLABELLED, FILTERED)}
+    return Replayed(list(incidents.values()), rejected)

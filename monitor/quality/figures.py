@@ -46,6 +46,8 @@ class Suspect:
     """The Kafka offset, or the record's number in the file, from 1."""
     fields: Mapping[str, str | None]
     """The values of the stream's `suspect_fields`."""
+    record: str = ""
+    """An id for a review to name it by. One Kafka offset may hold several records."""
 
 
 @dataclass(frozen=True)

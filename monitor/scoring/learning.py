@@ -40,7 +40,8 @@ class LearnedReference:
 
     def scorer(self, columns: Sequence[Feature]) -> Scorer | None:
         """By those of these columns that the reference has. None while it has nothing to say."""
-        shared = tuple(column for column in columns if column in self.rows.features.columns)
+        comparable = self._comparable()
+        shared = tuple(column for column in columns if column in comparable)
         if not (shared and self.rows.in_force.any()):
             return None
         fitted = self._fitted
@@ -50,6 +51,13 @@ class LearnedReference:
             fitted = self.rows, Scorer(self.rows.where(self.rows.in_force), shared, seed)
             self._fitted = fitted
         return fitted[1]
+
+    def _comparable(self) -> Collection[Feature]:
+        """A field that the trusted records lack would make all traffic look unlike them."""
+        features, trusted = self.rows.features, self.rows.origins == Origin.TRUSTED
+        if not trusted.any():
+            return features.columns
+        return list(compress(features.columns, np.isfinite(features.values[trusted]).any(axis=0)))
 
     def forget(self, unwanted: Callable[[Reference], Bools]) -> None:
         self._edit(lambda rows: rows.where(~unwanted(rows)))

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from monitor.errors import InputError
 
@@ -25,13 +26,18 @@ CREATE TABLE history (
 CREATE INDEX history_by_track ON history (stream, track);
 CREATE INDEX history_by_age ON history (written);
 CREATE TABLE incidents (
-    stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL,
-    written REAL NOT NULL, data BLOB NOT NULL, PRIMARY KEY (stream, track, id)
+    stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL, written REAL NOT NULL, ended TEXT,
+    brief BLOB NOT NULL, suspects BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (stream, track, id)
+);
+CREATE TABLE reviews (
+    stream TEXT NOT NULL, record TEXT NOT NULL, class TEXT NOT NULL, PRIMARY KEY (stream, record)
 );
 CREATE TABLE requests (
     id INTEGER PRIMARY KEY AUTOINCREMENT, written REAL NOT NULL,
     stream TEXT NOT NULL, old TEXT, new TEXT, done INTEGER NOT NULL DEFAULT 0, refusal TEXT
 );
+ALTER TABLE requests ADD COLUMN task TEXT;
+ALTER TABLE requests ADD COLUMN answer TEXT;
 """
 
 
@@ -88,8 +94,8 @@ def _set_up(connection: sqlite3.Connection) -> None:
 
 def connect(folder: Path | None) -> sqlite3.Connection:
     """Open the folder's file in whichever format it has. Without a folder it is in memory."""
-    if folder and not (folder / FILE).stat().st_size:
-        raise damaged(folder, f"{FILE} is empty")
+    if folder:
+        require_file(folder)
     try:
         connection = sqlite3.connect(
             folder / FILE if folder else ":memory:", check_same_thread=False
@@ -98,7 +104,7 @@ def connect(folder: Path | None) -> sqlite3.Connection:
         raise InputError(f"cannot use the state in {folder}: {error}") from None
     try:
         if folder:
-            _verify(connection, folder)
+            verify(connection, folder)
         else:
             _set_up(connection)
         connection.executescript(
@@ -117,11 +123,30 @@ def format_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _verify(connection: sqlite3.Connection, folder: Path | None) -> None:
-    application, version, integrity = (
-        connection.execute(f"PRAGMA {question}").fetchone()[0]
-        for question in ("application_id", "user_version", "quick_check(1)")
-    )
+def require_file(folder: Path) -> None:
+    if not (folder / FILE).is_file():
+        raise InputError(f"no state in {folder.resolve()}: state_dir must be the daemon's")
+    if not (folder / FILE).stat().st_size:
+        raise damaged(folder, f"{FILE} is empty")
+
+
+def require_current(connection: sqlite3.Connection, folder: Path) -> None:
+    """For the commands that leave an upgrade to the daemon."""
+    if (found := format_of(connection)) < FORMAT:
+        raise InputError(
+            f"the state in {folder} is from an earlier labelmon (format {found}), and is not "
+            "upgraded yet. Start this version's daemon once with `labelmon run`, which upgrades it"
+        )
+
+
+def verify(connection: sqlite3.Connection, folder: Path | None, *, thoroughly: bool = True) -> None:
+    """A thorough check reads the whole file."""
+
+    def ask(question: str) -> Any:
+        return connection.execute(f"PRAGMA {question}").fetchone()[0]
+
+    application, version = ask("application_id"), ask("user_version")
+    integrity = ask("quick_check(1)") if thoroughly else "ok"
     if application != _APPLICATION:
         raise damaged(folder, f"{FILE} is another program's database")
     if version > FORMAT:

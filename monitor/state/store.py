@@ -1,5 +1,6 @@
 """Save each stream in one transaction, and load it again."""
 
+import fcntl
 import json
 import logging
 import os
@@ -7,15 +8,17 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from monitor.arrays import Tree
+from monitor.detection.incident import Incident
 from monitor.errors import InputError
-from monitor.state.codec import decode, encode
 from monitor.state.database import connect, create, lock
-from monitor.state.requests import Request
+from monitor.state.incidents import IncidentTable
+from monitor.state.requests import Answer, Request, pending
 from monitor.state.upgrade import upgrade
 
 _log = logging.getLogger(__name__)
@@ -29,16 +32,19 @@ class Additions:
 
     history: Sequence[tuple[str, Tree]] = ()
     """Points, each with its track."""
-    incidents: Mapping[tuple[str, str], Tree] = field(default_factory=dict)
+    incidents: Mapping[tuple[str, str], Incident] = field(default_factory=dict)
     """By track and id. Each replaces what was stored of it."""
-    answers: Mapping[int, str | None] = field(default_factory=dict)
-    """The requests that were dealt with, each with the reason if it was refused."""
+    answers: Mapping[int, Answer] = field(default_factory=dict)
+    """To the requests that were dealt with."""
+    decisions: Mapping[str, str] = field(default_factory=dict)
+    """The class that a review gave to each record."""
 
     def __add__(self, later: Self) -> Self:
         return type(self)(
             (*self.history, *later.history)[-MAX_UNSAVED_POINTS:],
             {**self.incidents, **later.incidents},
             {**self.answers, **later.answers},
+            {**self.decisions, **later.decisions},
         )
 
 
@@ -53,22 +59,27 @@ class Checkpoint:
     additions: Additions = field(default_factory=Additions)
 
 
+class InUseError(InputError):
+    """Another process has the state."""
+
+
 class Store:
     """The state folder, held against other processes. Any thread may use it.
 
-    Without a folder, the state lives in memory.
+    Without a folder, the state lives in memory. Whoever wants a state that is held `briefly` waits
+    for it.
     """
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, *, briefly: bool = False) -> None:
         self.folder = folder
         self._lock = threading.Lock()
-        self._held = _claim(folder) if folder else None
+        self._held = _claim(folder, briefly) if folder else ExitStack()
         try:
             if folder:
                 create(folder)
             self._connection = connect(folder)
         except InputError:
-            self._release()
+            self._held.close()
             raise
         try:
             if folder:
@@ -79,6 +90,7 @@ class Store:
             raise error if isinstance(error, InputError) else InputError(failed) from None
         self.instance: str = self._query("SELECT id FROM instance")[0][0]
         """Names this state, and so this instance in its consumer groups."""
+        self.incidents = IncidentTable(self._connection, self._lock)
 
     def head(self, stream: str) -> bytes | None:
         rows = self._query("SELECT data FROM streams WHERE stream = ?", stream)
@@ -95,16 +107,10 @@ class Store:
         )
         return [json.loads(row[0]) for row in reversed(self._query(query, stream, track, limit))]
 
-    def incidents(self, stream: str) -> list[tuple[str, Tree]]:
-        """Each with its track, in the order in which they opened."""
-        query = "SELECT track, data FROM incidents WHERE stream = ? ORDER BY rowid"
-        return [(track, decode(data)) for track, data in self._query(query, stream)]
-
     def requests(self, stream: str, after: int = 0) -> list[Request]:
         """Those that are not dealt with, and whose id is above `after`."""
-        query = """SELECT id, stream, old, new FROM requests
-            WHERE stream = ? AND id > ? AND NOT done ORDER BY id"""
-        return [Request(*row) for row in self._query(query, stream, after)]
+        with self._lock:
+            return pending(self._connection, stream, after)
 
     def save(self, stream: str, checkpoint: Checkpoint) -> None:
         """Write all of it, or raise and write nothing. One thread saves a stream at a time."""
@@ -124,14 +130,15 @@ class Store:
         for track, point in additions.history:
             row = (stream, track, now, json.dumps(point))
             execute("INSERT INTO history VALUES (?, ?, ?, ?)", row)
-        for (track, name), incident in additions.incidents.items():
+        for (track, _), incident in additions.incidents.items():
+            self.incidents.write(stream, track, incident, now)
+        if additions.decisions:
+            self.incidents.write_decisions(stream, additions.decisions)
+        for number, (text, refused) in additions.answers.items():
             execute(
-                """INSERT INTO incidents VALUES (?, ?, ?, ?, ?) ON CONFLICT (stream, track, id)
-                DO UPDATE SET written = excluded.written, data = excluded.data""",
-                (stream, track, name, now, encode(incident)),
+                "UPDATE requests SET done = 1, answer = ?, refusal = ? WHERE id = ?",
+                (text, text if refused else None, number),
             )
-        for number, refusal in additions.answers.items():
-            execute("UPDATE requests SET done = 1, refusal = ? WHERE id = ?", (refusal, number))
 
     def prune(self, before: float, streams: Sequence[str]) -> None:
         """Forget the history from before this time, and streams not among these or saved since."""
@@ -139,12 +146,12 @@ class Store:
         try:
             with self._lock, self._connection:
                 execute("DELETE FROM history WHERE written < ?", (before,))
-                execute("DELETE FROM incidents WHERE written < ?", (before,))
                 execute("DELETE FROM requests WHERE done AND written < ?", (before,))
                 stale = execute("SELECT stream FROM streams WHERE saved < ?", (before,)).fetchall()
                 for stream in {row[0] for row in stale}.difference(streams):
                     execute("DELETE FROM streams WHERE stream = ?", (stream,))
                     execute("DELETE FROM parts WHERE stream = ?", (stream,))
+                self.incidents.prune(before, streams, time.time())
         except sqlite3.Error as error:
             _log.warning("Old history is not deleted: %s", error)
 
@@ -154,29 +161,33 @@ class Store:
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._connection.close()
-        self._release()
-
-    def _release(self) -> None:
-        if self._held is not None:
-            os.close(self._held)
+        self._held.close()
 
     def _query(self, query: str, *values: object) -> list[Any]:
         with self._lock:
             return self._connection.execute(query, values).fetchall()
 
 
-def _claim(folder: Path) -> int:
-    """The samples in the state are the user's traffic, so nobody else may read them."""
+def _claim(folder: Path, briefly: bool) -> ExitStack:
+    """The samples in the state are the user's traffic, so nobody else may read them.
+
+    Claimants queue at a lock on the folder itself, which a brief holder keeps until it is done.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # `labelmon accept` takes the lock for an instant, to see whether a daemon is running.
-        for _ in range(5):
-            if (held := lock(folder)) is not None:
-                return held
-            time.sleep(0.1)
+        with ExitStack() as queue:
+            queue.callback(os.close, turn := os.open(folder, os.O_RDONLY))
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            # `labelmon accept` takes the lock for an instant, to see whether a daemon is running.
+            for _ in range(5):
+                if (descriptor := lock(folder)) is not None:
+                    held = queue.pop_all() if briefly else ExitStack()
+                    held.callback(os.close, descriptor)
+                    return held
+                time.sleep(0.1)
     except OSError as error:
         raise InputError(f"cannot keep state in {folder}: {error.strerror}") from None
-    raise InputError(
+    raise InUseError(
         f"the state in {folder} is in use by another process: stop that one, "
         "or give each instance its own state_dir"
     )

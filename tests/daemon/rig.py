@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from monitor.config.settings import Settings
 from monitor.daemon.backoff import BackOff
 from monitor.daemon.stream import Stream
+from monitor.pipeline.trusted import read_all_trusted
 from monitor.sources.live import Delivery, SourceStatus
 from monitor.state.store import Store
 from tests.flows import chunk_of
@@ -27,7 +28,9 @@ class Rig:
     def __enter__(self):
         self.store = Store(self._folder)
         try:
-            self.stream = Stream(self._settings, self._settings.streams[0], self.store, self._open)
+            (stream,) = self._settings.streams
+            trusted = read_all_trusted(self._settings)[stream.name]
+            self.stream = Stream(self._settings, stream, self.store, self._open, trusted)
         except BaseException:
             self.store.__exit__()
             raise

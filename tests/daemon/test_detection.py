@@ -3,8 +3,6 @@
 import logging
 import shutil
 import time
-from dataclasses import dataclass
-from typing import Annotated
 
 import pytest
 
@@ -14,7 +12,6 @@ from monitor.detection.detector import Detector
 from monitor.pipeline.offline import replay
 from monitor.state.requests import request_accept
 from monitor.state.store import Store
-from monitor.stored import Stored
 from tests.daemon.rig import Rig
 from tests.flows import chunk_of
 from tests.services.daemon import QUICK_BATTERY
@@ -123,26 +120,6 @@ def test_a_detector_that_wants_peers_gets_the_other_groups_of_its_window(monkeyp
         rig.feed(site_step(1))
     north_a, north_b, south_a, south_b = peers_of
     assert list(peers_of.values()) == [[south_a], [south_b], [north_a], [north_b]]
-
-
-@dataclass(frozen=True)
-class Growing:
-    id: Annotated[str, Stored("id")]
-    panes: Annotated[int, Stored("panes")]
-
-
-def test_the_newest_state_of_each_incident_is_saved_at_once(monkeypatch):
-    def observe(detector, pane, peers):
-        return [Growing(f"incident {pane.number // 2}", pane.number % 2 + 1)]
-
-    monkeypatch.setattr(Detector, "observe", observe)
-    with Rig(None, windows=WINDOWS) as rig:
-        for step in range(3):
-            rig.feed(north([step]))
-        assert [incident for _, incident in rig.store.incidents("edge")] == [
-            {"id": "incident 0", "panes": 2},
-            {"id": "incident 1", "panes": 1},
-        ]
 
 
 def test_a_failed_save_names_its_cause_and_the_next_makes_up_for_it(tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ def replayed(file):
     stream = {"name": "file", "time": "ts", "windows": [{"size": "3h", "step": "3h"}]}
     steps = []
     settings = Settings(battery=QUICK_BATTERY, streams=[stream])
-    return steps, offline.replay(read_files([file]), settings, steps.append)
+    return steps, offline.replay(read_files([file]), settings, steps.append).rejected
 
 
 @pytest.mark.parametrize("times", [TIMES, np.sort(TIMES)[::-1]], ids=["shuffled", "backwards"])

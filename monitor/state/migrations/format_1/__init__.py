@@ -7,9 +7,16 @@ from monitor.state.migrations.format_1 import detector, intake, samples
 
 STATEMENTS = (
     """CREATE TABLE incidents (
-        stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL,
-        written REAL NOT NULL, data BLOB NOT NULL, PRIMARY KEY (stream, track, id)
+        stream TEXT NOT NULL, track TEXT NOT NULL, id TEXT NOT NULL, written REAL NOT NULL,
+        ended TEXT, brief BLOB NOT NULL, suspects BLOB NOT NULL, data BLOB NOT NULL,
+        PRIMARY KEY (stream, track, id)
     )""",
+    """CREATE TABLE reviews (
+        stream TEXT NOT NULL, record TEXT NOT NULL, class TEXT NOT NULL,
+        PRIMARY KEY (stream, record)
+    )""",
+    "ALTER TABLE requests ADD COLUMN task TEXT",
+    "ALTER TABLE requests ADD COLUMN answer TEXT",
 )
 
 
