@@ -7,7 +7,8 @@ from collections import Counter
 
 from monitor.daemon.expiry import SLACK
 from monitor.pipeline.intake import Intake
-from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.records.labelled import DUPLICATE, FILTERED, UNLABELLED
+from monitor.records.repeats import CORRECTED
 from monitor.sources.chunk import Chunk
 from monitor.sources.live import Delivery
 
@@ -78,12 +79,14 @@ class Feeder:
             _log.warning("No record is usable so far: %s", self.problem, extra=self._facts)
 
     def _feed(self, chunk: Chunk, awaited: set[str]) -> None:
-        before = Counter(self._intake.skipped)
+        before, corrections = Counter(self._intake.skipped), self._intake.reader.corrections
         try:
             self._intake.feed(chunk, awaited)
         except Exception:  # reading the same records again would only fail again
             self._intake.skipped[INTERNAL_ERROR] += len(chunk.offsets)
             _log.exception("Records could not be processed", extra=self._facts)
+        corrected = self._intake.reader.corrections > corrections
+        advice = {**chunk.advice, DUPLICATE: CORRECTED} if corrected else chunk.advice
         for reason, count in (self._intake.skipped - before).items():
             if reason not in (UNLABELLED, FILTERED):
                 facts = {"reason": reason, "records": count, "partition": chunk.place}
@@ -91,7 +94,7 @@ class Feeder:
                     facts["offset"] = int(chunk.skipped[reason][0])
                 elif len(chunk.offsets):
                     facts["among_offsets"] = chunk.offsets[[0, -1]].tolist()
-                if reason in chunk.advice:
-                    self._advice = facts["advice"] = chunk.advice[reason]
+                if reason in advice:
+                    self._advice = facts["advice"] = advice[reason]
                     self._advise_until = time.monotonic() + ADVISE_FOR
                 _log.warning("Records rejected", extra=self._facts | facts)

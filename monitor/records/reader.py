@@ -76,7 +76,8 @@ class Reader:
         if self._settings.time.field or self._settings.slots:
             sieve.skip(np.isnan(times), BAD_TIME)
         if self._settings.id.fields:
-            sieve.skip(self._repeats.repeated(rows, sieve.kept), DUPLICATE)
+            texts = labels.map(value_key)
+            sieve.skip(self._repeats.repeated(rows, sieve.kept, texts), DUPLICATE)
 
         classes, codes = self._classes.admit(meanings, np.bincount(labels.codes[sieve.kept]))
         codes = codes[labels.codes]
@@ -102,6 +103,11 @@ class Reader:
         if self.label_field is not None or not self._skipped:
             return None
         return explain(self._skipped, self._examples or JsonRows([]), self._settings)
+
+    @property
+    def corrections(self) -> int:
+        """Grows while duplicates come with other labels than their first copies."""
+        return self._repeats.corrections
 
     def class_name(self, text: str) -> str:
         """The class that a user means by this spelling."""
