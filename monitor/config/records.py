@@ -121,6 +121,11 @@ class RecordSettings(Section):
     """Fields whose values are shown beside each suspect. None are, by default."""
 
     @property
+    def expects_copies(self) -> bool:
+        """Whether a record is sent again to correct its label, so that a copy is no fault."""
+        return False
+
+    @property
     def relates_records(self) -> bool:
         """Whether entities and twins are looked for. A time slot has neither."""
         return self.slots is None and (self.entity or "").strip().casefold() != "none"

@@ -127,11 +127,15 @@ class StreamSettings(RecordSettings):
         """Seconds for which each flow waits for its label."""
         return self.labels.wait.total_seconds() if self.labels else 0
 
+    @property
+    def expects_copies(self) -> bool:
+        return bool(self.kafka and self.labels and {*self.labels.topics} & {*self.kafka.topics})
+
     @model_validator(mode="after")
     def _joinable(self) -> Self:
         if not (labels := self.labels):
             return self
-        if self.kafka and set(labels.topics) & set(self.kafka.topics) and not self.id.fields:
+        if self.expects_copies and not self.id.fields:
             raise ValueError(
                 "a topic of both flows and labels needs `id`, so that a flow and its corrected "
                 "copy count once"

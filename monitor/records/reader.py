@@ -34,7 +34,8 @@ class _Sieve:
     def skip(self, rows: Bools, reason: str) -> None:
         rows = rows & self.kept
         if rows.any():
-            self.skipped[reason] = self._offsets[rows]
+            earlier = self.skipped.get(reason, self._offsets[:0])
+            self.skipped[reason] = np.append(earlier, self._offsets[rows])
             self.kept &= ~rows
 
     def skip_values(self, labels: Coded, reasons: list[str | None]) -> None:
@@ -77,7 +78,8 @@ class Reader:
             sieve.skip(np.isnan(times), BAD_TIME)
         if self._settings.id.fields:
             texts = labels.map(value_key)
-            sieve.skip(self._repeats.repeated(rows, sieve.kept, texts), DUPLICATE)
+            reason = FILTERED if self._settings.expects_copies else DUPLICATE
+            sieve.skip(self._repeats.repeated(rows, sieve.kept, texts), reason)
 
         classes, codes = self._classes.admit(meanings, np.bincount(labels.codes[sieve.kept]))
         codes = codes[labels.codes]

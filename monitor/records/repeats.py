@@ -15,7 +15,8 @@ from monitor.stored import Stored
 
 CORRECTED = (
     "some records repeat an id with another label, and only the first label counts. To count the "
-    "last one, name the stream's own topic in labels.topics, or give a file also as --labels"
+    "last one, name the stream's own topic in labels.topics, with a labels.wait that is long "
+    "enough. Give a file also as --labels"
 )
 _WATCHED = 4096
 """Of this many ids, evenly drawn from those that are remembered, the label is kept too."""

@@ -31,7 +31,7 @@ class Joined:
         self.state = state = StreamState(settings, own, store)
         flows = open_kafka(store.instance, own, state.positions, 0)
         self.source = join_kafka(own, flows, state.join, state.lock)
-        self.counts, self._reader = Counter(), Reader(own)
+        self.counts, self.reasons, self._reader = Counter(), set(), Reader(own)
 
     def until(self, condition):
         deadline = time.monotonic() + 60
@@ -39,6 +39,7 @@ class Joined:
             assert time.monotonic() < deadline, (self.counts, self.source.status)
             for chunk in self.source.poll(dict).chunks:
                 records = self._reader.read(chunk)
+                self.reasons.update(records.skipped)
                 self.counts.update(records.classes[code] for code in records.codes)
 
     def shown(self):
@@ -106,6 +107,7 @@ def test_a_corrected_copy_on_the_same_topic_counts_once_with_its_last_label(brok
     send(broker, topic, [flow | {"label": "scan"} for flow in FLOWS[:30]], ago=58)
     with joining(broker, topic, topic, id="uid") as joined:
         joined.until(lambda: joined.state.join.counts.flows["matched"] == 130)
+        assert joined.reasons == {"filtered"}
         assert joined.counts == {"scan": 30, "benign": 70}
 
 
