@@ -121,6 +121,7 @@ class Assessment:
             "alerts": list(findings.firing),
             "alert_details": [alert.to_json(suspects) for alert in findings.alerts],
             "incidents": [incident.to_json() for incident in findings.incidents],
+            "suspects_total": len(self.suspects),
             "suspects": [asdict(suspect) for suspect in self.suspects[:suspects]],
         }
         return {key: _strict(value) for key, value in document.items()}

@@ -15,6 +15,7 @@ def percent(share: float | None) -> str:
     """
     if share is None:
         return UNKNOWN
+    share = round(share, 9)  # a sum of weights may fall just short of the whole
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:
@@ -61,3 +62,20 @@ def listing(items: Sequence[str], most: int = 3) -> str:
     """
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else items
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """
+    >>> counted(1, "notice"), counted(1200, "notice"), counted(2, "entity", "entities")
+    ('1 notice', '1,200 notices', '2 entities')
+    """
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def sentence(words: str) -> str:
+    """
+    >>> sentence("cannot reach Kafka"), sentence("label.pattern matches nothing.")
+    ('Cannot reach Kafka.', 'label.pattern matches nothing.')
+    """
+    first = words[:1].upper() if words.partition(" ")[0].isalpha() else words[:1]
+    return f"{first}{words[1:].removesuffix('.')}."

@@ -3,8 +3,6 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +14,6 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.assessment import Assessment
     from monitor.config.stream import WindowSettings
-    from monitor.export.snapshot import WindowStatus
 
 Report = Annotated[
     Path | None, Option(metavar="OUT.html", help="Write a self-contained HTML report.")
@@ -58,11 +55,11 @@ def assess(
 
         write_suspects(assessment.suspects, suspects)
     if report:
+        from monitor.export.report import render_report
         from monitor.export.snapshot import WindowStatus
 
-        _write_report(
-            report, study, [WindowStatus(assessment, incidents=assessment.findings.incidents)]
-        )
+        status = WindowStatus(assessment, score_floor=study.settings.alerts.score_floor)
+        report.write_text(render_report(study.origin, [status]), encoding="utf-8")
     if study.json:
         _print_json(assessment)
     else:
@@ -110,7 +107,8 @@ def replay(
     ] = False,
 ) -> None:
     """Run windows, battery and alerts over a file, as the daemon would have."""
-    from monitor.cli.terminal import print_episodes, print_step
+    from monitor.assessment import Assessment
+    from monitor.cli.terminal import print_replay, print_step
     from monitor.config.overrides import revised
     from monitor.export.snapshot import Point, WindowStatus
     from monitor.export.suspects import incidents_csv, write_text
@@ -132,13 +130,17 @@ def replay(
     with progress_bar() as bar:
         settings, trusted = revised(study.settings, streams=[stream]), study.trusted(reference, bar)
         found, rejected = offline.replay(study.chunks(bar, "Replaying"), settings, emit, trusted)
+    for one in found:  # against a reference, a fault can be found before a window is full
+        filling = Assessment(one.stream, one.window, one.group, reason="window_filling")
+        newest.setdefault((one.window, one.group), filling)
     statuses = [
         WindowStatus(
-            newest[key],
-            tuple(points),
+            assessment,
+            tuple(histories[key]),
+            score_floor=settings.alerts.score_floor,
             incidents=tuple(one for one in found if (one.window, one.group) == key),
         )
-        for key, points in histories.items()
+        for key, assessment in newest.items()
     ]
     if incidents:
         write_text(json.dumps([one.to_json() for one in found], indent=2) + "\n", incidents)
@@ -146,9 +148,11 @@ def replay(
         write_text(incidents_csv(found), suspects)
     notes = [f"Rejected in all the input ({why}): {n:,}" for why, n in rejected.items()]
     if report:
-        _write_report(report, study, statuses, notes)
+        from monitor.export.report import render_report
+
+        write_text(render_report(study.origin, statuses, notes, replay=True), report)
     if not study.json:
-        print_episodes(statuses)
+        print_replay(statuses, sys.argv[1:])
     for note in notes:
         print(note, file=sys.stderr if study.json else sys.stdout)
     if fail_on_alert and any(one.alert for one in found):
@@ -171,13 +175,3 @@ def _windows(study: Study, size: str | None, step: str | None) -> "tuple[WindowS
 
 def _print_json(assessment: "Assessment") -> None:
     print(json.dumps(assessment.to_json(), allow_nan=False), flush=True)
-
-
-def _write_report(
-    path: Path, study: Study, statuses: "list[WindowStatus]", notes: Sequence[str] = ()
-) -> None:
-    from monitor.export.report import render_report
-
-    floor = study.settings.alerts.score_floor
-    cards = [replace(status, score_floor=floor) for status in statuses]
-    path.write_text(render_report(study.title, cards, notes), encoding="utf-8")

@@ -3,6 +3,8 @@
 import functools
 import inspect
 import os
+import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.config.settings import Settings
     from monitor.config.stream import StreamSettings
+    from monitor.export.report import Origin
     from monitor.pipeline.trusted import Trusted
     from monitor.sources.chunk import Chunk
 
@@ -44,8 +47,11 @@ class Study:
         return self.settings.streams[0]
 
     @property
-    def title(self) -> str:
-        return ", ".join(path.name for path in self.files)
+    def origin(self) -> "Origin":
+        from monitor.export.report import Origin
+
+        title = ", ".join(path.name for path in self.files)
+        return Origin.of(title, self.settings, sys.argv[1:], time.time())
 
     def chunks(self, bar: Bar, activity: str = "Reading") -> "Iterator[Chunk]":
         return read_records(

@@ -1,6 +1,8 @@
 """The commands that follow the two papers: `compare` and `toys`."""
 
 import json
+import sys
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -41,7 +43,7 @@ def compare(
     if report:
         from monitor.export.report import render_comparison
 
-        report.write_text(render_comparison(study.title, comparison), encoding="utf-8")
+        report.write_text(render_comparison(study.origin, comparison), encoding="utf-8")
     if study.json:
         print(json.dumps(comparison.to_json(), allow_nan=False))
     else:
@@ -74,10 +76,11 @@ def toys(
             chunks = read_frame(pd.DataFrame(toy(name, seed)), name)
             assessments[name] = replace(offline.assess(chunks, settings), stream=name)
     if report:
-        from monitor.export.report import render_report
+        from monitor.export.report import Origin, render_report
 
         statuses = [WindowStatus(assessment) for assessment in assessments.values()]
-        report.write_text(render_report("Four toy data sets", statuses), encoding="utf-8")
+        origin = Origin.of("four toy data sets", settings, sys.argv[1:], time.time())
+        report.write_text(render_report(origin, statuses), encoding="utf-8")
     if as_json:
         print(json.dumps({name: one.to_json() for name, one in assessments.items()}))
         return

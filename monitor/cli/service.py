@@ -39,7 +39,10 @@ def run(config: Config) -> None:
     from monitor.daemon.service import Daemon
     from monitor.state.store import Store
 
-    with Store(settings.state_dir) as store, Daemon(settings, store) as daemon:
+    with (
+        Store(settings.state_dir) as store,
+        Daemon(settings, store, config=str(config.absolute())) as daemon,
+    ):
         daemon.serve(signals, lambda: _load(config))
 
 

@@ -10,13 +10,17 @@ from rich.text import Text
 
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.result import BatteryResult
-from monitor.detection.incident import ALERTS
+from monitor.detection.incident import Incident
+from monitor.export import story
+from monitor.export.lead import replay_lead
 from monitor.export.snapshot import WindowStatus
+from monitor.export.timeline import incidents_of
 from monitor.export.verdict import verdict
 from monitor.quality.figures import Estimate
-from monitor.wording import UNKNOWN, listing, moment, percent, quoted
+from monitor.wording import UNKNOWN, exact_percent, listing, moment, percent, quoted
 
 _COLOURS = {"alerting": "red", "poor": "red", "not_judged": "", "fair": "yellow", "good": "green"}
+_SEVERITIES = {"critical": "red", "warning": "yellow", "notice": "blue"}
 _CLASSES_SHOWN = 25
 
 
@@ -39,7 +43,16 @@ def plain(name: str) -> str:
 
 
 def print_assessment(assessment: Assessment, score_floor: float) -> None:
-    out = console()
+    """The verdict and any incidents, and then the figures behind them."""
+    out, said = console(), verdict(assessment, score_floor, alerts_told=True)
+    out.print(said.headline, style=f"bold {_COLOURS[said.tone]}", soft_wrap=True)
+    for incident in assessment.findings.incidents:
+        print_incident(incident, story.file_steps(incident, ()))
+        out.print()
+    out.print(" ".join(said.details))
+    if said.advice:
+        out.print(f"What to do: {said.advice}")
+    out.print()
     for line in _input_lines(assessment):
         out.print(line)
     out.print(_class_table(assessment))
@@ -47,11 +60,18 @@ def print_assessment(assessment: Assessment, score_floor: float) -> None:
         out.print(_p_value_table(assessment.battery))
     for name, cause in assessment.failures.items():
         out.print(f"{name} failed: {plain(cause)}", style="yellow")
-    said = verdict(assessment, score_floor)
-    out.print(said.headline, style=f"bold {_COLOURS[said.tone]}", soft_wrap=True)
-    out.print(" ".join(said.details))
-    if said.advice:
-        out.print(said.advice)
+
+
+def print_incident(incident: Incident, steps: Sequence[story.Step], named: bool = False) -> None:
+    """`named` puts the window's name in it. No line is broken, so a command can be copied."""
+    severity = (incident.severity.capitalize(), f"bold {_SEVERITIES[incident.severity]}")
+    heading = Text.assemble(severity, ": ", (plain(story.title(incident)), "bold"))
+    facts = [*_names(incident, named), story.period(incident), incident.alert, incident.id]
+    ending = story.ENDINGS[incident.ended] if incident.ended else "It has not ended."
+    lines = [" | ".join(filter(None, facts)), incident.summary, ending]
+    for step in steps:
+        lines += [f"- {step.text}", *([f"    {step.command}"] if step.command else [])]
+    console().print("", heading, *(f"  {plain(line)}" for line in lines), sep="\n", soft_wrap=True)
 
 
 def _input_lines(assessment: Assessment) -> Iterator[str]:
@@ -97,21 +117,25 @@ def _interval(estimate: Estimate | None) -> str:
 def _p_value_table(battery: BatteryResult) -> Table:
     def cells(p_values: Mapping[float, float]) -> Iterator[Text]:
         for p_value in p_values.values():
-            yield Text(f"{p_value:.3f}", style="red" if p_value > battery.alpha else "")
+            yield Text(
+                f"{p_value:.3f}", style="red" * (battery.conclusive and p_value > battery.alpha)
+            )
 
-    levels = [f"{level * 100:g}%" for level in battery.levels]
+    levels = [exact_percent(level) for level in battery.levels]
     metric = battery.metric + (f" of {plain(battery.positive)}" if battery.positive else "")
     grid = table("learner", metric, *levels, title="P-values, by share of labels shuffled")
     for name, learner in battery.learners.items():
         grid.add_row(name, f"{learner.performance:.3f}", *cells(learner.p_values))
     best = max(battery.learners[name].performance for name in battery.confusions)
+    if not battery.conclusive:
+        grid.caption = f"With so few resamples, no p-value can reach {battery.alpha:g}."
     grid.add_row("pool", f"{best:.3f}", *cells(battery.p_values), style="bold")
     return grid
 
 
 def print_step(assessment: Assessment, named: bool) -> None:
     """One line of a replay. `named` puts the window's name in it."""
-    words = [f"record {assessment.records_seen:>9,}"]
+    words = [f"{assessment.records_seen:>9,} labelled"]
     if assessment.end is not None:
         words.append(moment(assessment.end))
     words += _names(assessment, named)
@@ -127,23 +151,18 @@ def print_step(assessment: Assessment, named: bool) -> None:
     console().print(Text.assemble("  ".join(words), (alerts, "bold red")), soft_wrap=True)
 
 
-def print_episodes(statuses: Sequence[WindowStatus]) -> None:
-    lines = [line for status in statuses for line in _episodes(status, len(statuses) > 1)]
-    if statuses:
-        console().print("", *lines or ["No alert would have fired."], sep="\n", soft_wrap=True)
+def print_replay(statuses: Sequence[WindowStatus], arguments: Sequence[str]) -> None:
+    """What a replay comes to. `arguments` are those of the `labelmon` command."""
+    incidents = [incident for status in statuses for incident in incidents_of(status)]
+    out, lead = console(), replay_lead(statuses, incidents)
+    headline = Text(f"{lead.headline}.", style=f"bold {_COLOURS[lead.tone]}")
+    out.print("", headline, *filter(None, [lead.remark]), sep="\n", soft_wrap=True)
+    named = len({status.assessment.window for status in statuses}) > 1
+    for incident in incidents:
+        last = incident is incidents[-1]
+        print_incident(incident, story.file_steps(incident, arguments if last else ()), named)
 
 
-def _episodes(status: WindowStatus, named: bool) -> Iterator[str]:
-    where = "".join(f"{name}: " for name in _names(status.assessment, named))
-    for alert in ALERTS:
-        for firing, run in groupby(status.history, key=lambda point: alert in point.alerts):
-            points = list(run)
-            if firing:
-                ended = points[-1] is not status.history[-1]
-                last = f"record {points[-1].records_seen:,}" if ended else "the end"
-                yield f"{where}{alert} fired from record {points[0].records_seen:,} to {last}."
-
-
-def _names(assessment: Assessment, named: bool) -> list[str]:
-    names = [assessment.window if named else None, assessment.group]
+def _names(owner: Assessment | Incident, named: bool) -> list[str]:
+    names = [owner.window if named else None, owner.group]
     return [plain(name) for name in names if name is not None]

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol, TypeVar
-from urllib.parse import parse_qs, quote
+from urllib.parse import parse_qsl, quote
 
 from monitor.config.daemon import split_address
 from monitor.daemon import incident_routes
@@ -26,6 +26,7 @@ from monitor.export.metrics import render_metrics
 from monitor.export.page import CONTENT_SECURITY_POLICY, render_login, render_page
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
+from monitor.export.suspects import likeliest, suspects_csv
 from monitor.state.incidents import IncidentTable
 
 SUSPECTS = 50
@@ -92,7 +93,7 @@ class Server(socketserver.ThreadingTCPServer):
     def shown(self, result: T) -> T:
         """All that is served passes here first. A port that anyone on the network can read shows
         no value of any record."""
-        local = ipaddress.ip_address(self.server_address[0]).is_loopback
+        local = ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
         return result if local or self.access.token else self.redaction(result)
 
     def start(self) -> None:
@@ -139,6 +140,8 @@ class _Handler(BaseHTTPRequestHandler):
             if "gzip" in self.headers.get("Accept-Encoding", ""):
                 body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
             self._answer(HTTPStatus.OK, body, headers)
+        elif path == "/api/v1/suspects.csv":
+            self._answer_suspects(self.server.shown(subject.snapshot()))
         elif found := incident_routes.PATHS.fullmatch(path):
             query, shown = self.path.partition("?")[2], self.server.shown
             text, kind, status = incident_routes.reply(
@@ -165,9 +168,21 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._refuse()
 
+    def _answer_suspects(self, snapshot: Snapshot) -> None:
+        """Those of the newest assessment of the window that the query names."""
+        query = dict(parse_qsl(self.path.partition("?")[2]))
+        wanted = tuple(query.get(part) for part in ("stream", "window", "group"))
+        for one in (window.assessment for stream in snapshot.streams for window in stream.windows):
+            if (one.stream, one.window, one.group) == wanted:
+                body = suspects_csv(likeliest(one)).encode(errors="replace")
+                return self._answer(
+                    HTTPStatus.OK, body, {"Content-Type": "text/csv; charset=utf-8"}
+                )
+        return self._answer(HTTPStatus.NOT_FOUND)
+
     def _posted_token(self, length: int) -> bytes:
-        form = parse_qs(self.rfile.read(length).decode("latin-1"))
-        return form.get("token", [""])[0].strip().encode()
+        form = dict(parse_qsl(self.rfile.read(length).decode("latin-1")))
+        return form.get("token", "").strip().encode()
 
     def _authorised(self) -> bool:
         token = self.server.access.token

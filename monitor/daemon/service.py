@@ -25,6 +25,7 @@ from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
 from monitor.daemon.workers import Pool, Workers
 from monitor.errors import InputError
+from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
 from monitor.pipeline.trusted import Trusted, read_all_trusted
 from monitor.state.store import Store
@@ -41,10 +42,14 @@ class Daemon:
     """`with` starts and stops it. The source is Kafka unless another is given."""
 
     def __init__(
-        self, settings: Settings, store: Store, open_source: OpenSource | None = None
+        self,
+        settings: Settings,
+        store: Store,
+        open_source: OpenSource | None = None,
+        config: str | None = None,
     ) -> None:
         self.ready = False
-        self._settings, self._store = settings, store
+        self._settings, self._store, self._config = settings, store, config
         self._open_source = open_source or partial(open_kafka, store.instance)
         self._worker_restarts = 0
         self._reload_failed = False
@@ -104,10 +109,13 @@ class Daemon:
             state_error=self._save_error,
             worker_restarts=self._worker_restarts,
             reload_failed=self._reload_failed,
+            config=self._config,
         )
 
     def _start_streams(self) -> None:
         """One battery runs at a time, with all the workers. Detection never waits for it."""
+        group_by = {stream.name: stream.group_by for stream in self._settings.streams}
+        self._server.redaction = Redaction(self._store.instance, group_by)
         assess = partial(Stream.assess, pool=self._pool, backoff=BackOff(self._settings))
         for stream in self._streams:
             stream.start()

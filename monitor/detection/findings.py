@@ -52,7 +52,8 @@ class Alert:
         names = ("name", "severity", "since", "since_record", "classes", "size", "summary")
         listed = self.incident.suspects(suspects) if suspects else ()
         own = {"incident": self.incident.id, "suspects": [asdict(one) for one in listed]}
-        return {name: getattr(self, name) for name in names} | own
+        total = {"suspects_total": int(self.incident.evidence.disputed.sum())}
+        return {name: getattr(self, name) for name in names} | own | total
 
 
 @dataclass(frozen=True)

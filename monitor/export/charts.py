@@ -133,9 +133,9 @@ class History:
 
     def _name(self, value: float) -> str:
         if not self._by_time:
-            return f"record {value:,.0f}"
-        brief = self._values[-1] - self._values[0] < 12 * 3600
-        return moment(value, "%H:%M:%S" if brief else "%b %d %H:%M")
+            return f"{value:,.0f} labelled"
+        brief = self._values[-1] - self._values[0] < 600
+        return moment(value, "%b %d %H:%M:%S" if brief else "%b %d %H:%M")
 
     def _path(self, down: Floats, worst: np.ufunc) -> str:
         """Each column shows its worst point, so that thinning hides no fault."""

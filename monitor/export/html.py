@@ -10,9 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from monitor import __version__, wording
+from monitor.export import story
 from monitor.export.charts import History, PermutationChart
+from monitor.export.privacy import HIDDEN
 from monitor.export.snapshot import WindowStatus
-from monitor.export.verdict import Verdict, onset, smallest_level, verdict
+from monitor.export.suspects import likeliest
+from monitor.export.verdict import Verdict, is_blind, smallest_level, verdict
 
 _FOLDER = files(__package__) / "templates"
 STYLE = Markup((_FOLDER / "style.css").read_text("utf-8"))
@@ -29,12 +32,12 @@ class Card:
     chart: PermutationChart | None
 
     @classmethod
-    def of(cls, status: WindowStatus) -> Self:
+    def of(cls, status: WindowStatus, alerts_told: bool = True) -> Self:
         assessment, settings = status.assessment, status.settings
         step = settings.stride if settings and settings.timed else None
         return cls(
             status,
-            verdict(assessment, status.score_floor),
+            verdict(assessment, status.score_floor, alerts_told),
             History(status.history, step) if len(status.history) > 1 else None,
             PermutationChart(assessment.battery) if assessment.battery else None,
         )
@@ -61,7 +64,13 @@ _ENVIRONMENT = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_ENVIRONMENT.globals |= {"style": STYLE, "version": __version__, "unknown": wording.UNKNOWN}
+_ENVIRONMENT.globals |= {
+    "style": STYLE,
+    "version": __version__,
+    "unknown": wording.UNKNOWN,
+    "hidden": HIDDEN,
+    "story": story,
+}
 _ENVIRONMENT.filters |= {
     "percent": wording.percent,
     "exact_percent": wording.exact_percent,
@@ -70,6 +79,9 @@ _ENVIRONMENT.filters |= {
     "decimal": _decimal,
     "thousands": "{:,}".format,
     "words": lambda key: key.replace("_", " "),
-    "onset": onset,
+    "counted": wording.counted,
+    "sentence": wording.sentence,
+    "likeliest": likeliest,
+    "is_blind": is_blind,
     "smallest_level": smallest_level,
 }

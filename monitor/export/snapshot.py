@@ -105,3 +105,5 @@ class Snapshot:
     worker_restarts: int = 0
     reload_failed: bool = False
     """Whether the last reload was refused, so that the running settings differ from the file."""
+    config: str | None = None
+    """The path of the configuration, for the commands that the page gives."""

@@ -2,10 +2,12 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from monitor.assessment import Assessment
 from monitor.detection.incident import Incident
 from monitor.errors import InputError
 from monitor.quality.figures import Suspect
@@ -14,6 +16,15 @@ from monitor.wording import moment
 _PARTITION = re.compile(r"[\w.-]+:\d+")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def likeliest(assessment: Assessment) -> list[Suspect]:
+    """The suspects that contradict the past, and no more of the others than the mislabel ratio
+    allows for: where classes overlap, many right labels look doubtful too."""
+    mislabels, contradicted = assessment.mislabels, len(assessment.findings.suspects)
+    wrong = math.ceil(mislabels.overall.value * assessment.sampled) if mislabels else 0
+    # From 0.5 on, another label is the likelier.
+    return [one for one in assessment.suspects[: contradicted + wrong] if one.confidence >= 0.5]
 
 
 def write_suspects(suspects: Sequence[Suspect], path: Path) -> None:

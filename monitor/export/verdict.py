@@ -9,17 +9,16 @@ from monitor.assessment import REASONS, Assessment
 from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.detection.findings import Alert
-from monitor.detection.incident import CONTRADICTED, DROPPED, LOW, SHIFTED, UNRELATED
 from monitor.export.limits import by_entity_only, limits
+from monitor.export.story import ALERT_WORDS, CHECK_CLASSES, CHECK_JOIN, period
+from monitor.quality.chance import NO_BETTER_THAN_CHANCE, is_by_chance
 from monitor.quality.figures import Score
 from monitor.records.leaks import LEAK
-from monitor.wording import exact_percent, listing, moment, percent, quoted
+from monitor.wording import counted, exact_percent, listing, percent, quoted
 
-Tone = Literal["alerting", "poor", "not_judged", "fair", "good"]
-"""In the order in which they need attention."""
+Tone = Literal["alerting", "poor", "stale", "not_judged", "fair", "good"]
+"""In the order in which they need attention. Only the status page knows that one is `stale`."""
 
-CHANCE = 0.1
-"""A score under this is as good as none."""
 GOOD_SCORE = 0.8
 GOOD_MISLABEL_RATIO = 0.02
 POOR_MISLABEL_RATIO = 0.08
@@ -32,35 +31,11 @@ _CHECK_SUSPECTS = (
     "Check a few of the suspects against the labeller's rules. "
     "If they are wrong, mend the labeller before you train on these records."
 )
-_CHECK_JOIN = "Check that each label is joined to its own flow, and that the right field is read."
-_CHECK_CLASSES = (
-    "Check the suspects. If their labels are right, the fields cannot tell the classes apart: "
-    "add a field that can, or list such a class under count_only."
-)
 _CHECK_ENTITIES = (
     "Check how the labeller chooses its hosts. If it goes by a list of addresses, a model that "
     "learns from flows cannot follow it: merge those classes, or list one under count_only."
 )
 
-# Headline and advice. The alert that says most about the cause comes first.
-_ALERTS = {
-    UNRELATED: ("Labels are unrelated to the traffic", _CHECK_JOIN),
-    DROPPED: (
-        "Label quality has dropped",
-        "Find what changed in the labeller at the onset, and check the suspects. "
-        "Keep records since then out of training sets.",
-    ),
-    CONTRADICTED: (
-        "Familiar traffic now carries other labels",
-        "Find what changed in the labeller at the onset, and check the suspects. "
-        "If the change was meant, run labelmon accept.",
-    ),
-    LOW: ("Label quality is low", _CHECK_CLASSES),
-    SHIFTED: (
-        "A counted class has changed its share of the traffic",
-        "Check the list or the rule behind that class. If the share is right, run labelmon accept.",
-    ),
-}
 _WAIT = "Wait for one full window of records. A first start also compiles the learners."
 _NOT_JUDGED_ADVICE = {
     "starting": _WAIT,
@@ -91,17 +66,19 @@ class Verdict:
         return get_args(Tone).index(self.tone)
 
 
-def verdict(assessment: Assessment, score_floor: float) -> Verdict:
+def verdict(assessment: Assessment, score_floor: float, alerts_told: bool = False) -> Verdict:
     """Judge by the alerts first, then by the score and the ratios, and last by the p-values.
 
     P-values alone never make labels good: a large window is significant at every level even
-    when a tenth of its labels are wrong.
+    when a tenth of its labels are wrong. With `alerts_told`, the reader has the incidents' own
+    stories and advice, and the verdict does not repeat them.
     """
     battery, score = assessment.battery, assessment.score
     if assessment.judged and battery and score:
         tone, headline, advice = _grade(assessment, battery, score, score_floor)
-        details = [*_figures(assessment, score, score_floor), *_significance(battery, tone)]
-        details += limits(assessment, score, reassuring=tone != "poor")
+        details = [*_figures(assessment, score, score_floor)]
+        details += () if is_blind(assessment) else _significance(battery, tone)
+        details += limits(assessment, score, tone != "poor" and not assessment.findings.alerts)
     else:
         reason = assessment.reason or "starting"
         tone, headline = "not_judged", f"Not judged: {REASONS[reason]}"
@@ -110,11 +87,13 @@ def verdict(assessment: Assessment, score_floor: float) -> Verdict:
     details += _remarks(assessment, advice)
 
     firing = assessment.findings.firing
-    if alerts := [firing[name] for name in _ALERTS if name in firing]:
+    if alerts := [firing[name] for name in ALERT_WORDS if name in firing]:
         if tone == "not_judged":
             details[0] = f"{headline}. An alert keeps firing until there is evidence against it."
-        tone, (headline, advice) = "alerting", _ALERTS[alerts[0].name]
-        details = [*_describe(*alerts), *details]
+        tone, (headline, advice) = "alerting", ALERT_WORDS[alerts[0].name]
+        if alerts_told:
+            return Verdict(tone, headline, tuple(details))
+        details = [*_describe(assessment.findings.alerts), *details]
     return Verdict(tone, headline, tuple(details), advice)
 
 
@@ -124,8 +103,14 @@ def smallest_level(battery: BatteryResult) -> float | None:
     return min(levels, default=None)
 
 
-def onset(alert: Alert) -> str:
-    return f"record {alert.since_record:,}" if alert.since is None else moment(alert.since)
+def is_blind(assessment: Assessment) -> bool:
+    """Whether an alert fires for a fault that the window's own figures do not show."""
+    mislabels, findings = assessment.mislabels, assessment.findings
+    if not (mislabels and any(alert.incident.changes for alert in findings.alerts)):
+        return False
+    return mislabels.overall.value <= max(
+        GOOD_MISLABEL_RATIO, (findings.contradiction_ratio or 0) / 2
+    )
 
 
 def _grade(
@@ -133,20 +118,20 @@ def _grade(
 ) -> tuple[Tone, str, str | None]:
     mislabels = assessment.mislabels.overall if assessment.mislabels else None
     # The recall of a large class is as high on shuffled labels, however good the true ones are.
-    by_chance = (
-        battery.conclusive and smallest_level(battery) is None and score.overall.low < CHANCE
+    by_chance = battery.conclusive and is_by_chance(
+        score.overall.low, battery.p_values[1], battery.alpha
     )
     if by_chance and score.overall.value < floor:
         return (
             "poor",
-            "Labels are poor: they fit the traffic no better than chance",
-            _CHECK_ENTITIES if score.by_address else _CHECK_JOIN,
+            f"Labels are poor: they fit the traffic {NO_BETTER_THAN_CHANCE}",
+            _CHECK_ENTITIES if score.by_address else CHECK_JOIN,
         )
     if mislabels and mislabels.low > POOR_MISLABEL_RATIO:
         headline = f"Labels are poor: about {percent(mislabels.value)} look wrong"
         return "poor", headline, _CHECK_SUSPECTS
     if score.overall.high < floor:
-        return "poor", "Labels are poor: the traffic explains little of them", _CHECK_CLASSES
+        return "poor", "Labels are poor: the traffic explains little of them", CHECK_CLASSES
     if (assessment.findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
         return "fair", "Labels are in doubt: some differ from the past", _CHECK_SUSPECTS
     if score.by_address:
@@ -156,28 +141,33 @@ def _grade(
         headline = f"Labels are fair: about {percent(mislabels.value)} look wrong"
         return "fair", headline, _CHECK_SUSPECTS
     if by_chance or score.overall.value < max(GOOD_SCORE, floor):
-        return "fair", "Labels are fair: the traffic explains only part of them", _CHECK_CLASSES
+        return "fair", "Labels are fair: the traffic explains only part of them", CHECK_CLASSES
     if weak := _weak_classes(assessment, score, floor):
-        return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", _CHECK_CLASSES
+        return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", CHECK_CLASSES
     headline = "Labels are good but complex" if _out_of_depth(battery) else "Labels are good"
     if assessment.findings.contradiction_ratio is None:
         headline += ", as far as the traffic can show"
     return "good", headline, None
 
 
-def _describe(first: Alert, *others: Alert) -> Iterator[str]:
-    classes = f", mostly in {_names(first.classes)}" if first.classes else ""
-    yield f"{first.name} since {onset(first)}{classes}."
-    yield first.summary
-    if others:
-        also = [
-            one.name if onset(one) == onset(first) else f"{one.name} since {onset(one)}"
-            for one in others
-        ]
-        yield f"Also firing: {listing(also)}."
+def _describe(alerts: Iterable[Alert]) -> Iterator[str]:
+    by_incident: dict[str, list[Alert]] = {}
+    for alert in alerts:
+        by_incident.setdefault(alert.incident.id, []).append(alert)
+    for raised in by_incident.values():
+        first = raised[0]
+        classes = f", mostly in {_names(first.classes)}" if first.classes else ""
+        yield f"{listing([one.name for one in raised])}: {period(first.incident)}{classes}."
+        yield first.summary
 
 
 def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str]:
+    if is_blind(assessment):
+        yield (
+            f"The score ({score.overall.value:.2f}) and the mislabel ratio do not show this fault. "
+            "They compare a window's labels only with each other, and not with the past."
+        )
+        return
     yield f"The score is {score.overall.value:.2f}, where 0 is chance and 1 is a perfect fit."
     if mislabels := assessment.mislabels:
         ratio = mislabels.overall.value
@@ -222,12 +212,14 @@ def _remarks(assessment: Assessment, advice: str | None) -> Iterator[str]:
     if not findings.alerts and (findings.contradiction_ratio or 0) > GOOD_CONTRADICTION_RATIO:
         ratio = percent(findings.contradiction_ratio)
         yield f"Of the records that match past traffic, {ratio} now carry another label."
+    if notices := sum(not incident.alert for incident in findings.incidents):
+        yield f"A few entities have changed class: see {counted(notices, 'notice')}."
     if findings.changed_fields:
         yield f"The input changed in {_names(findings.changed_fields)}: check the exporter."
     if assessment.judged and assessment.set_aside:
         yield f"This verdict does not cover {_names(assessment.set_aside)}."
     leaks = [name for name, reason in assessment.ignored.items() if reason == LEAK]
-    if leaks and advice in (_CHECK_JOIN, _CHECK_CLASSES):
+    if leaks and advice in (CHECK_JOIN, CHECK_CLASSES):
         yield (
             f"The learners did not see {_names(leaks)}, which seemed to give the label away. "
             "To keep a real measurement, list the features under features.use."

@@ -111,6 +111,18 @@ def test_an_open_port_without_a_token_shows_no_values(serve, listen, token, hidd
         assert any(one.encode() in answer.body for one in SECRETS) != hidden
 
 
+def test_a_window_s_suspects_can_be_downloaded(serve):
+    server = serve("0.0.0.0:0")
+    server.subject.snapshot = telling
+    (window,) = json.loads(ask(server, "/api/v1/assessments").body)
+    assert window["suspects_total"] == window["alert_details"][0]["suspects_total"] == 1
+    path = "/api/v1/suspects.csv?stream=edge&window=short"
+    body = ask(server, f"{path}&group={window['group']}").body
+    assert b"flows,3,4711" in body
+    assert b"mallory" not in body
+    assert ask(server, path).status == 404
+
+
 def test_tls_is_served_while_another_client_stays_silent(serve, tmp_path):
     authority = need(Authority, tmp_path)
     certificate, key = authority.issue("labelmon")

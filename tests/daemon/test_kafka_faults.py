@@ -10,6 +10,7 @@ from contextlib import closing
 import psutil
 import pytest
 from kafka import TopicPartition
+from playwright.sync_api import expect
 
 from monitor.config.formats import FormatSettings
 from monitor.config.kafka import KafkaSettings
@@ -22,7 +23,7 @@ from tests.services.process import eventually
 pytestmark = pytest.mark.services
 
 
-def test_the_broker_is_down_at_start_and_is_killed_later(tmp_path, broker):
+def test_the_broker_is_down_at_start_and_is_killed_later(tmp_path, broker, page):
     topic = broker.create_topic()
     broker.kill()
     try:
@@ -35,9 +36,14 @@ def test_the_broker_is_down_at_start_and_is_killed_later(tmp_path, broker):
             daemon.assessed(1000)
             process = psutil.Process(daemon.process.pid)
             threads = min(process.num_threads() for _ in range(100))
+            page.goto(f"http://{daemon.address}/")
+            expect(page.locator(".window .badge")).to_have_text("Good")
 
             broker.kill()
             daemon.until(lambda: daemon.metric("source_up") == 0, seconds=30)
+            expect(page).to_have_title("Labels are not checked in edge · labelmon", timeout=30_000)
+            expect(page.locator(".window .badge")).to_have_text("Stale")
+            page.goto("about:blank")
             broker.start()
             broker.send(topic, generated(1000, seed=1))
             daemon.assessed(2000)

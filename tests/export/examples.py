@@ -149,17 +149,3 @@ def hostile():
         ignored=dict(zip(HOSTILE, HOSTILE, strict=True)),
         findings=replace(assessment.findings, suspects=suspects, changed_fields=HOSTILE),
     )
-
-
-STATES = {
-    "healthy": snapshot(status(judged())),
-    "alerting": snapshot(status(alerting(judged(0.7, 0.12, weak=("gnb",))))),
-    "not_judged": snapshot(status(not_judged())),
-    "just_started": snapshot(
-        WindowStatus(Assessment("edge", "short"), settings=WindowSettings(name="short")),
-        source_up=False,
-        lag=None,
-        records=0,
-        partitions=(),
-    ),
-}

@@ -23,20 +23,26 @@ def positions(path):
     return np.array(re.findall(r"[ML](-?[\d.]+) (-?[\d.]+)", path), float).reshape(-1, 2)
 
 
+def strokes(path):
+    """The runs of points that are joined by a line."""
+    return [positions(f"M{run}").tolist() for run in path.split("M")[1:]]
+
+
 def test_a_window_that_is_not_judged_is_a_gap_not_a_zero():
     past = history([1, 1, None, 0.5, 0.5])
-    assert past.score(0.5).path == "M0 0h0L25 0M75 50h0L100 50"
+    assert strokes(past.score(0.5).path) == [[[0, 0], [25, 0]], [[75, 50], [100, 50]]]
     assert [band[:2] for band in past.not_judged] == [(50, 25)]
-    assert past.ratio("mislabel_ratio").path == ""
+    assert strokes(past.ratio("mislabel_ratio").path) == []
 
 
 def test_an_outage_of_the_daemon_is_a_gap():
-    assert history([1] * 4, [0, 10, 90, 100], step=10).score(0.5).path == "M0 0h0L10 0M90 0h0L100 0"
+    path = history([1] * 4, [0, 10, 90, 100], step=10).score(0.5).path
+    assert strokes(path) == [[[0, 0], [10, 0]], [[90, 0], [100, 0]]]
 
 
 @pytest.mark.parametrize("times", [[None] * 3, [5, 9, 7], [5, 5, 5], [1, None, 3]])
 def test_without_ordered_times_the_axis_counts_records(times):
-    assert [mark.text for mark in history([1] * 3, times).across] == ["record 0", "record 200"]
+    assert [mark.text for mark in history([1] * 3, times).across] == ["0 labelled", "200 labelled"]
 
 
 @given(st.integers(0, 2999))

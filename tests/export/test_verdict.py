@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -5,11 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.assessment import REASONS
-from monitor.detection.findings import Findings
+from monitor.detection.findings import Alert, Findings
 from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW
 from monitor.export.verdict import smallest_level, verdict
 from monitor.records.leaks import LEAK
-from tests.export.examples import LEVELS, NOW, alerting, battery, estimate, judged, not_judged
+from tests.export.examples import (
+    LEVELS,
+    NOW,
+    alerting,
+    battery,
+    estimate,
+    incident,
+    judged,
+    not_judged,
+)
+from tests.export.states import SWAP, with_incidents
 
 NOWHERE = 2
 
@@ -94,36 +105,24 @@ def test_not_judged_says_why_and_what_to_do(reason):
 def test_an_alert_comes_first_with_its_onset_and_class(name, assessment):
     found = verdict(alerting(assessment, name), 0.5)
     assert found.tone == "alerting"
-    assert found.details[0] == f'{name} since 2027-01-15 07:55:00 UTC, mostly in "dos".'
+    assert found.details[0] == f'{name}: since 2027-01-15 07:55:00 UTC, mostly in "dos".'
     assert ("Not judged" in " ".join(found.details)) == (not assessment.judged)
 
 
-def test_further_alerts_are_named_with_their_onset_if_it_differs():
-    onsets = {LOW: NOW - 60, CONTRADICTED: NOW - 300, DROPPED: NOW - 300}
-    alerts = [alerting(judged(), name, since=at).findings.alerts[0] for name, at in onsets.items()]
-    said = words(replace(judged(), findings=Findings(tuple(alerts))))
-    assert said.startswith("Label quality has dropped")
-    assert f"Also firing: {CONTRADICTED} and {LOW} since 2027-01-15 07:59:00 UTC." in said
+def test_each_incident_is_told_once_with_all_its_alerts():
+    first, second = incident(DROPPED), incident(CONTRADICTED, since=NOW - 60, id="edge-2")
+    alerts = Alert.of(first, DROPPED), Alert.of(second, CONTRADICTED), Alert.of(first, LOW)
+    said = words(replace(judged(), findings=Findings((first, second), alerts)))
+    assert said.startswith(f"Label quality has dropped {DROPPED} and {LOW}: since 2027-01-15 07:55")
+    assert f"{CONTRADICTED}: since 2027-01-15 07:59" in said
 
 
 def test_an_onset_without_a_time_is_a_record():
-    assert "since record 120,000" in words(alerting(judged(), since=None))
+    assert "from labelled record 120,001" in words(alerting(judged(), since=None))
 
 
-def with_score(assessment, **figures):
-    return replace(assessment, score=replace(assessment.score, **figures))
-
-
-@pytest.mark.parametrize(
-    ("assessment", "said"),
-    [
-        (judged(), "cannot be seen if the reference has it too"),
-        (replace(judged(), findings=Findings()), "cannot be seen without a reference"),
-        (replace(judged(), entity=None), "too high if labels were decided per host"),
-        (with_score(judged(0.6), by_record=0.99), "The score by record is 0.99"),
-        (with_score(judged(), resting_on_few={"dos": 2}), '"dos" rests mostly on 2 entities'),
-        (with_score(judged(), by_address=(("dos", "scan"),)), 'differ by "src_ip" and not by'),
-    ],
-)
-def test_the_verdict_says_what_was_not_tested(assessment, said):
-    assert said in words(assessment)
+@pytest.mark.parametrize("wrong", [0, 0.002, 0.02])
+def test_no_figure_reassures_under_a_fault_that_it_cannot_see(wrong):
+    said = words(with_incidents(SWAP, assessment=judged(wrong=wrong)).assessment)
+    assert "do not show this fault" in said
+    assert not re.search("Hardly|look wrong|significant", said)
