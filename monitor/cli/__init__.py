@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor import __version__
-from monitor.cli import files, incidents, research, service
+from monitor.cli import clean, files, incidents, research, service
 from monitor.errors import InputError
 from monitor.runtime import tune_interpreter
 
@@ -26,6 +26,7 @@ for command in (
     service.check,
     files.assess,
     files.replay,
+    clean.clean,
     research.compare,
     research.toys,
     service.publish,

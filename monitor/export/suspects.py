@@ -68,14 +68,14 @@ def suspects_csv(suspects: Sequence[Suspect], added: Mapping[str, Sequence[str]]
         for row, suspect in enumerate(suspects)
     ]
     text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, line) for line in lines)
+    csv.writer(text).writerows(map(as_text, line) for line in lines)
     return text.getvalue()
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would run.
 
-    >>> [_as_text(cell) for cell in ("=1+1", "-1", "-1+1", "dos")]
+    >>> [as_text(cell) for cell in ("=1+1", "-1", "-1+1", "dos")]
     ["'=1+1", '-1', "'-1+1", 'dos']
     """
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

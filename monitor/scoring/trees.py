@@ -70,11 +70,19 @@ class Forest:
 
     @classmethod
     def grow(
-        cls, features: Features, codes: Ints, weights: Floats, bags: Bools, seed: int, leaf: int = 1
+        cls,
+        features: Features,
+        codes: Ints,
+        weights: Floats,
+        bags: Bools,
+        seed: int,
+        leaf: int = 1,
+        penalty: float = 0,
+        effort: float = 1,
     ) -> Self:
         """One tree on each row of `bags` (trees, records). No node under `2 * leaf` is split."""
         values = np.ascontiguousarray(features.values)
-        classes, tries = int(codes.max()) + 1, math.isqrt(values.shape[1]) + 1
+        classes, tries = int(codes.max()) + 1, round(effort * (math.isqrt(values.shape[1]) + 1))
         random = np.random.default_rng(seed)
         trees = []
         for bag in bags:
@@ -87,13 +95,14 @@ class Forest:
                 np.zeros(len(rows), np.int32),
                 np.zeros(len(rows), np.float32),
             )
-            used, entries = _grow(
-                _Training(values, features.categorical, codes, weights, rows),
-                _Scratch(np.zeros((2, classes)), np.zeros((nodes, 2), np.int64), _state(random)),
-                tree,
-                tries,
-                leaf,
+            training = _Training(values, features.categorical, codes, weights, rows)
+            scratch = _Scratch(
+                np.zeros((2, classes)), np.zeros((nodes, 2), np.int64), _state(random)
             )
+            used = _grow(training, scratch, tree, tries, leaf)
+            if penalty:
+                _prune(training, scratch, tree, np.zeros(used), penalty)
+            entries = _fill_leaves(training, scratch, tree, np.zeros(used, dtype=bool))
             sizes = (used, used, used, entries, entries)
             trees.append(_Tree._make(part[:n].copy() for part, n in zip(tree, sizes, strict=True)))
         return cls(tuple(trees), classes)
@@ -222,13 +231,11 @@ def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, trie
 
 
 @jit
-def _grow(
-    training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf: int
-) -> tuple[int, int]:
-    """Fill `tree`, and return how many of its nodes and leaf entries are used."""
-    rows, stretches, totals = training.rows, scratch.stretches, scratch.sides[0]
+def _grow(training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf: int) -> int:
+    """Give `tree` its splits, and return how many of its nodes are used."""
+    rows, stretches = training.rows, scratch.stretches
     stretches[0, 1] = len(rows)
-    node, nodes, entries = 0, 1, 0
+    node, nodes = 0, 1
     while node < nodes:
         start, stop = stretches[node, 0], stretches[node, 1]
         if stop - start >= 2 * leaf and _choose(training, scratch, tree, node, tries):
@@ -244,6 +251,46 @@ def _grow(
             stretches[nodes + 1, 0], stretches[nodes + 1, 1] = middle, stop
             nodes += 2
         else:
+            tree.field[node] = -1
+        node += 1
+    return nodes
+
+
+@jit
+def _prune(
+    training: _Training, scratch: _Scratch, tree: _Tree, costs: Floats, penalty: float
+) -> None:
+    """From the leaves up, undo the splits that gain less log likelihood than `penalty` each.
+    `costs` (nodes,) is for what each subtree loses, with its penalties."""
+    counts = scratch.sides[0]
+    for node in range(len(costs) - 1, -1, -1):
+        start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
+        for at in range(start, stop):
+            counts[training.codes[training.rows[at]]] += 1
+        few = len(counts) < stop - start
+        for at in range(len(counts) if few else stop - start):
+            code = at if few else training.codes[training.rows[start + at]]
+            if counts[code]:
+                costs[node] -= counts[code] * math.log(counts[code] / (stop - start))
+                counts[code] = 0
+        if tree.field[node] >= 0:
+            kept = costs[tree.child[node]] + costs[tree.child[node] + 1] + penalty
+            if kept < costs[node]:
+                costs[node] = kept
+            else:
+                tree.field[node] = -1
+
+
+@jit
+def _fill_leaves(training: _Training, scratch: _Scratch, tree: _Tree, reached: Bools) -> int:
+    """Give each leaf its classes' shares, and return how many entries those take."""
+    rows, totals, entries = training.rows, scratch.sides[0], 0
+    reached[0] = True
+    for node in range(len(reached)):
+        if reached[node] and tree.field[node] >= 0:
+            reached[tree.child[node]] = reached[tree.child[node] + 1] = True
+        elif reached[node]:
+            start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
             tree.child[node], weight = entries, 0.0
             for at in range(start, stop):
                 totals[training.codes[rows[at]]] += training.weights[rows[at]]
@@ -255,8 +302,7 @@ def _grow(
                     totals[code] = 0
                     entries += 1
             tree.field[node] = -1 - (entries - tree.child[node])
-        node += 1
-    return nodes, entries
+    return entries
 
 
 @jit

@@ -1,0 +1,135 @@
+"""From a forest's doubt to the probability that a label is wrong.
+
+Where classes overlap, a forest doubts many right labels. So records are counted in cells, by the
+class that was expected, the label, and how firmly the forest rules that label out. What a cell
+holds beyond what right labels would put there is wrong.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from monitor.arrays import Floats, Floats32, Ints
+from monitor.scoring.trees import Prediction
+
+_EDGES = np.array([0.01, 0.025, 0.05, 0.08, 0.12, 0.17, 0.23, 0.3, 0.39])
+_MIDDLES = (np.append(0, _EDGES) + np.append(_EDGES, 0.5)) / 2
+_BINS = len(_MIDDLES)
+_HEART = 1 / 3
+"""The least share of a class that counts as its heart."""
+_TIE_BREAK = 0.1
+"""The part of a confidence that is the forest's own doubt, which orders the records of a cell."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`pairs` (p,) are ascending numbers of an expected class and a label. `wrong` (p, bins) is
+    the share of wrong labels in each cell."""
+
+    pairs: Ints
+    wrong: Floats
+
+    @classmethod
+    def within(cls, votes: Floats32, given: Ints, weights: Floats) -> Self:
+        """From held-out votes (n, classes) on records whose own labels may be wrong.
+
+        A label that slips from a to b lands anywhere in class a, whatever the forest thinks of b
+        there. So the rate of b in the heart of a is the rate of such slips in all of a.
+        """
+        predicted = Prediction.of(votes, given)
+        pairs, seen = _disputes(predicted, given, weights)
+        right, counts = np.zeros_like(seen), np.zeros_like(seen)
+        expected, labels = np.divmod(pairs, _PAIR)
+        for own in np.unique(expected):
+            rows = np.flatnonzero((predicted.best == own) & (given == own))
+            for at in np.flatnonzero(expected == own):
+                bins = _bins(votes[rows, labels[at]], predicted.best_share[rows])
+                counts[at] = np.bincount(bins, minlength=_BINS)
+                right[at] = counts[at] * weights[given == own][:1].sum()
+        unit = np.zeros(given.max() + 1)
+        unit[given] = weights
+        totals, each = right + seen, unit[labels, None]
+        # The heart of a class reaches as far as gives the lowest upper bound on the rate.
+        found, among = seen.cumsum(axis=1), totals.cumsum(axis=1).clip(1)
+        upper = (found + each + 2 * np.sqrt(each * (found + each))) / among
+        upper[among < _HEART * among[:, -1:]] = np.inf
+        floor = np.take_along_axis(found / among, upper.argmin(axis=1)[:, None], axis=1)
+        rates = np.maximum(_rising(seen, totals), floor).clip(1e-12, 1)
+        return cls(pairs, np.minimum(1, floor / (1 - floor).clip(1e-9) * (1 - rates) / rates))
+
+    @classmethod
+    def against(
+        cls,
+        records: tuple[Prediction, Ints, Floats],
+        trusted: tuple[Prediction, Ints, Floats],
+    ) -> Self:
+        """Each is a prediction, the labels and the weights. The trusted records were held out.
+
+        They show how many right labels fall in each cell, for each one that the forest agrees with.
+        """
+        pairs, seen = _disputes(*records)
+        natural = _disputes(*trusted, pairs)[1]
+        size = max(records[1].max(initial=0), trusted[1].max()) + 1
+        agreeing = [
+            np.bincount(given, weights * (predicted.best == given), size)
+            for predicted, given, weights in (records, trusted)
+        ]
+        scale = (agreeing[0] + 1) / (agreeing[1] + 1)
+        right = _rising(natural * scale[pairs % _PAIR, None], seen)
+        return cls(pairs, 1 - right.clip(0, 1))
+
+    def confidence(self, predicted: Prediction, given: Ints) -> Floats:
+        """From 0 to 1. A change of class that the sample did not show gets the forest's doubt."""
+        doubt = (1.0 + predicted.rival_share - predicted.given_share) / 2
+        wrong = np.where(predicted.best != given, doubt, 0)
+        pairs = predicted.best * _PAIR + given
+        rows = np.flatnonzero(np.isin(pairs, self.pairs))
+        odds = _odds(predicted.given_share[rows], predicted.best_share[rows])
+        place = np.interp(odds, _MIDDLES, np.arange(_BINS))
+        at, low = np.searchsorted(self.pairs, pairs[rows]), place.astype(int).clip(max=_BINS - 2)
+        below, above = self.wrong[at, low], self.wrong[at, low + 1]
+        wrong[rows] = below + (above - below) * (place - low)
+        confidence: Floats = (1 - _TIE_BREAK) * wrong + _TIE_BREAK * doubt.astype(float)
+        return confidence
+
+
+_PAIR = 1 << 20
+
+
+def _odds(given_share: Floats32, best_share: Floats32) -> Floats32:
+    """From 0, where the label is ruled out, to 0.5, where it is as likely as the best class."""
+    return given_share / (given_share + best_share).clip(1e-9)
+
+
+def _bins(given_share: Floats32, best_share: Floats32) -> Ints:
+    return np.searchsorted(_EDGES, _odds(given_share, best_share))
+
+
+def _disputes(
+    predicted: Prediction, given: Ints, weights: Floats, pairs: Ints | None = None
+) -> tuple[Ints, Floats]:
+    """The pairs, by default all that occur, and the weight in each of their cells."""
+    own = predicted.best * _PAIR + given
+    pairs = np.unique(own[predicted.best != given]) if pairs is None else pairs
+    rows = np.flatnonzero(np.isin(own, pairs))
+    bins = _bins(predicted.given_share[rows], predicted.best_share[rows])
+    cells = np.searchsorted(pairs, own[rows]) * _BINS + bins
+    seen = np.bincount(cells, weights[rows], len(pairs) * _BINS)
+    return pairs, seen.reshape(-1, _BINS).astype(float)
+
+
+def _rising(parts: Floats, totals: Floats) -> Floats:
+    """Isotonic regression of `parts / totals` along each row, by the max-min formula.
+
+    >>> _rising(np.array([[1.0, 5, 3, 9]]), np.full((1, 4), 10.0)).round(2).tolist()
+    [[0.1, 0.4, 0.4, 0.9]]
+    """
+    top, bottom = (np.pad(one.cumsum(axis=1), ((0, 0), (1, 0))) for one in (parts, totals))
+    rates = np.zeros_like(parts)
+    for first in range(parts.shape[1]):
+        spans = [one[:, first + 1 :] - one[:, first, None] for one in (top, bottom)]
+        means = np.divide(*spans, out=np.full_like(spans[0], np.inf), where=spans[1] > 1e-6)
+        lowest = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+        rates[:, first:] = np.maximum(rates[:, first:], np.where(np.isinf(lowest), 0, lowest))
+    return rates

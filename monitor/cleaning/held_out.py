@@ -1,0 +1,96 @@
+"""Judge each record by the other records of its own input."""
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats32, Ints
+from monitor.cleaning.calibration import Calibration
+from monitor.cleaning.survey import Batch, Survey
+from monitor.cleaning.verdicts import LIKELY, Opinions
+from monitor.errors import InputError
+from monitor.records.context import Context
+from monitor.records.twins import SKEW
+from monitor.scoring import parameters
+from monitor.scoring.reference import Reference
+from monitor.scoring.trees import Forest, Prediction
+from monitor.sources.cells import code
+
+WORK = 1_000_000
+"""Sampled records times trees. A small input gets more trees, up to `MOST_TREES`."""
+MOST_TREES = 128
+LEAF = 2
+BAG = 0.5
+PENALTY = 3.0
+EFFORT = 3
+
+
+class HeldOutJudge:
+    """Each tree learns from half of the sampled flows, and a record is put only to the trees that
+    have seen neither it nor a twin of it."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.columns, self.past = survey.columns, Reference.empty()
+        if not self.columns:
+            raise InputError("the input has no field that can serve as a feature")
+        self._sample = sample = survey.sample(self.columns)
+        self._classes = np.array(
+            [name for name in survey.counts if name not in survey.count_only], dtype=object
+        )
+        self._numbers = {name: number for number, name in enumerate(self._classes)}
+        self._sizes = np.array([survey.counts[name] for name in self._classes])
+        given, flows = self._given(sample), sample.fingerprints.flows()
+        random = np.random.default_rng(survey.seed)
+        trees = int(np.clip(WORK // len(sample), parameters.TREES, MOST_TREES))
+        halves = np.tile(np.arange(trees) < BAG * trees, (flows.max() + 1, 1))
+        bags = random.permuted(halves, axis=1)[flows]
+        self._unseen = ~bags
+        first = np.zeros(len(sample), dtype=bool)
+        first[np.unique(flows, return_index=True)[1]] = True
+        weights = survey.weights
+        self._forest = Forest.grow(
+            sample.features, given, weights, bags.T & first, survey.seed, LEAF, PENALTY, EFFORT
+        )
+        self._order = np.lexsort((sample.fingerprints.times, sample.fingerprints.keys))
+        self._places = _places(sample, self._order)
+        self._votes = self._forest.votes(sample.features.values, self._unseen.T)
+        self._calibration = Calibration.within(self._votes, given, weights)
+
+    def judge(self, batch: Batch) -> Opinions:
+        given = self._given(batch)
+        predicted = Prediction.of(self._votes_on(batch), given)
+        confidence = self._calibration.confidence(predicted, given)
+        sizes = self._sizes[given]
+        tempered = confidence * sizes / (sizes + parameters.LEAST_RECORDS)
+        unknown = (confidence > LIKELY) & (tempered <= LIKELY)
+        return Opinions(tempered, self._classes[predicted.rival], unknown)
+
+    def former(self, batch: Batch) -> Context:
+        return Context.empty(len(batch))
+
+    def _given(self, batch: Batch) -> Ints:
+        return code(batch.labels.tolist()).map(lambda name: self._numbers.get(name, -1), np.int64)
+
+    def _votes_on(self, batch: Batch) -> Floats32:
+        own = np.searchsorted(self._sample.numbers, batch.numbers).clip(max=len(self._sample) - 1)
+        votes = self._votes[own]
+        rows = np.flatnonzero(self._sample.numbers[own] != batch.numbers)
+        others = batch.take(rows)
+        votes[rows] = self._forest.votes(others.features.values, self._without_twins(others).T)
+        return votes
+
+    def _without_twins(self, batch: Batch) -> Bools:
+        """(records, trees), for records outside the sample. The sampled record of the same
+        connection that is nearest in time counts as a twin."""
+        sampled, own = self._sample.fingerprints, batch.fingerprints
+        asked = np.ones((len(batch), self._unseen.shape[1]), dtype=bool)
+        after = np.searchsorted(self._places, _places(batch, np.arange(len(batch))))
+        around = self._order[np.clip([after - 1, after], 0, len(self._order) - 1)]
+        alike = (sampled.keys[around] == own.keys) & (own.keys != 0)
+        gaps = np.where(alike, np.abs(sampled.times[around] - own.times), np.inf)
+        rows = np.flatnonzero(gaps.min(axis=0) <= SKEW)
+        asked[rows] = self._unseen[around[gaps[:, rows].argmin(axis=0), rows]]
+        return asked
+
+
+def _places(batch: Batch, rows: Ints) -> np.ndarray:
+    """Complex numbers sort by their real part first: here by connection, and then by time."""
+    return batch.fingerprints.keys[rows] + 1j * batch.fingerprints.times[rows]

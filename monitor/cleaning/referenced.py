@@ -1,0 +1,111 @@
+"""Judge each record by a reference: records whose labels are believed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.cleaning.calibration import Calibration
+from monitor.cleaning.survey import Batch, Survey
+from monitor.cleaning.verdicts import LIKELY, Opinions
+from monitor.detection.pinning import confirmed
+from monitor.pipeline.trusted import Trusted
+from monitor.records.context import Context
+from monitor.records.features import Feature, Features
+from monitor.records.thinning import evenly, scattered
+from monitor.scoring import parameters
+from monitor.scoring.reference import Origin
+from monitor.scoring.scorer import RecordScores, Scorer
+from monitor.scoring.trees import Forest, Prediction
+from monitor.sources.cells import code
+
+PROBES = 8000
+LEAF = 8
+NEW = 0.5
+
+
+def fitted(survey: Survey, trusted: Trusted, columns: Sequence[Feature] = ()) -> Scorer:
+    """By default on the features that the input has too, if the reference fits the input."""
+    trusted = trusted.spelt(survey.reader.class_name)
+    reference, own = trusted.rows.where(trusted.rows.in_force), survey.usual.features
+    if not columns:
+        trusted.require_fit(own, survey.counts.keys() - survey.count_only)
+        columns = [one for one in reference.features.columns if one in own.columns]
+    return Scorer(reference, columns, survey.seed)
+
+
+class ReferenceJudge:
+    def __init__(self, scorer: Scorer, sample: Batch, weights: Floats, seed: int) -> None:
+        self._scorer, self.columns, self.past = scorer, scorer.columns, scorer.reference
+        names = dict.fromkeys([*scorer.classes, *sample.labels])
+        self._numbers = {name: number for number, name in enumerate(names)}
+        predicted, given = self._predict(sample)
+        cells = np.unique(predicted.best * len(names) + given, return_inverse=True)[1]
+        rows = evenly(cells, scattered(sample.numbers), PROBES)
+        probes = sample.take(rows)
+        scores = self.scores(probes)
+        bags = np.random.default_rng(seed).random((parameters.TREES, len(probes))) < 1 / 2
+        self._novelty = Forest.grow(
+            _with_labels(probes, given[rows]),
+            (~scores.familiar).astype(np.int64),
+            np.ones(len(rows)),
+            bags,
+            seed,
+            LEAF,
+        )
+        known = ~self._is_new(sample, given)
+        self._calibration = Calibration.against(
+            (predicted, given, weights * known),
+            (_out_of_bag(scorer), self._given(self.past.labels), self.past.copies),
+        )
+
+    @classmethod
+    def of(cls, survey: Survey, trusted: Trusted) -> "ReferenceJudge":
+        scorer = fitted(survey, trusted)
+        return cls(scorer, survey.sample(scorer.columns), survey.weights, survey.seed)
+
+    def judge(self, batch: Batch) -> Opinions:
+        predicted, given = self._predict(batch)
+        new = self._is_new(batch, given)
+        confidence = self._calibration.confidence(predicted, given) * np.where(new, LIKELY, 1)
+        confidence[self._confirmed(batch, predicted.best != given)] = 0
+        return Opinions(confidence, self._scorer.classes[predicted.rival], new)
+
+    def disputes(self, batch: Batch) -> Bools:
+        """Whether another class is likelier, and no review has confirmed the label."""
+        predicted, given = self._predict(batch)
+        disputed: Bools = predicted.best != given
+        disputed[self._confirmed(batch, disputed)] = False
+        return disputed
+
+    def _confirmed(self, batch: Batch, among: Bools) -> Ints:
+        rows = np.flatnonzero(among & (self.past.origins == Origin.REVIEWED).any())
+        return rows[confirmed(self.past, batch.take(rows).as_sample())] if len(rows) else rows
+
+    def scores(self, batch: Batch) -> RecordScores:
+        return self._scorer.score(batch.features, batch.labels, batch.entities.texts())
+
+    def former(self, batch: Batch) -> Context:
+        return self.past.context.take(self.scores(batch).match)
+
+    def _given(self, labels: Texts) -> Ints:
+        return code(labels.tolist()).map(lambda name: self._numbers.get(name, -1), np.int64)
+
+    def _predict(self, batch: Batch) -> tuple[Prediction, Ints]:
+        predicted = self._scorer.predict(batch.features, batch.labels, batch.entities.texts())
+        return predicted, self._given(batch.labels)
+
+    def _is_new(self, batch: Batch, given: Ints) -> Bools:
+        return 1 - self._novelty.votes(_with_labels(batch, given).values)[:, 0] > NEW
+
+
+def _with_labels(batch: Batch, given: Ints) -> Features:
+    values = np.column_stack([batch.features.values, given.astype(np.float32)])
+    return Features((*batch.features.columns, Feature("", categorical=True)), values)
+
+
+def _out_of_bag(scorer: Scorer) -> Prediction:
+    if hasattr(scorer, "_out_of_bag"):
+        return scorer._out_of_bag
+    asked = ~scorer._bags | ((scorer.reference.copies > 1) & ~scorer._grouped)
+    return scorer._forest.predict(scorer.features.values, scorer._codes, asked)

@@ -1,0 +1,134 @@
+"""Judge each record by what a daemon has stored: its reference, incidents and acceptances."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Bools, Floats, Ints
+from monitor.cleaning.referenced import ReferenceJudge, fitted
+from monitor.cleaning.survey import Batch, Survey
+from monitor.cleaning.verdicts import Opinions, evidence_of
+from monitor.detection import scope
+from monitor.detection.acceptance import Acceptance
+from monitor.detection.evidence import Evidence
+from monitor.detection.incident import Incident
+from monitor.pipeline.intake import MAX_GROUP_LENGTH, NO_GROUP
+from monitor.pipeline.trusted import Trusted
+from monitor.records.context import Context
+from monitor.records.times import read_times
+from monitor.sources.cells import code
+from monitor.windows.sampling import class_rows
+
+
+@dataclass(frozen=True)
+class StoredGroup:
+    """What is stored of one group of a stream, or of a stream without groups."""
+
+    reference: Trusted
+    incidents: Sequence[Incident]
+    """With their evidence."""
+    acceptances: Sequence[Acceptance]
+
+
+class StreamJudge:
+    """The reference judges every record. Of those that it disputes, an incident makes suspects of
+    its own, and an acceptance clears its own. A group without state borrows another's reference."""
+
+    def __init__(self, survey: Survey, stored: Mapping[str | None, StoredGroup]) -> None:
+        self._stream, self._stored = survey.stream, stored
+        largest = max(stored.values(), key=lambda group: len(group.reference.rows))
+        main = fitted(survey, largest.reference)
+        self.columns, self.past = main.columns, main.reference
+        sample = survey.sample(self.columns)
+        self._judges: dict[str | None, ReferenceJudge] = {}
+        for name, rows in self._groups(sample):
+            own = stored.get(name, largest)
+            scorer = main if own is largest else fitted(survey, own.reference, self.columns)
+            weights = survey.weights[rows]
+            self._judges[name] = ReferenceJudge(scorer, sample.take(rows), weights, survey.seed)
+        self._main = (
+            ReferenceJudge(main, sample, survey.weights, survey.seed)
+            if self._stream.group_by
+            else self._judges[None]
+        )
+
+    def judge(self, batch: Batch) -> Opinions:
+        found = Opinions(np.zeros(len(batch)), batch.labels.copy(), np.zeros(len(batch), bool))
+        for name, rows in self._groups(batch):
+            own = self._judge_group(name, batch.take(rows))
+            for whole, part in zip(found, own, strict=True):
+                whole[rows] = part
+        return found
+
+    def former(self, batch: Batch) -> Context:
+        return self._main.former(batch)
+
+    def _groups(self, batch: Batch) -> Iterator[tuple[str | None, Ints]]:
+        """The records of all groups without state come under None."""
+        if self._stream.group_by is None:
+            yield None, np.arange(len(batch))
+            return
+        names = code(batch.field(self._stream.group_by).texts().tolist())
+        groups = names.map(lambda name: (name or NO_GROUP)[:MAX_GROUP_LENGTH])
+        yield from class_rows(np.where(np.isin(groups, list(self._stored)), groups, None)).items()
+
+    def _judge_group(self, name: str | None, batch: Batch) -> Opinions:
+        judge, stored = self._judges.get(name, self._main), self._stored.get(name)
+        opinions = judge.judge(batch)
+        rows = np.flatnonzero(judge.disputes(batch))
+        if not (stored and len(rows)):
+            return opinions
+        faults = [one for one in stored.incidents if one.changes and one.ended != "accepted"]
+        causes = [cause for one in (*faults, *stored.acceptances) for cause in one.causes]
+        disputed = batch.take(rows)
+        evidence = self._evidence(judge, disputed, [cause.field for cause in causes])
+        for incident in faults:
+            own = rows[self._during(incident, disputed) & _belonging(incident, evidence)]
+            opinions.confidence[own] = np.maximum(
+                opinions.confidence[own], evidence.doubt[np.searchsorted(rows, own)]
+            )
+            opinions.unknown[own] = False
+        for acceptance in stored.acceptances:
+            opinions.confidence[rows[acceptance.covers(evidence)]] = 0
+        return opinions
+
+    def _evidence(self, judge: ReferenceJudge, batch: Batch, fields: Sequence[str]) -> Evidence:
+        scores = judge.scores(batch)
+        former = judge.past.context.take(scores.match)
+        return evidence_of(
+            batch.as_sample(fields), former, scores.expected, scores.doubt.astype(float)
+        )
+
+    def _during(self, incident: Incident, batch: Batch) -> Bools:
+        """By offsets where the records have theirs, else by event time. An incident's times are
+        Kafka's if the stream has no time field, and those say nothing of a record in a file."""
+        offsets, partitions = batch.field("offset").numbers, batch.field("partition").numbers
+        if incident.offsets and np.isfinite(offsets + partitions).all():
+            topics = batch.field("topic")
+            within = np.zeros(len(batch), dtype=bool)
+            for place, (first, last) in incident.offsets.items():
+                topic, _, partition = place.rpartition(":")
+                here = (partitions == int(partition)) & (
+                    ~topics.present | (topics.texts() == topic)
+                )
+                within |= here & _between(offsets, first, math.inf if incident.open else last)
+            return within
+        time, since, until = self._stream.time, incident.since.time, incident.until.time
+        if not time.field or since is None or until is None:
+            return np.ones(len(batch), dtype=bool)
+        times = read_times(code(batch.field(time.field).texts().tolist()), time.format)
+        return _between(times, since, math.inf if incident.open else until)
+
+
+def _between(values: Floats, first: float, last: float) -> Bools:
+    return (values >= first) & (values <= last)
+
+
+def _belonging(incident: Incident, evidence: Evidence) -> Bools:
+    """With its change of class, and with its cause or else in its traffic."""
+    own = scope.claimed(incident, evidence)
+    if not scope.bounding_causes(incident.causes):
+        own &= scope.in_traffic(incident, evidence)
+    return own
