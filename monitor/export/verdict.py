@@ -146,7 +146,7 @@ def _grade(
         return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", CHECK_CLASSES
     headline = "Labels are good but complex" if _out_of_depth(battery) else "Labels are good"
     if assessment.findings.contradiction_ratio is None:
-        headline += ", as far as the traffic can show"
+        headline += ": they are consistent with the traffic"
     return "good", headline, None
 
 

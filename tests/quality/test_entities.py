@@ -167,5 +167,5 @@ def test_shuffled_labels_on_a_rare_class_are_poor_beyond_doubt():
 def test_a_consistent_fault_is_not_called_harmless():
     classes = np.arange(900) % 3
     found = assess(flows(classes, (classes == 2).astype(int)))
-    assert found.verdict.headline.endswith("as far as the traffic can show")
+    assert found.verdict.headline.endswith("consistent with the traffic")
     assert "cannot be seen without a reference" in repr(found)
