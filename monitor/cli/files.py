@@ -137,6 +137,7 @@ def replay(
         WindowStatus(
             assessment,
             tuple(histories[key]),
+            settings=next(one for one in stream.windows if one.name == assessment.window),
             score_floor=settings.alerts.score_floor,
             incidents=tuple(one for one in found if (one.window, one.group) == key),
         )

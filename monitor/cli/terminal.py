@@ -15,7 +15,7 @@ from monitor.export import story
 from monitor.export.lead import replay_lead
 from monitor.export.snapshot import WindowStatus
 from monitor.export.timeline import incidents_of
-from monitor.export.verdict import verdict
+from monitor.export.verdict import is_blind, verdict
 from monitor.quality.figures import Estimate
 from monitor.wording import UNKNOWN, exact_percent, listing, moment, percent, quoted
 
@@ -48,10 +48,12 @@ def print_assessment(assessment: Assessment, score_floor: float) -> None:
     out.print(said.headline, style=f"bold {_COLOURS[said.tone]}", soft_wrap=True)
     for incident in assessment.findings.incidents:
         print_incident(incident, story.file_steps(incident, ()))
+    if assessment.findings.incidents:
         out.print()
-    out.print(" ".join(said.details))
+    for sentence in said.details:
+        out.print(f"- {sentence}", soft_wrap=True)
     if said.advice:
-        out.print(f"What to do: {said.advice}")
+        out.print(f"What to do: {said.advice}", soft_wrap=True)
     out.print()
     for line in _input_lines(assessment):
         out.print(line)
@@ -140,7 +142,8 @@ def print_step(assessment: Assessment, named: bool) -> None:
         words.append(moment(assessment.end))
     words += _names(assessment, named)
     if assessment.score:
-        wrong = assessment.mislabels.overall.value if assessment.mislabels else None
+        mislabels = None if is_blind(assessment) else assessment.mislabels
+        wrong = mislabels.overall.value if mislabels else None
         words.append(f"score {assessment.score.overall.value:.3f}  wrong {percent(wrong):>5}")
     words.append(f"contradicted {percent(assessment.findings.contradiction_ratio):>5}")
     if assessment.reason:

@@ -15,7 +15,13 @@ from monitor.export.charts import History, PermutationChart
 from monitor.export.privacy import HIDDEN
 from monitor.export.snapshot import WindowStatus
 from monitor.export.suspects import likeliest
-from monitor.export.verdict import Verdict, is_blind, smallest_level, verdict
+from monitor.export.verdict import (
+    POOR_CLASS_MISLABEL_RATIO,
+    Verdict,
+    is_blind,
+    smallest_level,
+    verdict,
+)
 
 _FOLDER = files(__package__) / "templates"
 STYLE = Markup((_FOLDER / "style.css").read_text("utf-8"))
@@ -69,6 +75,7 @@ _ENVIRONMENT.globals |= {
     "version": __version__,
     "unknown": wording.UNKNOWN,
     "hidden": HIDDEN,
+    "poor_class": POOR_CLASS_MISLABEL_RATIO,
     "story": story,
 }
 _ENVIRONMENT.filters |= {

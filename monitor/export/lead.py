@@ -1,4 +1,4 @@
-"""The line that a replay's result, or the status page, opens with."""
+"""The line that a report, or the status page, opens with."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,3 +33,10 @@ def replay_lead(statuses: Sequence[WindowStatus], incidents: Sequence[Incident])
     if worst.tone != "good":
         remark = f"The last window's verdict: {worst.headline}. {remark}".strip()
     return Lead(worst.tone, "No alert would have fired", remark)
+
+
+def reference_lead(incidents: Sequence[Incident]) -> Lead | None:
+    """For a file that is assessed whole. Without an alert, its verdict comes first."""
+    alerts = sum(bool(one.alert) for one in incidents)
+    headline = f"The reference shows {counted(alerts, 'incident')}"
+    return Lead("alerting", headline) if alerts else None

@@ -13,7 +13,7 @@ from monitor.config.settings import Settings
 from monitor.detection.incident import Incident
 from monitor.export.charts import ROC_ACROSS, ROC_DOWN, roc_line
 from monitor.export.html import Card, render
-from monitor.export.lead import replay_lead
+from monitor.export.lead import reference_lead, replay_lead
 from monitor.export.snapshot import WindowStatus
 from monitor.export.story import file_steps
 from monitor.export.suspects import incidents_csv, suspects_csv
@@ -65,7 +65,8 @@ def render_report(
     return render(
         "report.html",
         origin=origin,
-        lead=replay_lead(statuses, incidents) if replay else None,
+        replay=replay,
+        lead=replay_lead(statuses, incidents) if replay else reference_lead(incidents),
         timeline=timeline,
         cards=list(map(Card.of, statuses)),
         parts=parts,

@@ -10,6 +10,8 @@ from monitor.export.snapshot import WindowStatus
 from monitor.export.story import Step
 from monitor.wording import moment
 
+MOST_PAST = 50
+"""The status page lists no more past incidents than this."""
 _THINNEST = 1.5
 
 
@@ -39,6 +41,7 @@ class Timeline:
     ) -> Self:
         """The open ones come first, gravest first, and then the past ones, newest first."""
         incidents = sorted(_all(statuses), key=_urgency)
+        del incidents[sum(one.open for one in incidents) + MOST_PAST :]
         times = [bound.time for one in incidents for bound in (one.since, one.until)]
         for status in statuses:
             times += [status.assessment.end, *(point.time for point in status.history[:1])]
