@@ -6,13 +6,15 @@ from unittest.mock import patch
 import numpy as np
 
 RULES = {
+    "informative": ("scoring.scorer.informative", lambda features, _: features),
+    "minor": ("detection.faults.Fault.is_minor", lambda *_: False),
     "edge": ("detection.novelty.is_edge", lambda alike, _: np.zeros(len(alike), dtype=bool)),
-    "unfamiliar body": ("detection.novelty.is_mostly_unfamiliar", lambda _: False),
+    "joined": ("detection.novelty.has_joined", lambda *_: False),
     "two-sample": ("detection.novelty.is_distinguishable", lambda *_: False),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
     "count once": ("detection.units.is_few", lambda *_: False),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
-    "unclear entities": ("detection.units.unclear_entities", lambda *_: 0),
+    "strangers": ("detection.units.expected_strangers", lambda *_: 0),
 }
 
 

@@ -15,13 +15,15 @@ from monitor.windows.sampling import class_rows
 _PARTITION = re.compile(r"[\w.-]+:\d+")
 
 
-def change_point(hits: Bools, weights: Floats, usual: float) -> int:
-    """The position from which a steady share of hits, after the `usual` one, is likeliest.
+def change_point(hits: Bools, weights: Floats, usual: float, least: int = 1) -> int:
+    """The position from which a steady share of hits, after the `usual` one, is likeliest. It
+    leaves at least `least` hits.
 
     >>> change_point(np.array([0, 1] + [0] * 50 + [1, 1, 0, 1], dtype=bool), np.ones(56), 0.01)
     52
     """
     starts = np.flatnonzero(hits)
+    starts = starts[: max(1, len(starts) + 1 - least)]
     found, total = ((weights * marks)[::-1].cumsum()[::-1][starts] for marks in (hits, True))
     shares = np.clip(found / total, usual, np.nextafter(1, 0))
     ratios = found * np.log(shares / usual) + (total - found) * np.log((1 - shares) / (1 - usual))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -33,12 +33,16 @@ class Contrast:
     """The log likelihood ratio that rules out chance."""
     scattered: bool
 
-    def causes(self) -> tuple[Cause, ...]:
+    def causes(self, hostlike: Collection[str] = ()) -> tuple[Cause, ...]:
         """What changed with the onset goes before what merely describes the records, and on a tie
-        context goes before a feature."""
+        context goes before a feature. A `hostlike` field changes with any new traffic."""
         context = self.evidence.sample.context
         fields = [name for name in context.names if name != context.entity]
-        changed = [cause for name in fields if (cause := self._new(name) or self._lost(name))]
+        changed = [
+            cause
+            for name in fields
+            if name not in hostlike and (cause := self._new(name) or self._lost(name))
+        ]
         changed.sort(key=lambda cause: (cause.kind != "new", -cause.share))
         named = {cause.field for cause in changed}
         standing = [*self._standing([n for n in fields if n not in named]), *self._features()]
@@ -198,11 +202,10 @@ def few_hosts(evidence: Evidence) -> list[Cause]:
     if not context.entity or len(set(named[faulty & ~evidence.strays])) >= parameters.FEW_ENTITIES:
         return []
     hosts = _shares(evidence, named, faulty).most_common(parameters.FEW_ENTITIES - 1)
-    return [
-        Cause(context.entity, host, share, "entity")
-        for host, share in hosts
-        if share >= (1 - parameters.MOST) / len(hosts)
-    ]
+    hosts = [(host, share) for host, share in hosts if share >= (1 - parameters.MOST) / len(hosts)]
+    if sum(share for _, share in hosts) < parameters.MOST:
+        return []
+    return [Cause(context.entity, host, share, "entity") for host, share in hosts]
 
 
 def _shares(evidence: Evidence, values: NDArray[Any], among: Bools) -> Counter[Any]:
@@ -211,7 +214,7 @@ def _shares(evidence: Evidence, values: NDArray[Any], among: Bools) -> Counter[A
     weights = evidence.weights[among] / evidence.weights[among].sum()
     for value, weight in zip(values[among].tolist(), weights.tolist(), strict=True):
         totals[value] += weight
-    return totals
+    return Counter({value: round(share, 9) for value, share in totals.items()})
 
 
 def _best(candidates: list[tuple[float, list[Cause]]]) -> list[Cause]:

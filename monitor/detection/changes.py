@@ -65,7 +65,7 @@ class ChangeWatch:
 
     def alarms(self) -> Iterator[tuple[Alarm, Evidence]]:
         """Each test that has reached its threshold with enough records, and those records. Noise
-        comes first, and then the changes with the most records. These tests start again."""
+        comes first, and then the changes with the most records. The caller resets them."""
         found = [
             *self.bursts.alarms(self._threshold, self._classes),
             *self.strays.alarms(self._threshold, self._classes),
@@ -83,14 +83,14 @@ class ChangeWatch:
         earliest = {alarm.changes: alarm for alarm in sorted(found, key=lambda one: -one.onset)}
         for alarm in sorted(earliest.values(), key=lambda one: -recent.showing(one.changes).sum()):
             if evidence := self._since(recent, alarm, recent.showing(alarm.changes)):
-                self.reset(alarm.changes)
                 yield alarm, evidence
 
     def changed_hosts(self, scorer: Scorer) -> Iterator[tuple[Alarm, Evidence]]:
-        """For each change of class, the entities that have carried the old class themselves."""
+        """For each change of class, the entities that have mostly carried the old class."""
         hosts: dict[Change, dict[str, _Burst]] = defaultdict(dict)
         for (entity, old, new), burst in self._flags.items():
-            if entity in scorer.entities.get(old, ()):
+            was, now = (scorer.entities.get(name, {}).get(entity, 0) for name in (old, new))
+            if was > now:
                 hosts[old, new][entity] = burst
         for change, bursts in hosts.items():
             if sum(burst.records for burst in bursts.values()) < parameters.LEAST_RECORDS:
@@ -116,10 +116,11 @@ class ChangeWatch:
     def calm(self) -> bool:
         return not any(cusum.level for cusum in self._cusums())
 
-    def reset(self, changes: frozenset[Change]) -> None:
+    def reset(self, changes: frozenset[Change], *, learn: bool = False) -> None:
+        """Start these tests again. With `learn`, what they have seen was normal."""
         for tests in (self.bursts, self.strays):
             for change in changes & tests.changes.keys():
-                tests.changes[change].reset()
+                tests.changes[change].reset(learn=learn)
 
     def tolerate(self, evidence: Evidence) -> None:
         """Take as many disputes as these records have for normal."""

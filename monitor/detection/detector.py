@@ -113,7 +113,8 @@ class Detector:
         before, panes = self.incidents, [pane]
         if self._first_panes and self.wants_peers:
             columns = self._first_panes[-1].sample.features.columns
-            if len(rows := lending.borrowed(peers, columns)):
+            rows = lending.borrowed(peers, columns)
+            if lending.agree(rows, self._alerts.score_floor):
                 self.history.reference.add(rows)
             panes, self._first_panes = [*self._first_panes, pane], None
         elif self._first_panes is not None and len(pane.sample):
@@ -157,18 +158,25 @@ class Detector:
         if not pane.records:
             return
         explanation = self._explanation
-        # Where the traffic has never explained the labels, a contradiction means nothing.
-        meaningful = self._low_score.was_sound or not self._unexplained.suspected
-        yield from self.history.weigh(pane, self._new_incident, may_alert=meaningful)
+        yield from self.history.weigh(pane, self._new_incident, may_alert=self._labels_have_held())
         if bool(explanation) != bool(self._explanation):
             self._low_score.restart()
         changed = [
-            watch.add(n, pane, self._threshold, self._new_incident)
+            watch.add(n, pane, self._threshold + math.log(len(self._shares)), self._new_incident)
             for n, watch in self._shares.items()
         ]
         changed.append(self._test_score(pane))
         yield from (incident for incident in changed if incident and not incident.open)
         self._note_counts(pane)
+
+    def _labels_have_held(self) -> bool:
+        """Where the traffic has never explained the labels, a contradiction means nothing."""
+        if self._low_score.was_sound or self.history.reference.rows.origins.any():
+            return True
+        if self._unexplained.suspected and not self._explanation:
+            return False
+        scorer = self.history.scorer
+        return not scorer or scorer.self_agreement >= self._alerts.score_floor
 
     def _test_score(self, pane: Pane) -> Incident | None:
         if len(set(pane.sample.labels)) > 1:
@@ -220,7 +228,8 @@ class Detector:
         self._opened += 1
         parts = [stream] + [window] * (window != "default")
         if group is not None:
-            parts.append(format(zlib.crc32(group.encode(errors="replace")), "08x"))
+            salt = self.reference.features.values.tobytes()
+            parts.append(format(zlib.crc32(salt + group.encode(errors="replace")), "08x"))
         if since is None:
             parts.append("accepted")
         elif since.time is None:

@@ -64,7 +64,7 @@ class Evidence:
 
     def share(self, rows: Ints, name: str) -> float:
         """How much of this expected class these rows stand for."""
-        return min(1.0, float(self.weights[rows].sum() / self.weights[self.classes[name]].sum()))
+        return round(float(self.weights[rows].sum() / self.weights[self.classes[name]].sum()), 9)
 
     def showing(self, changes: Collection[Change]) -> Bools:
         """Whether each record is disputed in one of these ways."""

@@ -1,17 +1,19 @@
 """Follow one fault in the labels from the alarm that found it to its end."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Ints
 from monitor.detection import scope
 from monitor.detection.bounds import bound_at, change_point, last_faulty, widened
 from monitor.detection.causes import Contrast, few_hosts
 from monitor.detection.evidence import Evidence
-from monitor.detection.incident import Bound, ClassChange, Ending, Incident
+from monitor.detection.incident import CONTRADICTED, Bound, ClassChange, Ending, Incident
 from monitor.detection.summary import change_summary
+from monitor.detection.units import is_few
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
@@ -24,6 +26,8 @@ class Setting(NamedTuple):
     min_rise: float
     threshold: float
     random: np.random.Generator
+    hostlike: Collection[str] = ()
+    """The context fields that come and go with the traffic, such as addresses."""
 
 
 @dataclass
@@ -42,23 +46,63 @@ class Fault:
     """Panes since its last record that had its traffic, and panes in a row that had none."""
     explained: Annotated[float, Stored("explained")] = 0
     """How many records it had when its causes were last looked for."""
+    after: Annotated[Evidence, Stored("after")] = field(default_factory=Evidence.empty)
+    """The undisputed records since its last one. They were beside it if it goes on."""
 
     @classmethod
     def found_in(cls, evidence: Evidence, usual: float, setting: Setting) -> Self:
         """From an alarm's records, which begin some time before the fault does. It has no name."""
         rows = np.flatnonzero(evidence.expecting(evidence.changes))
         hits, weights = evidence.disputed[rows], evidence.weights[rows]
-        first = change_point(hits, weights, usual)
-        last = len(rows) - 1 - change_point(hits[first:][::-1], weights[first:][::-1], usual)
-        evidence = evidence.take(np.arange(rows[first], rows[last] + 1))
-        since = _bound(evidence, 0)
+        least = parameters.LEAST_RECORDS
+        first = change_point(hits, weights, usual, least)
+        last = len(rows) - 1 - change_point(hits[first:][::-1], weights[first:][::-1], usual, least)
+        since = _bound(evidence, rows[first])
         fault = cls(Incident("", "", "", None, None, "notice", since, since), usual)
-        fault._add(evidence, setting)
+        evidence = evidence.take(np.arange(rows[first], len(evidence)))
+        fault._advance(evidence, rows[last] - rows[first], setting)
         return fault
 
     @property
     def is_noise(self) -> bool:
         return scope.is_noise(self.incident)
+
+    def raise_alert(self, setting: Setting) -> None:
+        was_notice = any(cause.kind == "entity" for cause in self.incident.causes)
+        self.incident = replace(self.incident, alert=CONTRADICTED, severity="critical")
+        if was_notice:
+            self.explained = 0
+            self._add(Evidence.empty(), setting)
+
+    @property
+    def is_tied_to_labeller(self) -> bool:
+        """Whether a rule or a version came or went with it. Then one host is worth an alert."""
+        return any(cause.kind in ("new", "lost") for cause in self.incident.causes)
+
+    @property
+    def marks(self) -> set[tuple[str, str]]:
+        """The context values that set it apart, and do not merely go with a kind of traffic."""
+        return {
+            (cause.field, cause.value)
+            for cause in self.incident.causes
+            if cause.kind == "new" or (cause.kind == "context" and self.incident.scattered)
+        }
+
+    def is_minor(self, setting: Setting) -> bool:
+        """Whether it has too few records to matter, or has them from a few of many hosts."""
+        incident, evidence = self.incident, self.incident.evidence
+        if self.marks or self.is_tied_to_labeller:
+            return False
+        if max(incident.size, incident.changes[0].share) < setting.min_rise / 2:
+            return True
+        units, faulty = _units(evidence, setting.scorer), evidence.disputed
+        sizes = np.unique_counts(units[faulty]).counts
+        largest = np.sort(sizes)[::-1][: parameters.FEW_ENTITIES - 1]
+        peers = len(np.unique(units[evidence.expecting(incident.pairs)]))
+        known = sum(len(setting.scorer.entities.get(old, ())) for old, _ in incident.pairs)
+        widespread = len(sizes) >= parameters.FEW_ENTITIES and 2 * len(sizes) > peers
+        heavy = largest.sum() >= parameters.MOST * sizes.sum()
+        return bool(heavy and not widespread and is_few(len(largest), known))
 
     def name_hosts(self) -> bool:
         """Make its entities its cause, whatever else its records share. False if they are many."""
@@ -87,6 +131,7 @@ class Fault:
             self.explained = 0
         if apart.any():
             self._add(theirs.where(apart), setting)
+        self.after = self.after.where(self.after.ordinals > self.incident.until.ordinal)
         self.level = self.healthy_panes = self.silent_panes = 0
 
     def follow(self, records: Evidence, setting: Setting) -> Ending | None:
@@ -102,15 +147,23 @@ class Fault:
         )
         self.silent_panes = 0
         self.healthy_panes = self.healthy_panes + 1 if last is None else 0
-        if last is not None:
-            during: Bools = np.arange(len(records)) <= rows[last]
-            self._add(records.where(during & (faulty | ~records.disputed)), setting)
+        own = faulty | ~records.disputed
+        self._advance(records.where(own), -1 if last is None else own[: rows[last]].sum(), setting)
         # One pane may be a burst of other traffic.
         return "recovered" if self.healthy_panes > 1 and self.level <= -setting.threshold else None
 
     def pass_silently(self) -> Ending | None:
         self.silent_panes += 1
         return "unconfirmed" if self.silent_panes >= parameters.QUIET_PANES else None
+
+    def _advance(self, records: Evidence, last: int, setting: Setting) -> None:
+        """Take the records up to position `last` for the incident's time, and keep the rest."""
+        during: Bools = np.arange(len(records)) <= last
+        if during.any():
+            self._add(Evidence.concat([self.after, records.where(during)]), setting)
+            self.after = Evidence.empty()
+        later = records.where(~during & ~records.disputed)
+        self.after = Evidence.concat([self.after, later]).bounded(setting.random)
 
     def _add(self, records: Evidence, setting: Setting) -> None:
         incident, faulty = self.incident, np.flatnonzero(records.disputed)
@@ -146,17 +199,13 @@ class Fault:
     def _explain(self, setting: Setting) -> None:
         """Done again whenever the records have doubled, so that a cause does not flicker."""
         incident, scorer = self.incident, setting.scorer
-        evidence, context = incident.evidence, incident.evidence.sample.context
+        evidence = incident.evidence
         scattered = scope.consistency(evidence) < parameters.MOST
-        named = context.column(context.entity)
-        known = np.array([name in scorer.entities for name in evidence.expected], dtype=bool)
-        alone = evidence.strays | ~known
-        alone[known] |= scorer.counts_alone(evidence.expected[known], named[known])
-        if scattered:  # the undisputed records are as many decisions as the disputed ones
-            alone |= 2 * np.sum(evidence.strays) > np.sum(evidence.disputed)
-        units = np.where(alone, -1 - np.arange(len(evidence)), context.entities)
+        units = _units(evidence, scorer)
         past = scorer.reference.where(scorer.reference.panes < incident.since.pane)
-        causes = Contrast(evidence, units, past, setting.threshold, scattered).causes()
+        causes = Contrast(evidence, units, past, setting.threshold, scattered).causes(
+            setting.hostlike
+        )
         self.incident = replace(incident, scattered=scattered, causes=causes)
         if incident.id and not incident.alert and not self.name_hosts():
             self.incident = replace(self.incident, causes=incident.causes)
@@ -168,6 +217,16 @@ class Fault:
                 self.rate, float(np.average(hits[traffic], weights=evidence.weights[traffic]))
             )
         self.rate = max(self.rate, self.usual + (1 - self.usual) * setting.min_rise)
+
+
+def _units(evidence: Evidence, scorer: Scorer) -> Ints:
+    """Records that one decision may have labelled share a number. Where most disputes are strays,
+    labels are not decided by entity."""
+    context, own = evidence.sample.context, -1 - np.arange(len(evidence))
+    if 2 * evidence.strays.sum() > evidence.disputed.sum():
+        return own
+    alone = scorer.counts_alone(evidence.expected, context.column(context.entity))
+    return np.where(alone, own, context.entities)
 
 
 def _bound(evidence: Evidence, row: int) -> Bound:

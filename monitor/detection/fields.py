@@ -124,19 +124,30 @@ class FieldWatch:
         # One value that gives way to another, in one class, is as likely a new kind of flow.
         if len(classes) == 1 and len(np.unique(before)) < parameters.LEAST_RECORDS:
             return 0
-        apart = (self._differ(old, new - shift, 0, abs(shift) * _SLACK) for old, new in classes)
-        return 0 if any(apart) else shift
+        for old, new in classes:
+            left = _distance(old, new - shift, abs(shift) * (1 - parameters.CONFIDENT))
+            if left > _SLACK * _distance(old, new) + self._chance(old, new) / 2 * (
+                old is not before
+            ):
+                return 0
+        return shift
 
-    def _differ(self, first: Floats, second: Floats, by: float, blur: float = 0) -> bool:
-        """Whether the Kolmogorov-Smirnov distance of two sorted samples is more than `by` beyond
-        chance. Their values may be off by `blur`."""
+    def _differ(self, first: Floats, second: Floats, by: float) -> bool:
+        return _distance(first, second) > self._chance(first, second) + by
 
-        def lead(ahead: Floats, behind: Floats) -> float:
-            reached = np.searchsorted(behind, ahead + blur, side="right") / len(behind)
-            return float(np.max(np.arange(1, len(ahead) + 1) / len(ahead) - reached))
+    def _chance(self, first: Floats, second: Floats) -> float:
+        """The distance that two samples of one distribution pass only within the budget."""
+        return math.sqrt(self._threshold / 2 * (1 / len(first) + 1 / len(second)))
 
-        chance = math.sqrt(self._threshold / 2 * (1 / len(first) + 1 / len(second)))
-        return max(lead(first, second), lead(second, first)) > chance + by
+
+def _distance(first: Floats, second: Floats, blur: float = 0) -> float:
+    """The Kolmogorov-Smirnov distance of two sorted samples, whose values may be off by `blur`."""
+
+    def lead(ahead: Floats, behind: Floats) -> float:
+        reached = np.searchsorted(behind, ahead + blur, side="right") / len(behind)
+        return float(np.max(np.arange(1, len(ahead) + 1) / len(ahead) - reached))
+
+    return max(lead(first, second), lead(second, first))
 
 
 def _shared_classes(one: _Glimpse, other: _Glimpse) -> list[tuple[Ints, Ints]]:

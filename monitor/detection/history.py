@@ -15,12 +15,12 @@ from monitor.detection.faults import Fault, Setting
 from monitor.detection.fields import FieldWatch
 from monitor.detection.findings import Findings, Tally
 from monitor.detection.incident import Bound, Incident
-from monitor.detection.incidents import OpenIncidents, is_tied_to_labeller
+from monitor.detection.incidents import OpenIncidents
 from monitor.detection.pinning import confirmed
 from monitor.detection.scored import ScoredPane, sampled_flows
-from monitor.detection.sequential import Alarm
 from monitor.quality.figures import Suspect
 from monitor.records.features import Feature
+from monitor.records.names import Role
 from monitor.scoring import parameters
 from monitor.scoring.learning import LearnedReference
 from monitor.scoring.reference import Reference
@@ -29,6 +29,7 @@ from monitor.stored import Stored
 from monitor.windows.pane import Pane
 
 NewIncident = Callable[[Bound], Incident]
+_HOSTLIKE = (Role.ADDRESS, Role.SOURCE_PORT, Role.USER)
 
 
 class HistoryCheck:
@@ -85,7 +86,8 @@ class HistoryCheck:
         self.tally = self.tally.followed_by(judged, weights.sum(), len(sample))
         self._suspects = judged.suspects(parameters.MAX_SUSPECTS // 10)
 
-        setting = Setting(scorer, self._min_rise, self._threshold, random)
+        hostlike = {name for name, reason in pane.ignored.items() if reason in _HOSTLIKE}
+        setting = Setting(scorer, self._min_rise, self._threshold, random, hostlike)
         ended = list(self.open.follow(judged, setting))
         self._open_incidents(setting, new_incident, may_alert)
         ended += self._believe_hosts(scorer)
@@ -97,19 +99,17 @@ class HistoryCheck:
         return ended
 
     def _open_incidents(self, setting: Setting, new_incident: NewIncident, may_alert: bool) -> None:
-        def examined(found: Iterator[tuple[Alarm, Evidence]]) -> list[tuple[Alarm, Fault]]:
-            return [(alarm, self._examine(evidence, setting)) for alarm, evidence in found]
-
+        """Severity follows scope. A few hosts make a notice, if they have changed class."""
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
-        alarms, hosts = self._changes.alarms(), self._changes.changed_hosts(setting.scorer)
-        if not may_alert:
-            list(alarms)
-            return
-        self.open.take_alarms(examined(alarms), setting, new_incident)
-        for alarm, fault in examined(hosts):
-            if is_tied_to_labeller(fault):
+        found = []
+        for alarm, evidence in self._changes.alarms():
+            routine = not may_alert or (fault := self._examine(evidence, setting)).is_minor(setting)
+            self._changes.reset(alarm.changes, learn=routine)
+            found += [] if routine else [(alarm, fault)]
+        self.open.take_alarms(found, setting, new_incident)
+        for alarm, evidence in self._changes.changed_hosts(setting.scorer) if may_alert else ():
+            if (fault := self._examine(evidence, setting)).is_tied_to_labeller:
                 self.open.take_alarms([(alarm, fault)], setting, new_incident)
-                self._changes.reset(alarm.changes)
             elif fault.name_hosts():
                 self.open.take_notice(fault, setting, new_incident)
         for incident in (fault.incident for fault in self.open.faults):

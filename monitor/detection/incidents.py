@@ -74,13 +74,16 @@ class OpenIncidents:
         for alarm, fault in found:
             if same := next((one for one in self.faults if is_same(one, fault, alarm)), None):
                 same.join(fault, setting)
-                opened += [] if same.incident.alert else [same]
             else:
-                self._add(fault, new_incident)
-                opened.append(fault)
+                self._add(same := fault, new_incident)
+            if not same.incident.alert:
+                same.raise_alert(setting)
+                opened.append(same)
+        # The name has to last, so it waits for all the alarms of this pane.
         for fault in opened:
-            alert = DROPPED if fault.is_noise else CONTRADICTED
-            fault.incident = replace(fault.incident, alert=alert, severity="critical")
+            fault.incident = replace(
+                fault.incident, alert=DROPPED if fault.is_noise else CONTRADICTED
+            )
 
     def take_notice(
         self, fault: Fault, setting: Setting, new_incident: Callable[[Bound], Incident]
@@ -115,7 +118,7 @@ class OpenIncidents:
 def is_same(known: Fault, found: Fault, alarm: Alarm) -> bool:
     """Whether an alarm is about an open incident: it has the same cause, or it may have begun at
     the same time and has no other cause."""
-    ours, theirs = _marks(known), _marks(found)
+    ours, theirs = known.marks, found.marks
     if ours and theirs:
         return bool(ours & theirs)
     if known.is_noise and found.is_noise and known.incident.alert:
@@ -124,17 +127,3 @@ def is_same(known: Fault, found: Fault, alarm: Alarm) -> bool:
         return False
     began, found_at = known.incident.since.pane, found.incident.since.pane
     return min(alarm.healthy, found_at - 1) <= began <= found_at + 1
-
-
-def _marks(fault: Fault) -> set[tuple[str, str]]:
-    """The context values that its records have, and others lack."""
-    return {
-        (cause.field, cause.value)
-        for cause in fault.incident.causes
-        if cause.kind == "new" or (cause.kind == "context" and fault.incident.scattered)
-    }
-
-
-def is_tied_to_labeller(fault: Fault) -> bool:
-    """Whether a rule or a version came or went with it. Then even one host is worth an alert."""
-    return any(cause.kind in ("new", "lost") for cause in fault.incident.causes)

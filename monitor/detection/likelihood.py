@@ -12,6 +12,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 
 from monitor.arrays import Floats
+from monitor.scoring import parameters
 from monitor.stored import Stored
 
 
@@ -100,7 +101,13 @@ def rises(least: float) -> Floats:
 
 
 def log_ratios(count: Count, healthy: BetaPrior, faulty_means: Floats) -> Floats:
-    """For each faulty mean, how much likelier the count is with it, at the same spread."""
-    own = healthy.log_likelihood(count)
-    priors = (BetaPrior(mean, healthy.correlation) for mean in faulty_means.tolist())
+    """For each faulty mean, how much likelier the count is with it.
+
+    A healthy stream may be as bursty as `healthy` allows, or steady. Were only the first taken, a
+    steady count would seem too regular to be healthy. A fault keeps near its mean.
+    """
+    steady = healthy._replace(correlation=parameters.STRAY_CORRELATION * healthy.mean)
+    own = max(healthy.log_likelihood(count), steady.log_likelihood(count))
+    spreads = np.minimum(healthy.correlation, (1 - parameters.MOST) * faulty_means)
+    priors = map(BetaPrior, faulty_means.tolist(), spreads.tolist())
     return np.array([prior.log_likelihood(count) - own for prior in priors])

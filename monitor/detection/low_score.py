@@ -85,7 +85,15 @@ class LowScoreTest:
         ):
             return None
         self._stretch = None
-        return self._read(quick_score(judged, self._battery), replace(stretch, sample=judged))
+        return self._read(self._score(judged), replace(stretch, sample=judged))
+
+    def _score(self, sample: Sample) -> QuickScore:
+        """The score is that of the best learner, so a forest that does well settles it."""
+        if "rf" in self._battery.names:
+            result = quick_score(sample, self._battery.model_copy(update={"learners": ("rf",)}))
+            if result.score.overall.low >= max(self._floor, parameters.CHANCE):
+                return result
+        return quick_score(sample, self._battery)
 
     def _judged(self, stretch: Stretch) -> Sample | None:
         counts = Counter[str]()
@@ -93,7 +101,7 @@ class LowScoreTest:
             counts[self._by_address.get(name, name)] += count
         left_out = set_aside(dict(counts.most_common()), self._sampler)
         sizes = [count for name, count in counts.items() if name not in left_out]
-        if sum(sizes) - max(sizes, default=0) < parameters.LEAST_MINORITY:
+        if sum(sizes) - max(sizes, default=0) < parameters.LEAST_RECORDS:
             return None
         sample = stretch.sample
         labels = np.array([self._by_address.get(name, name) for name in sample.labels], object)

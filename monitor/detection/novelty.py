@@ -9,7 +9,7 @@ from monitor.battery.kernels import neighbours
 from monitor.detection.evidence import rows_by_change
 from monitor.records.features import Features
 from monitor.scoring import parameters
-from monitor.scoring.scorer import Change, RecordScores, Scorer
+from monitor.scoring.scorer import RecordScores, Scorer
 from monitor.scoring.trees import Forest
 from monitor.windows.sample import Sample
 
@@ -20,8 +20,6 @@ class Novelty:
     """The reference says which label the record should have."""
     clustered: Bools
     """Disputed, among records that are expected to have the same class and have the same label."""
-    new_traffic: frozenset[Change]
-    """The apparent changes of class that are nothing but new traffic."""
 
 
 def filter_novelty(
@@ -30,7 +28,7 @@ def filter_novelty(
     """A stray is always judged. A cluster of disputes is new traffic if it is only the edge of a
     larger body of records with that label, or if a forest can tell it from the reference."""
     known = scores.clear & scores.familiar
-    judged, clustered, new_traffic = known.copy(), np.zeros(len(sample), dtype=bool), set()
+    judged, clustered = known.copy(), np.zeros(len(sample), dtype=bool)
     for change, body in rows_by_change(scores.expected, sample.labels).items():
         if not len(rows := body[known[body]]):
             continue
@@ -39,13 +37,14 @@ def filter_novelty(
         clustered[rows] = _most(alike)
         judged[rows] = ~is_edge(alike, known[nearest])
         cluster = rows[clustered[rows] & judged[rows]]
-        if len(cluster) and (
-            is_mostly_unfamiliar(scores.familiar[body])
-            or is_distinguishable(sample.features, body, cluster, scores, scorer, random)
-        ):
+        if len(cluster) <= parameters.NEIGHBOURS:
+            continue
+        rightful = peers[sample.labels[peers] == change[0]]
+        if has_joined(body, rows, rightful, scores, scorer):
+            judged[rows] = False
+        elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
             judged[cluster] = False
-            new_traffic.add(change)
-    return Novelty(judged, clustered & judged, frozenset(new_traffic))
+    return Novelty(judged, clustered & judged)
 
 
 def is_edge(alike: Bools, known: Bools) -> Bools:
@@ -53,8 +52,17 @@ def is_edge(alike: Bools, known: Bools) -> Bools:
     return _most(alike & ~known)
 
 
-def is_mostly_unfamiliar(familiar: Bools) -> bool:
-    return bool(2 * familiar.sum() < len(familiar))
+def has_joined(
+    body: Ints, disputed: Ints, rightful: Ints, scores: RecordScores, scorer: Scorer
+) -> bool:
+    """Whether the body has come beside the class, and not in its place: the contradicted reference
+    records still draw their part of the rightly labelled ones, and the body lies further out."""
+    copies, contradicted = scorer.reference.copies, np.unique(scores.match[disputed])
+    usual = len(rightful) * copies[contradicted].sum() / scorer.sizes[scores.expected[body[0]]]
+    if not usual or 2 * np.isin(scores.match[rightful], contradicted).sum() < usual:
+        return False
+    far = np.quantile(scores.distance[rightful], parameters.MOST, method="higher")
+    return bool(np.mean(scores.distance[body] > far) > 2 * (1 - parameters.MOST))
 
 
 def is_distinguishable(
@@ -71,8 +79,6 @@ def is_distinguishable(
     of a record just what it says of the record's match. New traffic differs in some field, however
     little that adds to a distance, and the forest finds that field.
     """
-    if len(cluster) <= parameters.NEIGHBOURS:
-        return False
     old = np.flatnonzero(scorer.reference.labels == scores.expected[body[0]])
     both = Features.concat([features.take(body), scorer.features.take(old)], scorer.columns)
     is_new = (np.arange(len(both)) < len(body)).astype(np.int64)

@@ -10,6 +10,7 @@ from monitor.records.features import Feature
 from monitor.records.thinning import evenly
 from monitor.scoring import parameters
 from monitor.scoring.reference import Origin, Reference
+from monitor.scoring.scorer import Scorer
 from monitor.sources.cells import code
 
 
@@ -26,6 +27,12 @@ def borrowed(peers: Sequence[Reference], columns: Sequence[Feature]) -> Referenc
     rows = Reference.concat(parts, columns)
     origins, panes = np.full(len(rows), int(Origin.BORROWED)), np.full(len(rows), -1)
     return replace(rows, origins=origins, panes=panes)
+
+
+def agree(rows: Reference, floor: float) -> bool:
+    """Whether the other groups label alike. If they do not, they are no standard."""
+    columns = rows.features.columns
+    return bool(len(rows) and columns) and Scorer(rows, columns, 0).self_agreement >= floor
 
 
 def no_longer_needed(rows: Reference) -> Bools:

@@ -49,16 +49,21 @@ class RateTest:
     baseline: Annotated[Baseline, Stored("baseline")] = field(default_factory=Baseline)
     pending: Annotated[Baseline, Stored("pending")] = field(default_factory=Baseline)
     """The panes since the onset. They join the baseline if they turn out to be no fault."""
+    overlap: Annotated[float, Stored("overlap")] = 0
+    """The most that the reference has led to expect since the onset. While a test rises, its
+    disputes are kept out of the reference, which then expects ever fewer."""
 
     def add(self, count: Count, evidence: Floats, pane: int, *, learn: bool) -> None:
         self.cusum.add(evidence, pane)
         if learn:
             self.pending += Baseline.of(count)
         if not self.cusum.level:
-            self.baseline, self.pending = self.baseline + self.pending, Baseline()
+            self.reset(learn=True)
 
-    def reset(self) -> None:
+    def reset(self, *, learn: bool = False) -> None:
         self.cusum.reset()
+        if learn:
+            self.baseline += self.pending
         self.pending = Baseline()
 
 
@@ -113,7 +118,9 @@ class ChangeTests:
                 continue
             evidence = _NO_EVIDENCE
             if count.hits or test.cusum.level:
-                healthy = self._healthy(test, counts.overlap.get(change, 0) / count.trials, others)
+                overlap = counts.overlap.get(change, 0) / count.trials
+                test.overlap = max(overlap, test.overlap if test.cusum.level else 0)
+                healthy = self._healthy(test, others)
                 evidence = log_ratios(count, healthy, healthy.raised(sizes))
                 noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
@@ -135,10 +142,10 @@ class ChangeTests:
         """The share of hits in healthy panes."""
         return self.changes[change].baseline.mean if change in self.changes else 0
 
-    def _healthy(self, test: RateTest, overlap: float, others: int) -> BetaPrior:
+    def _healthy(self, test: RateTest, others: int) -> BetaPrior:
         """A small part of `min_rise` is let pass."""
         tolerated = (1 - parameters.CONFIDENT) * self._min_rise / others
-        usual = test.baseline.healthy(overlap, self._correlation)
+        usual = test.baseline.healthy(test.overlap, self._correlation)
         return usual._replace(mean=float(usual.raised(np.array(tolerated))))
 
     def _bound(self) -> None:

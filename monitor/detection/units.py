@@ -76,7 +76,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
             continue
         grouped = bursting & ~alone[rows] & ~claimed[rows]
         units.flags.update((entity, *change) for entity in entities[rows[grouped]])
-        if is_few(len(np.unique(which[grouped])), units.bursts.trials[change[0]]):
+        if is_few(len(np.unique(which[grouped])), len(scored.scorer.entities[change[0]])):
             bursting &= ~(grouped & repeated)
         # A rare label is sampled more densely than the class that it should be.
         weight = records.weights[by_class[change[0]]].mean()
@@ -85,7 +85,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         units.strays.hits[change] = density * int(np.sum(stray & counts))
         overlap = expected_overlap(scored, change, rows) / weight
         units.strays.overlap[change] = overlap
-        units.bursts.overlap[change] = max(overlap, unclear_entities(scored, body, unit_of))
+        units.bursts.overlap[change] = max(overlap, expected_strangers(scored, change))
     return units
 
 
@@ -100,8 +100,8 @@ def is_supported(scored: ScoredPane) -> Bools:
     return supported
 
 
-def is_few(flagged: int, entities: float) -> bool:
-    """Whether so many flagged entities are a few hosts, and not a good part of their class."""
+def is_few(flagged: int, entities: int) -> bool:
+    """Whether so many flagged entities are a few hosts, and not most of those of their class."""
     return flagged < parameters.FEW_ENTITIES and 2 * flagged <= entities
 
 
@@ -114,8 +114,11 @@ def expected_overlap(scored: ScoredPane, change: Change, disputed: Ints) -> floa
     return float(undisputed * confused / (scored.scorer.sizes[change[1]] - confused + 1))
 
 
-def unclear_entities(scored: ScoredPane, body: Ints, unit_of: Ints) -> int:
-    """The entities that show a change of class, but never clearly. Where two classes differ by
-    address and not by traffic there are many, and some others seem clear by chance."""
-    rows = body[~scored.alone[body]]
-    return len(np.setdiff1d(unit_of[rows], unit_of[rows[scored.novelty.judged[rows]]]))
+def expected_strangers(scored: ScoredPane, change: Change) -> float:
+    """How many entities with this label would look like the other class if they were as in the
+    reference. That is most of them where two classes differ by address and not by traffic. One
+    that has carried the other class itself is not expected: it has changed."""
+    if not (share := scored.scorer.lookalike_entities.get(change)):
+        return 0
+    labelled = set(scored.entities[scored.records.sample.labels == change[1]])
+    return share * len(labelled - scored.scorer.entities[change[0]].keys())

@@ -22,7 +22,8 @@ BURST_CORRELATION = 0.05
 STRAY_CORRELATION = 0.002
 """Until a stream shows its own: how much the disputes of one pane go together, from 0 to 1."""
 LEAST_RECORDS = 20
-"""It takes so many disputed records to open an incident."""
+"""It takes so many disputed records to open an incident, and so many outside the largest class to
+call a score low."""
 MOST = 0.8
 """The share of an incident's records that a cause explains, and that make a fault consistent."""
 QUIET_PANES = 10
@@ -32,8 +33,6 @@ LEAST_FACTOR = 4
 """A field's unit or a class's share has changed when it has moved by this factor."""
 CHANCE = 0.1
 """A score under this is as good as none."""
-LEAST_MINORITY = 50
-"""With fewer records outside the largest class, right labels often score low."""
 SCORE_SAMPLE = 2000
 """The records that the low-score test takes from a window."""
 SPLIT_SAMPLE = 128

@@ -16,6 +16,7 @@ from monitor.scoring import parameters
 from monitor.sources.cells import code
 from monitor.stored import Stored
 from monitor.windows.sample import Sample
+from monitor.windows.sampling import Sampler
 
 
 class Origin(IntEnum):
@@ -114,7 +115,8 @@ class Reference:
         presence = np.argsort(np.argsort(-np.bincount(classes, rows.copies[learned] / ages)))
         room = presence[classes] < parameters.REFERENCE_SIZE // parameters.NEIGHBOURS
         kept = rows.origins != Origin.LEARNED
-        kept[learned[room][evenly(classes[room], ranks[room], parameters.REFERENCE_SIZE)]] = True
+        size = Sampler(parameters.REFERENCE_SIZE, 0).for_width(len(rows.features.columns)).size
+        kept[learned[room][evenly(classes[room], ranks[room], size)]] = True
         return rows.where(kept)
 
     def _merged(self) -> Self:

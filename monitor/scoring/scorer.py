@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
 from monitor.battery.kernels import neighbours
 from monitor.battery.prepare import Preparer
+from monitor.quality.relevance import telling
 from monitor.records.features import Feature, Features
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference, distinct
@@ -35,6 +37,8 @@ class RecordScores:
     """From 0 to 1: how much likelier another class is than its label. 0.5 is just as likely."""
     match: Ints
     """The nearest row of the scorer's reference that has the expected class, or else any."""
+    distance: Floats32
+    """From that row."""
     points: Floats32
     """(records, dimensions): where distances are measured."""
 
@@ -56,7 +60,8 @@ class Scorer:
         self._named = reference.context.column(reference.context.entity)
         self._grouped = ~self.counts_alone(reference.labels, self._named)
         self._draw_bags(np.random.default_rng(seed))
-        self._forest = Forest.grow(self.features, self._codes, reference.copies, self._bags, seed)
+        self._learned = informative(self.features, self._codes)
+        self._forest = Forest.grow(self._learned, self._codes, reference.copies, self._bags, seed)
 
     def _draw_bags(self, random: np.random.Generator) -> None:
         """Of records that count alone a tree draws half, so one with many copies is in all."""
@@ -73,7 +78,7 @@ class Scorer:
         class: the class has only a few, or this one is most of it. So is one with no entity."""
         alone: Bools = ~entities.astype(bool)
         for name, rows in class_rows(classes).items():
-            if own := _main_entities(self.entities[name]):
+            if own := _main_entities(self.entities.get(name, Counter())):
                 alone[rows] |= np.array([entity in own for entity in entities[rows]])
         return alone
 
@@ -82,7 +87,7 @@ class Scorer:
         hosts, everyone = code(entities.tolist()), np.ones(parameters.TREES, dtype=bool)
         asked = np.array([self._trees_of.get(host, everyone) for host in hosts.distinct])
         given = code(labels.tolist()).map(lambda label: self._numbers.get(label, -1), np.int64)
-        values = features.aligned(self.columns).values
+        values = features.aligned(self._learned.columns).values
         return self._forest.predict(values, given, asked[hosts.codes].T)
 
     def score(self, features: Features, labels: Texts, entities: Texts) -> RecordScores:
@@ -100,18 +105,19 @@ class Scorer:
             familiar=alike.any(axis=1) & self._within_reach(match, distances[everyone, first]),
             doubt=(1 + predicted.rival_share - predicted.given_share) / 2,
             match=match,
+            distance=distances[everyone, first],
             points=points,
         )
 
     def _within_reach(self, match: Ints, distances: Floats32) -> Bools:
-        """Whether a record would be among the nearest neighbours of its match. Unlike a fixed
-        radius, this suits dense and sparse traffic alike, and no number of new records helps."""
+        """Whether a record would be among the nearest neighbours of its match, or nearly. Unlike a
+        fixed radius, this suits dense and sparse traffic alike."""
         reach = self._reach
         asked = np.unique(match[(distances > 0) & np.isnan(reach[match])])
         vectors = self._points[self._vectors[0]]
         count = min(parameters.NEIGHBOURS + 1, len(vectors))
         reach[asked] = neighbours(vectors, self._points[asked], count)[1][:, -1]
-        within: Bools = (distances == 0) | (distances <= reach[match])
+        within: Bools = (distances == 0) | (parameters.CONFIDENT * distances <= reach[match])
         return within
 
     def around(self, points: Floats32) -> Ints:
@@ -146,12 +152,28 @@ class Scorer:
         return np.bincount(numbers, self.reference.copies).astype(float)[numbers]
 
     @cached_property
+    def _out_of_bag(self) -> Prediction:
+        """Each record is put to the trees that have not seen it, unless it was seen repeatedly."""
+        asked = ~self._bags | ((self.reference.copies > 1) & ~self._grouped)
+        return self._forest.predict(self._learned.values, self._codes, asked)
+
+    @property
+    def self_agreement(self) -> float:
+        """Cohen's kappa of the reference's labels with what is expected of them. 1 while it has
+        next to one class."""
+        best, size = self._out_of_bag.best, len(self.classes)
+        if (
+            len(best) - np.bincount(self._codes).max()
+            < parameters.LEAST_RECORDS * parameters.NEIGHBOURS
+        ):
+            return 1
+        chance = np.bincount(best, minlength=size) @ np.bincount(self._codes) / len(best) ** 2
+        return float((np.mean(best == self._codes) - chance) / (1 - chance))
+
+    @cached_property
     def confusions(self) -> Counter[Change]:
-        """How often the reference disputes its own labels, with an entity counting once. Each
-        record is put to the trees that have not seen it, unless it has been seen repeatedly."""
-        copies = self.reference.copies
-        asked = ~self._bags | ((copies > 1) & ~self._grouped)
-        predicted = self._forest.predict(self.features.values, self._codes, asked)
+        """How often the reference disputes its own labels, with an entity counting once."""
+        predicted, copies = self._out_of_bag, self.reference.copies
         differs = (predicted.best != self._codes) & (predicted.best_share > 0)
         counts, hosts = Counter[Change](), set()
         for row in np.flatnonzero(differs & _is_clear(predicted, ~differs)).tolist():
@@ -161,6 +183,15 @@ class Scorer:
             else:
                 counts[change] += int(copies[row])
         return counts + Counter(change for _, change in hosts)
+
+    @cached_property
+    def lookalike_entities(self) -> dict[Change, float]:
+        """Of the entities with a label, the share that the other entities take for another class."""
+        rows = np.flatnonzero(self._grouped & (self._out_of_bag.best != self._codes))
+        expected, labels = self.classes[self._out_of_bag.best[rows]], self.reference.labels[rows]
+        mistaken = set(zip(expected, labels, self._named[rows], strict=True))
+        counts = Counter((old, new) for old, new, _ in mistaken)
+        return {pair: count / (len(self.entities[pair[1]]) + 1) for pair, count in counts.items()}
 
     @cached_property
     def sizes(self) -> dict[str, float]:
@@ -177,6 +208,16 @@ class Scorer:
         for label, entity, count in zip(labels, self._named[rows], copies.tolist(), strict=True):
             found[label][entity] += count
         return found
+
+
+def informative(features: Features, codes: Ints) -> Features:
+    """Without the numbers that say nothing about the class, if those are most of the fields. A
+    forest that has to pick among them is sure of nothing."""
+    scaled = np.nan_to_num(np.arcsinh(features.values), nan=-1)
+    kept = telling(scaled, codes) | features.categorical
+    if 2 * kept.sum() > len(kept):
+        return features
+    return features.aligned(list(compress(features.columns, kept)))
 
 
 def _numbered(labels: Texts) -> tuple[Texts, Ints]:

@@ -110,7 +110,7 @@ def _changes(baseline: Tree, pane: int) -> Tree:
         classes = {}
         for name, ((_, size, _, usual), _) in baseline.items():
             sums = _sums(min(size, most), usual)
-            classes[name] = {"cusum": cusum, "baseline": sums, "pending": _sums(0, 0)}
+            classes[name] = {"cusum": cusum, "baseline": sums, "pending": _sums(0, 0), "overlap": 0}
         return {"changes": [], "classes": classes}
 
     return {
