@@ -7,8 +7,8 @@ from tempfile import NamedTemporaryFile
 
 from monitor.demo.story import Story
 
-PANES = 18
-"""Far enough into the demo's story for a memory, a fault and an alert."""
+PANES = 15
+"""Far enough into the demo's story for a notice, an alert and its end."""
 BRIEFLY = "--resamples 20 --levels 1,0.1 --sample 500"
 COMMANDS = (
     f"replay --size 2000 --step 1000 {BRIEFLY}",

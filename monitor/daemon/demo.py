@@ -14,14 +14,41 @@ from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.daemon.service import Daemon
 from monitor.daemon.signals import Signals
 from monitor.demo.story import PANE_RECORDS, WINDOW_PANES, Phase, Story
-from monitor.export.verdict import verdict
+from monitor.detection.incident import Incident
 from monitor.sources.live import Delivery, Save, SourceStatus
 from monitor.sources.messages import decode_messages
 from monitor.state.store import Store
 
-PACE = 3.0
+PACE = 2.0
 """The fewest seconds from one pane to the next."""
 _PLACE = "demo:0"
+
+
+class Narrator:
+    """Says what each step found: its figures, and the incidents that opened or ended."""
+
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
+        self._phase: Phase | None = None
+        self._open: dict[str, Incident] = {}
+
+    def announce(self, phase: Phase) -> None:
+        if phase is not self._phase:
+            self._phase = phase
+            self._say(f"\n{phase.narration}")
+
+    def report(self, assessment: Assessment) -> None:
+        score = f"score {assessment.score.overall.value:.2f}" if assessment.score else "no score"
+        alerts = ", ".join(assessment.findings.firing) or "no alert"
+        self._say(f"  {assessment.records_seen:>7,} records: {score}, {alerts}")
+        before, self._open = self._open, {one.id: one for one in assessment.findings.incidents}
+        for incident in before.values():
+            if incident.alert and incident.id not in self._open:
+                self._say(f"  RESOLVED {incident.id}")
+        for incident in self._open.values():
+            if incident.id not in before or incident.alert != before[incident.id].alert:
+                kind = "ALERT" if incident.alert else "NOTICE"
+                self._say(f"  {kind} {incident.id}: {incident.summary}")
 
 
 class StorySource:
@@ -30,9 +57,8 @@ class StorySource:
 
     def __init__(self, latest: Callable[[], Assessment], say: Callable[[str], None]) -> None:
         self.status = SourceStatus(up=True, partitions=(_PLACE,), lag=0)
-        self._latest, self._say = latest, say
+        self._latest, self._narrator = latest, Narrator(say)
         self._story = Story()
-        self._phase: Phase | None = None
         self._delivered = self._told = 0
         self._due = 0.0
 
@@ -40,7 +66,7 @@ class StorySource:
         assessment = self._latest()
         if assessment.records_seen > self._told:
             self._told = assessment.records_seen
-            self._say(_line(assessment))
+            self._narrator.report(assessment)
         filling = self._delivered < WINDOW_PANES * PANE_RECORDS
         waiting = self._told < self._delivered or time.monotonic() < self._due
         if paused or (waiting and not filling):
@@ -49,9 +75,7 @@ class StorySource:
 
         now, self._due = time.time(), time.monotonic() + PACE
         phase, flows = self._story.next_pane(now)
-        if phase is not self._phase:
-            self._phase = phase
-            self._say(f"\n{phase.narration}")
+        self._narrator.announce(phase)
         offsets = self._delivered + np.arange(len(flows))
         self._delivered += len(flows)
         messages = [json.dumps(flow).encode() for flow in flows]
@@ -62,16 +86,6 @@ class StorySource:
 
     def close(self) -> None:
         """Nothing is open."""
-
-
-def _line(assessment: Assessment) -> str:
-    alerts = ", ".join(alert.name for alert in assessment.findings.alerts)
-    if assessment.score and assessment.mislabels:
-        score, wrong = assessment.score.overall.value, assessment.mislabels.overall.value
-        figures = f"score {score:.2f}, mislabelled {wrong:5.1%}"
-    else:
-        figures = verdict(assessment, 0).headline
-    return f"  {assessment.records_seen:>7,} records: {figures}" + (alerts and f"  ALERT {alerts}")
 
 
 def run_demo(listen: str, signals: Signals, say: Callable[[str], None]) -> None:
