@@ -25,7 +25,7 @@ _PLACE = "demo:0"
 
 
 class Narrator:
-    """Says what each step found: its figures, and the incidents that opened or ended."""
+    """Says what each step found: its score, and the incidents that opened, changed or ended."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say = say
@@ -46,9 +46,13 @@ class Narrator:
             if incident.alert and incident.id not in self._open:
                 self._say(f"  RESOLVED {incident.id}")
         for incident in self._open.values():
-            if incident.id not in before or incident.alert != before[incident.id].alert:
+            if incident.id not in before or _gist(incident) != _gist(before[incident.id]):
                 kind = "ALERT" if incident.alert else "NOTICE"
                 self._say(f"  {kind} {incident.id}: {incident.summary}")
+
+
+def _gist(incident: Incident) -> tuple[str | None, list[str]]:
+    return incident.alert, [cause.value for cause in incident.causes[:1]]
 
 
 class StorySource:
