@@ -2,7 +2,11 @@
 #
 #   docker compose -f deploy/compose/compose.yaml up --build
 #
-# Nothing here asks for a password, so every port is on loopback only.
+# The status page asks for a token, which this prints:
+#
+#   docker compose -f deploy/compose/compose.yaml exec labelmon cat /run/token/token
+#
+# Nothing else here asks for a password, so every port is on loopback only.
 name: labelmon
 
 x-labelmon: &labelmon
@@ -49,14 +53,29 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
 
+  # Without a token labelmon hides the values of causes. This draws one at the first start.
+  token:
+    <<: *labelmon
+    entrypoint: [python, /draw_token.py, /run/token/token]
+    user: root
+    restart: "no"
+    network_mode: none
+    healthcheck: {disable: true}
+    volumes:
+      - ./draw_token.py:/draw_token.py:ro
+      - token:/run/token
+
   labelmon:
     <<: *labelmon
     ports: ["127.0.0.1:9464:9464"]
     volumes:
       - ./labelmon.yaml:/etc/labelmon/config.yaml:ro
       - state:/var/lib/labelmon
+      - token:/run/token:ro
     stop_grace_period: 20s
-    depends_on: [kafka]
+    depends_on:
+      kafka: {condition: service_started}
+      token: {condition: service_completed_successfully}
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -66,6 +85,9 @@ services:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ../prometheus/rules.yml:/etc/prometheus/rules.yml:ro
       - prometheus:/prometheus
+      - token:/run/token:ro
+    depends_on:
+      token: {condition: service_completed_successfully}
 
   alertmanager:
     image: prom/alertmanager:v0.28.1
@@ -88,4 +110,5 @@ services:
 volumes:
   kafka:
   state:
+  token:
   prometheus:

@@ -11,6 +11,8 @@ alerting:
 
 scrape_configs:
   - job_name: labelmon
+    authorization:
+      credentials_file: /run/token/token
     static_configs:
       - targets: ["labelmon:9464"]
         labels:

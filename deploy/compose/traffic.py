@@ -8,7 +8,8 @@ from kafka import KafkaProducer
 
 from monitor.demo.story import Story
 
-SECONDS_PER_PANE = 10
+SECONDS_PER_PANE = 15
+"""A fault then lasts longer than the half minute that Alertmanager waits before it notifies."""
 
 if __name__ == "__main__":
     _, broker, topic = sys.argv

@@ -1,6 +1,8 @@
-"""The compose stack, the Helm chart and the systemd unit, as their own tools read them."""
+"""The compose stack and the Helm chart, as their own tools read them."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,25 @@ def test_the_compose_stack_is_valid_and_on_loopback_only():
 def test_the_compose_stack_has_valid_configurations():
     assert load_settings(DEPLOY / "compose/labelmon.yaml", {}).streams[0].kafka.topics == ("flows",)
     run("promtool", "check", "config", "--syntax-only", DEPLOY / "compose/prometheus.yml")
+
+
+def test_the_compose_stack_draws_one_token_for_the_daemon_and_its_scrape(tmp_path):
+    done = run("docker-compose", "-f", DEPLOY / "compose/compose.yaml", "config", "--format=json")
+    services = json.loads(done.stdout)["services"]
+    file = Path(services["token"]["entrypoint"][-1])
+    (job,) = yaml.safe_load((DEPLOY / "compose/prometheus.yml").read_text())["scrape_configs"]
+    assert job["authorization"]["credentials_file"] == str(file)
+    assert load_settings(DEPLOY / "compose/labelmon.yaml", {}).http.bearer_token_file == file
+    for name in ("token", "labelmon", "prometheus"):
+        mounts = {mount["target"]: mount["source"] for mount in services[name]["volumes"]}
+        assert mounts[str(file.parent)] == "token"
+
+    def draw(name):
+        command = [sys.executable, DEPLOY / "compose/draw_token.py", tmp_path / name]
+        subprocess.run(command, check=True)
+        return (tmp_path / name).read_text()
+
+    assert draw("one") == draw("one") != draw("other")
 
 
 def test_the_chart_passes_lint_and_has_the_package_version():
@@ -91,8 +112,28 @@ def test_the_chart_refuses_a_password_in_its_config_map(install):
     assert "hunter2" not in done.stdout + done.stderr
 
 
-def test_systemd_finds_nothing_wrong_with_the_unit():
-    assert (
-        "labelmon"
-        not in run("systemd-analyze", "verify", DEPLOY / "systemd/labelmon.service").stderr
-    )
+@pytest.mark.parametrize("existing", ["", "mine"])
+def test_the_charts_scrape_comes_with_a_token_that_the_pod_has_too(install, existing):
+    found = resources(install(serviceMonitor={"enabled": True}, token={"existing": existing}))
+    (endpoint,) = found["ServiceMonitor", "flows-labelmon"]["spec"]["endpoints"]
+    name, key = (endpoint["authorization"]["credentials"][part] for part in ("name", "key"))
+    made = {name: one["data"] for (kind, name), one in found.items() if kind == "Secret"}
+    assert (name, made) == ("mine", {}) if existing else len(made[name][key]) > 40
+
+    pod = found["StatefulSet", "flows-labelmon"]["spec"]["template"]["spec"]
+    (volume,) = (one for one in pod["volumes"] if one.get("secret", {}).get("secretName") == name)
+    folders = {one["name"]: one["mountPath"] for one in pod["containers"][0]["volumeMounts"]}
+    config = yaml.safe_load(found["ConfigMap", "flows-labelmon"]["data"]["config.yaml"])
+    assert config["http"] == {"bearer_token_file": f"{folders[volume['name']]}/{key}"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"token": {"enabled": False}},
+        {"config": {"http": {"bearer_token_file": "/run/secrets/labelmon/own"}}},
+        {"serviceMonitor": {"enabled": True, "endpoint": {"authorization": {"type": "Bearer"}}}},
+    ],
+)
+def test_the_chart_adds_no_token_if_told_so_or_if_the_user_has_one(install, values):
+    assert "-token" not in install(**{"serviceMonitor": {"enabled": True}} | values).stdout

@@ -25,6 +25,16 @@ secrets:
   # ...or file names and contents, from which the chart makes one.
   files: {}
 
+# The token for the status page, the API and the metrics. Without a token, anyone in the cluster can
+# read them, so labelmon hides the values of causes: an alert names `rule_id`, but not which rule.
+token:
+  # null: there is a token if the chart also sets up the scrape (serviceMonitor.enabled), or if
+  # `existing` is set. With true and a scrape of your own, give that scrape the token.
+  enabled: null
+  # The name of a Secret with the key `token`. Empty: the chart makes one, and keeps it over
+  # upgrades. Set this with Argo CD or `helm template`, which would get a new token each time.
+  existing: ""
+
 # Further environment variables, as in a container's `env`.
 env: []
 
@@ -49,7 +59,7 @@ serviceMonitor:
   labels: {}
   # Where people reach the status page. Alerts link to it. Empty: the pod's address.
   statusPage: ""
-  # Settings of the endpoint, such as `authorization` and `tlsConfig`.
+  # Settings of the endpoint, such as `tlsConfig`.
   endpoint:
     interval: 30s
 

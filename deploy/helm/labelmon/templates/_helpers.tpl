@@ -27,3 +27,24 @@ metadata:
 {{- define "labelmon.scheme" -}}
 {{- dig "http" "tls_certfile" "" .Values.config | empty | ternary "http" "https" -}}
 {{- end }}
+
+{{/* The name of the Secret with the chart's token. Empty if there is none, or the user has set one up. */}}
+{{- define "labelmon.tokenSecret" -}}
+{{- $token := .Values.token }}
+{{- $logins := pick .Values.serviceMonitor.endpoint "authorization" "bearerTokenSecret" "bearerTokenFile" }}
+{{- $own := or (dig "http" "bearer_token_file" "" .Values.config) $logins }}
+{{- $usual := or $token.existing (and .Values.serviceMonitor.enabled (not $own)) }}
+{{- if kindIs "bool" $token.enabled | ternary $token.enabled $usual }}
+{{- $token.existing | default (printf "%s-token" (include "labelmon.name" .)) }}
+{{- end }}
+{{- end }}
+
+{{/* The token that the chart makes, in base64. It is drawn once, and kept in the values for the next call. */}}
+{{- define "labelmon.token" -}}
+{{- $name := include "labelmon.tokenSecret" . }}
+{{- if and $name (not .Values.token.existing) }}
+{{- $kept := lookup "v1" "Secret" .Release.Namespace $name | dig "data" "token" "" }}
+{{- $_ := set .Values.token "drawn" (.Values.token.drawn | default (randAlphaNum 40 | b64enc)) }}
+{{- $kept | default .Values.token.drawn }}
+{{- end }}
+{{- end }}

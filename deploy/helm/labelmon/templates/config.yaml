@@ -1,4 +1,8 @@
-{{- $config := toYaml .Values.config }}
+{{- $config := deepCopy .Values.config }}
+{{- if include "labelmon.tokenSecret" . }}
+{{- $config = mergeOverwrite $config (dict "http" (dict "bearer_token_file" "/run/secrets/labelmon-token/token")) }}
+{{- end }}
+{{- $config = toYaml $config }}
 {{- if regexMatch "(?m)^[ -]*(sasl_password|ssl_password|bearer_token):" $config }}
 {{- fail "config would put a secret into a ConfigMap: add it under secrets, and use the setting that ends in _file" }}
 {{- end }}

@@ -8,6 +8,9 @@ spec:
     matchLabels:
       {{- include "labelmon.selector" . | nindent 6 }}
   {{- $endpoint := dict "port" "http" "scheme" (include "labelmon.scheme" .) }}
+  {{- with include "labelmon.tokenSecret" . }}
+  {{- $_ := set $endpoint "authorization" (dict "credentials" (dict "name" . "key" "token")) }}
+  {{- end }}
   {{- $endpoint = mergeOverwrite $endpoint .Values.serviceMonitor.endpoint }}
   {{- with .Values.serviceMonitor.statusPage }}
   {{- $link := dict "targetLabel" "status_page" "replacement" . }}

@@ -1,4 +1,5 @@
 {{- $scheme := include "labelmon.scheme" . | upper }}
+{{- $token := include "labelmon.tokenSecret" . }}
 apiVersion: apps/v1
 kind: StatefulSet
 {{ include "labelmon.metadata" (list .) }}
@@ -15,7 +16,7 @@ spec:
         {{- include "labelmon.selector" . | nindent 8 }}
       annotations:
         # A changed configuration restarts the pods.
-        checksum/config: {{ list .Values.config .Values.secrets | toJson | sha256sum | quote }}
+        checksum/config: {{ list .Values.config .Values.secrets $token (include "labelmon.token" .) | toJson | sha256sum | quote }}
         {{- with .Values.podAnnotations }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
@@ -61,6 +62,9 @@ spec:
             - {name: config, mountPath: /etc/labelmon, readOnly: true}
             - {name: state, mountPath: /var/lib/labelmon}
             - {name: tmp, mountPath: /tmp}
+            {{- if $token }}
+            - {name: token, mountPath: /run/secrets/labelmon-token, readOnly: true}
+            {{- end }}
             {{- $secret := .Values.secrets.files | empty | ternary .Values.secrets.existing (include "labelmon.name" .) }}
             {{- if $secret }}
             - {name: secrets, mountPath: /run/secrets/labelmon, readOnly: true}
@@ -70,6 +74,10 @@ spec:
           configMap: {name: {{ include "labelmon.name" . }}}
         - name: tmp
           emptyDir: {}
+        {{- if $token }}
+        - name: token
+          secret: {secretName: {{ quote $token }}, defaultMode: 288}
+        {{- end }}
         {{- if $secret }}
         - name: secrets
           # Mode 0440.
