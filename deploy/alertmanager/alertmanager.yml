@@ -1,11 +1,17 @@
 # An example: put your pager's address into the receiver.
 route:
   receiver: on-call
-  # Everything about a stream is one notification, and one incident in a pager.
-  group_by: [stream]
+  # All that is wrong with a stream's input, or with labelmon itself, is one notification.
+  group_by: [job, namespace, stream]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 12h
+  routes:
+    # Each fault in the labels is a notification of its own. When several windows or groups see
+    # one fault, their incidents open with the same classes and cause, and are sent together.
+    # To be notified of every incident apart, add `incident`.
+    - matchers: ['incident != ""']
+      group_by: [job, namespace, stream, alertname, opened_as]
 
 receivers:
   - name: on-call
@@ -14,28 +20,13 @@ receivers:
         send_resolved: true
 
 inhibit_rules:
-  # A dead source explains everything else about its stream.
+  # A dead source explains the stream's other troubles. It does not explain wrong labels.
   - source_matchers: [alertname = LabelmonSourceDown]
-    target_matchers: [alertname != LabelmonSourceDown]
-    equal: [stream]
+    target_matchers: ['alertname =~ "Labelmon.*"', alertname != LabelmonSourceDown]
+    equal: [job, namespace, stream]
   - source_matchers: [alertname = LabelmonNoInput]
     target_matchers: ['alertname =~ "Labelmon(NoRecentAssessment|OldData|NotJudgedForADay)"']
-    equal: [stream]
+    equal: [job, namespace, stream]
   - source_matchers: [alertname = LabelmonLagGrowing]
     target_matchers: ['alertname =~ "Labelmon(OldData|SkippingAhead)"']
-    equal: [stream]
-
-  # One fault trips several label alerts in turn. The quicker ones mute the slower ones, but a
-  # warning never mutes a critical alert.
-  - source_matchers: [alertname = LabelsContradictHistory]
-    target_matchers: ['alertname =~ "LabelQuality.*|LabelsUnrelatedToTraffic"']
-    equal: [stream, group, severity]
-  - source_matchers: [alertname = LabelQualityDropped]
-    target_matchers: ['alertname =~ "LabelQualityLow|LabelsUnrelatedToTraffic"']
-    equal: [stream, group, severity]
-  - source_matchers: [alertname = LabelQualityLow]
-    target_matchers: [alertname = LabelsUnrelatedToTraffic]
-    equal: [stream, group, severity]
-  - source_matchers: ['alertname =~ "Label(s|Quality).*"', severity = critical]
-    target_matchers: ['alertname =~ "Label(s|Quality).*"', severity = warning]
-    equal: [stream, group]
+    equal: [job, namespace, stream]

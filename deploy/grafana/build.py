@@ -3,21 +3,18 @@
 import json
 from pathlib import Path
 
-from grafana_foundation_sdk.builders import (
-    dashboard,
-    table,
-)
+from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
-from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
-from deploy.grafana.panels import SOURCE, figure, lines, panel, query, timeline
+from deploy.grafana.panels import SOURCE, figure, lines, listing, timeline
 
 FOLDER = Path(__file__).parent / "dashboards"
-STREAM = 'stream=~"$stream"'
+INSTALLATION = 'job=~"$job", namespace=~"$namespace"'
+STREAM = f'{INSTALLATION}, stream=~"$stream"'
 WINDOW = f'{STREAM}, window=~"$window", group=~"$group"'
-EACH = "stream, window, group"
-NAME = "{{stream}} {{window}} {{group}}"
+EACH_STREAM, STREAM_NAME = "job, namespace, stream", "{{namespace}} {{stream}}"
+EACH, NAME = f"{EACH_STREAM}, window, group", STREAM_NAME + " {{window}} {{group}}"
 SCORE_COLOURS = {None: "red", 0.5: "yellow", 0.8: "green"}
 RATIO_COLOURS = {None: "green", 0.02: "yellow", 0.08: "red"}
 STATES = {0: ("Not judged", "gray"), 1: ("No alert", "green"), 2: ("Alerting", "red")}
@@ -42,27 +39,50 @@ def state(by):
     return f"2 * ({over_windows('max', 'alert', by)} == 1) or {over_windows('min', 'judged', by)}"
 
 
-def firing():
-    info = over_windows("max", "alert_info", f"{EACH}, alert, severity, class")
-    size = over_windows("max", "alert_size_ratio", f"{EACH}, alert")
-    expression = or_none(f"{info} * on ({EACH}, alert) group_left () {size}", "alert")
-    columns = {"excludeByName": {"Time": True}, "renameByName": {"Value": "size"}}
-    target = query(expression).instant().format(PromQueryFormat.TABLE)
-    return (
-        panel(table, "Firing alerts", "With the class most affected.", 12, 8, [target])
-        .with_transformation(model.DataTransformerConfig("organize", options=columns))
-        .unit("percentunit")
-    )
+def incidents():
+    """The open ones as a table, and all of them over time."""
+    each = f"{EACH}, incident"
+    labels = ["incident", "severity", "alert", "from", "to", "cause", *EACH.split(", ")]
+    info = over_windows("max", "incident_info", ", ".join(labels))
+
+    def column(metric):
+        return f"{info} * on ({each}) group_left () {over_windows('max', metric, each)}"
+
+    figures = {
+        "size": (or_none(column("incident_size_ratio"), "incident"), "percentunit"),
+        "entities": (column("incident_entities"), "short"),
+        "since": ("1000 * " + column("incident_onset_timestamp_seconds"), "dateTimeAsIso"),
+    }
+    alerting = f'max by ({each}) (labelmon_incident_info{{{WINDOW}, alert!=""}})'
+    level = f"2 * {alerting} or {over_windows('max', 'incident_info', each)}"
+    return [
+        listing(
+            "Open incidents",
+            "Each with its largest change and its first cause. A notice pages nobody.",
+            labels,
+            figures,
+        ),
+        timeline(
+            "Incidents over time",
+            "When each was open.",
+            or_none(level, "incident"),
+            "{{incident}}",
+            {0: ("None open", "green"), 1: ("Notice", "blue"), 2: ("Alert", "red")},
+        ),
+    ]
 
 
-def quality(by, legend):
+def quality(by, legend, with_by_record=False):
     """The three figures over time. Where a line covers several instances, it is their worst."""
+    scores = {legend: over_windows("min", "quality_score", by)}
+    if with_by_record:
+        scores[f"{legend} by record"] = over_windows("min", "score_by_record", by)
     return [
         lines(
             "Score",
             "How well the labels fit the traffic: 0 is chance, 1 is best. A gap is not judged.",
             "none",
-            {legend: over_windows("min", "quality_score", by)},
+            scores,
         ).max(1),
         lines(
             "Mislabel ratio",
@@ -80,19 +100,19 @@ def quality(by, legend):
 
 
 def health(by, legend):
-    lag = f"sum by (stream) (labelmon_consumer_lag_records{{{STREAM}}})"
+    lag = f"sum by ({EACH_STREAM}) (labelmon_consumer_lag_records{{{STREAM}}})"
     records = {
-        "{{stream}} labelled": rate("records", "stream"),
-        "{{stream}} unlabelled": rate("unlabelled_records", "stream"),
-        "{{stream}} rejected: {{reason}}": or_none(
-            rate("rejected_records", "stream, reason"), "reason"
+        f"{STREAM_NAME} labelled": rate("records", EACH_STREAM),
+        f"{STREAM_NAME} unlabelled": rate("unlabelled_records", EACH_STREAM),
+        STREAM_NAME + " rejected: {{reason}}": or_none(
+            rate("rejected_records", f"{EACH_STREAM}, reason"), "reason"
         ),
     }
     age = "time() - " + over_windows("min", "last_assessment_timestamp_seconds", by)
     took = over_windows("max", "assessment_duration_seconds", by)
     return [
         lines("Records a second", "What was read, by outcome.", "short", records),
-        lines("Lag", "Records that are not read yet.", "short", {"{{stream}}": lag}),
+        lines("Lag", "Records that are not read yet.", "short", {STREAM_NAME: lag}),
         lines(
             "Assessments",
             "The time since the last one, and how long it took.",
@@ -132,7 +152,9 @@ def board(name, several, rows):
         .with_variable(
             dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
         )
-        .with_variable(variable("stream", "", several))
+        .with_variable(variable("job", "", several))
+        .with_variable(variable("namespace", 'job=~"$job"', several=True))
+        .with_variable(variable("stream", INSTALLATION, several))
         .with_variable(variable("window", STREAM, several))
         .with_variable(variable("group", STREAM, several=True))
         .annotation(
@@ -158,11 +180,12 @@ def fleet():
     def count(expression, value):
         return f"sum(({expression}) == bool {value})"
 
-    source = f"min by (stream) (labelmon_source_up{{{STREAM}}})"
+    source = f"min by ({EACH_STREAM}) (labelmon_source_up{{{STREAM}}})"
     red, yellow = {None: "green", 1: "red"}, {None: "green", 1: "yellow"}
     lowest = over_windows("min", "quality_score")
     to_stream = dashboard.DashboardLink("Open this stream").url(
         "/d/labelmon-stream?var-stream=${__field.labels.stream}&var-window=${__field.labels.window}"
+        "&var-job=${__field.labels.job}&var-namespace=${__field.labels.namespace}"
         "&${datasource:queryparam}&${__url_time_range}"
     )
     now = [
@@ -175,10 +198,10 @@ def fleet():
         ),
         figure("Sources down", "Kafka does not answer.", count(source, 0), colours=red),
         figure("Lowest score", "Of the judged windows.", lowest, colours=SCORE_COLOURS).decimals(2),
+        *incidents(),
         timeline("State", "Click a row to open it.", state(EACH), NAME, STATES).data_links(
             [to_stream]
         ),
-        firing(),
     ]
     return board(
         "fleet", True, {"Now": now, "Labels": quality(EACH, NAME), "Input": health(EACH, NAME)}
@@ -200,6 +223,7 @@ def stream():
         figure("Score", "0 is chance, 1 is best.", score, colours=SCORE_COLOURS).decimals(2),
         ratio("Mislabel ratio", "Labels that look wrong.", "mislabel_ratio"),
         ratio("Contradiction ratio", "Familiar records with another label.", "contradiction_ratio"),
+        *incidents(),
         timeline(
             "Alerts",
             "When each fired.",
@@ -207,28 +231,32 @@ def stream():
             "{{alert}}",
             {0: ("Quiet", "green"), 1: ("Firing", "red")},
         ),
-        firing(),
     ]
     classes = [
         lines(
-            "Score by class", "Each against the rest.", "none", by("class", "min", "class_score"), 6
+            "Score by class", "Each against the rest.", "none", by("class", "min", "class_score")
         ).max(1),
         lines(
             "Mislabel ratio by class",
             "By the label given.",
             "percentunit",
             by("class", "max", "class_mislabel_ratio"),
-            6,
         ),
         lines(
             "Contradiction ratio by class",
-            "By the label remembered.",
+            "By the label expected.",
             "percentunit",
             by("class", "max", "class_contradiction_ratio"),
-            6,
         ),
         lines(
-            "Records by class", "In the window.", "short", by("class", "sum", "window_records"), 6
+            "Records by class", "In the window.", "short", by("class", "sum", "window_records"), 12
+        ),
+        lines(
+            "Entities by class",
+            "How many hosts carry each class in the sample. A score that rests on few says little.",
+            "short",
+            by("class", "sum", "class_entities"),
+            12,
         ),
     ]
     battery = [
@@ -248,7 +276,7 @@ def stream():
         ).max(1),
         lines(
             "Familiar records",
-            "The share that the memory recognises.",
+            "The share that the reference recognises.",
             "percentunit",
             {"familiar": over_windows("min", "familiar_ratio")},
             6,
@@ -263,7 +291,12 @@ def stream():
         ),
     ]
     each, name = "window, group", "{{window}} {{group}}"
-    rows = {"Now": now, "Labels": quality(each, name), "Classes": classes, "Battery": battery}
+    rows = {
+        "Now": now,
+        "Labels": quality(each, name, with_by_record=True),
+        "Classes": classes,
+        "Battery": battery,
+    }
     return board("stream", False, rows | {"Input": health(each, name)})
 
 

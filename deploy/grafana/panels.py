@@ -6,10 +6,12 @@ from grafana_foundation_sdk.builders import (
     prometheus,
     stat,
     statetimeline,
+    table,
     timeseries,
 )
 from grafana_foundation_sdk.models import common
 from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 SOURCE = model.DataSourceRef("prometheus", "${datasource}")
 _MISSING = model.DashboardSpecialValueMapOptions(
@@ -76,3 +78,27 @@ def timeline(title, description, expression, legend, states, span=12):
         .mappings(named(states))
         .merge_values(True)
     )
+
+
+def listing(title, description, labels, figures):
+    """A table with a column for each label, and then one for each of `figures`, which gives a
+    query and a unit by heading. Grafana would apply a unit of the whole table to the labels too,
+    and show class `1` as 100%."""
+    queries = [query(text).instant().format(PromQueryFormat.TABLE) for text, _ in figures.values()]
+    values = {f"Value #{chr(ord('A') + at)}": heading for at, heading in enumerate(figures)}
+    columns = {
+        "excludeByName": {"Time": True},
+        "indexByName": {name: at for at, name in enumerate([*labels, *values])},
+        "renameByName": values,
+    }
+    built = (
+        panel(table, title, description, 24, 7, queries)
+        .with_transformation(model.DataTransformerConfig("merge", options={}))
+        .with_transformation(model.DataTransformerConfig("organize", options=columns))
+    )
+    for name, unit in [
+        *((n, "string") for n in labels),
+        *((n, u) for n, (_, u) in figures.items()),
+    ]:
+        built.override_by_name(name, [model.DynamicConfigValue("unit", unit)])
+    return built

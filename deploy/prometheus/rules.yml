@@ -1,102 +1,147 @@
 # Prometheus rules for labelmon. They need Prometheus 2.42 or newer.
 #
-# No alert carries `instance` or `pod`, and each outlasts ten minutes without samples, so a
-# restart under a new name neither resolves an alert nor raises one.
+# Every alert keeps `job` and `namespace`, which tell installations apart. None carries `instance`
+# or `pod`, and each outlasts ten minutes without samples, so a restart under a new name neither
+# resolves an alert nor raises one.
+#
+# Links lead to the scraped address. Where people cannot reach that, give the target a label
+# `status_page` with the right URL.
 groups:
   - name: labelmon-labels
     rules:
-      # 0 is quiet, 1 a warning and 2 critical.
-      - record: window:labelmon_alert:level
+      # 1 while an incident alerts, 0 once its window is reported without it, and absent while
+      # the daemon is away. A notice has no `alert`, and never gets here.
+      - record: incident:labelmon_incident:open
         expr: |
-          max by (stream, window, group, alert) (
-            2 * labelmon_alert_info{severity="critical"} or labelmon_alert
+          max by (job, namespace, stream, window, group, incident, alert, severity) (
+            labelmon_incident_info{alert!=""}
+            or 0 * last_over_time(labelmon_incident_info{alert!=""}[10m])
+              and on (job, namespace, stream, window, group) labelmon_alert
           )
-      - record: window:labelmon_alert:firing
-        expr: last_over_time(window:labelmon_alert:level[10m]) == 1
-        labels: {severity: warning}
-      - record: window:labelmon_alert:firing
-        expr: last_over_time(window:labelmon_alert:level[10m]) == 2
-        labels: {severity: critical}
+      # A change of any label would be a new alert, so the rule reads its own last result, and
+      # `opened_as` keeps the classes and the cause that the incident had at first. Alertmanager
+      # groups by that label, so a fault that several windows or groups see is one notification.
+      - record: incident:labelmon_incident:firing
+        expr: |
+          (
+            last_over_time(incident:labelmon_incident:firing[10m])
+            or ignoring (opened_as) topk without (opened_as) (1,
+              max by (job, namespace, stream, window, group, incident, alert, severity, opened_as) (
+                label_join(labelmon_incident_info, "opened_as", "|", "from", "to", "cause")
+              )
+            )
+          )
+          and ignoring (opened_as) last_over_time(incident:labelmon_incident:open[10m]) == 1
 
-      # The daemon has already weighed the evidence, so these need no `for`. Class, onset and
-      # size are annotations: as labels, each change of them would be a new alert.
-      - alert: LabelsUnrelatedToTraffic
-        expr: window:labelmon_alert:firing{alert="LabelsUnrelatedToTraffic"}
+      # Each incident is one alert. The daemon has weighed the evidence, so there is no `for`.
+      # The annotations look up what is known now, or what was known before a restart.
+      - alert: LabelsContradictHistory
+        expr: incident:labelmon_incident:firing{alert="LabelsContradictHistory"}
         labels: &severity
           severity: "{{ $labels.severity }}"
         annotations:
-          summary: The labels of {{ $labels.stream }} fit the traffic no better than chance.
+          summary: &summary >-
+            {{- $own := printf "{job=%q,namespace=%q,incident=%q}" $labels.job $labels.namespace $labels.incident }}
+            {{- $latest := "%[1]s%[2]s or on () last_over_time(%[1]s%[2]s[10m])" }}
+            {{- $labels.stream }}:
+            {{ with printf $latest "labelmon_incident_text_info" $own | query }}
+            {{- first . | label "summary" }}{{ else }}{{ $labels.alert }}{{ end }}
+          cause: &cause >-
+            {{- $own := printf "{job=%q,namespace=%q,incident=%q}" $labels.job $labels.namespace $labels.incident }}
+            {{- $latest := "%[1]s%[2]s or on () last_over_time(%[1]s%[2]s[10m])" }}
+            {{- with printf $latest "labelmon_incident_info" $own | query }}
+            {{- first . | label "cause" }}{{ end }}
           description: &description >-
-            {{- $alert := printf "stream=%q,window=%q,group=%q,alert=%q"
-            $labels.stream $labels.window $labels.group $labels.alert }}
-            {{- $latest := "%[1]s{%[2]s} or last_over_time(%[1]s{%[2]s}[10m])" -}}
-            Stream {{ $labels.stream }}, window {{ $labels.window }}
+            {{- $own := printf "{job=%q,namespace=%q,incident=%q}" $labels.job $labels.namespace $labels.incident }}
+            {{- $latest := "%[1]s%[2]s or on () last_over_time(%[1]s%[2]s[10m])" -}}
+            Incident {{ $labels.incident }} in stream {{ $labels.stream }}, window {{ $labels.window }}
             {{- with $labels.group }}, group {{ . }}{{ end }}.
-            {{- with printf $latest "labelmon_alert_info" $alert | query }}
-            {{- with first . | label "class" }} Class most affected: {{ . }}.{{ end }}{{ end }}
-            {{- with printf $latest "labelmon_alert_onset_timestamp_seconds" $alert | query }}
+            {{- with printf $latest "labelmon_incident_onset_timestamp_seconds" $own | query }}
             Onset: {{ (first . | value | toTime).Format "2006-01-02 15:04:05 UTC" }}.{{ end }}
-            {{- with printf $latest "labelmon_alert_size_ratio" $alert | query }}
-            Size: {{ first . | value | humanizePercentage }}.{{ end }}
-          # Give the target a `status_page` label where people cannot reach the scraped address.
-          status_page: &status_page >-
-            {{- $source := printf "labelmon_source_up{stream=%q}" $labels.stream }}
-            {{- with printf "%[1]s or last_over_time(%[1]s[10m])" $source | query }}
-            {{- or (first . | label "status_page") (first . | label "instance" | printf "http://%s/")
-            }}#{{ $labels.stream }}{{ end }}
-          runbook_url: docs/runbooks.md#labelsunrelatedtotraffic
-      - alert: LabelQualityLow
-        expr: window:labelmon_alert:firing{alert="LabelQualityLow"}
-        labels: *severity
-        annotations:
-          summary: The label quality of {{ $labels.stream }} stays under its floor.
-          description: *description
-          status_page: *status_page
-          runbook_url: docs/runbooks.md#labelqualitylow
-      - alert: LabelQualityDropped
-        expr: window:labelmon_alert:firing{alert="LabelQualityDropped"}
-        labels: *severity
-        annotations:
-          summary: More labels of {{ $labels.stream }} look wrong than before.
-          description: *description
-          status_page: *status_page
-          runbook_url: docs/runbooks.md#labelqualitydropped
-      - alert: LabelsContradictHistory
-        expr: window:labelmon_alert:firing{alert="LabelsContradictHistory"}
-        labels: *severity
-        annotations:
-          summary: Familiar traffic of {{ $labels.stream }} now carries other labels.
-          description: *description
-          status_page: *status_page
+            {{- with printf $latest "labelmon_incident_info" $own | query }}
+            {{- with first . | label "cause" }} Cause: {{ . }}.{{ end }}{{ end }}
+          # It leads to the instance that has the incident.
+          status_page: &incident_page >-
+            {{- $own := printf "job=%q,namespace=%q" $labels.job $labels.namespace }}
+            {{- $incident := printf "labelmon_incident_info{%s,incident=%q}" $own $labels.incident }}
+            {{- with printf "%[1]s or on () last_over_time(%[1]s[10m])" $incident | query }}
+            {{- $at := first . | label "instance" }}
+            {{- $tls := printf "last_over_time(labelmon_http_info{%s,instance=%q,scheme='https'}[10m])" $own $at }}
+            {{- with first . | label "status_page" }}{{ . }}
+            {{- else }}http{{ if query $tls }}s{{ end }}://{{ $at }}/{{ end }}#incident-{{ $labels.incident }}{{ end }}
           runbook_url: docs/runbooks.md#labelscontradicthistory
+      - alert: LabelQualityDropped
+        expr: incident:labelmon_incident:firing{alert="LabelQualityDropped"}
+        labels:
+          severity: "{{ $labels.severity }}"
+          # Which pair of classes leads among scattered errors is a matter of chance.
+          opened_as: scattered
+        annotations:
+          summary: *summary
+          cause: *cause
+          description: *description
+          status_page: *incident_page
+          runbook_url: docs/runbooks.md#labelqualitydropped
+      - alert: LabelQualityLow
+        expr: incident:labelmon_incident:firing{alert="LabelQualityLow"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          cause: *cause
+          description: *description
+          status_page: *incident_page
+          runbook_url: docs/runbooks.md#labelqualitylow
+      - alert: LabelsUnrelatedToTraffic
+        expr: incident:labelmon_incident:firing{alert="LabelsUnrelatedToTraffic"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          cause: *cause
+          description: *description
+          status_page: *incident_page
+          runbook_url: docs/runbooks.md#labelsunrelatedtotraffic
+      - alert: LabelShareShifted
+        expr: incident:labelmon_incident:firing{alert="LabelShareShifted"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          cause: *cause
+          description: *description
+          status_page: *incident_page
+          runbook_url: docs/runbooks.md#labelshareshifted
 
   - name: labelmon-health
     rules:
       - record: stream:labelmon_input:rate5m
-        expr: sum by (stream) (rate(labelmon_records_total[5m]))
+        expr: sum by (job, namespace, stream) (rate(labelmon_records_total[5m]))
         labels: {outcome: labelled}
       - record: stream:labelmon_input:rate5m
-        expr: sum by (stream) (rate(labelmon_unlabelled_records_total[5m]))
+        expr: sum by (job, namespace, stream) (rate(labelmon_unlabelled_records_total[5m]))
         labels: {outcome: unlabelled}
       - record: stream:labelmon_input:rate5m
-        expr: sum by (stream) (rate(labelmon_rejected_records_total[5m]))
+        expr: sum by (job, namespace, stream) (rate(labelmon_rejected_records_total[5m]))
         labels: {outcome: rejected}
       - record: stream:labelmon_input:rate5m
-        expr: sum by (stream) (rate(labelmon_filtered_records_total[5m]))
+        expr: sum by (job, namespace, stream) (rate(labelmon_filtered_records_total[5m]))
         labels: {outcome: filtered}
       - record: stream:labelmon_input:share5m
         expr: |
-          stream:labelmon_input:rate5m{outcome!="filtered"} / on (stream) group_left ()
-          (sum by (stream) (stream:labelmon_input:rate5m{outcome!="filtered"}) > 0)
+          stream:labelmon_input:rate5m{outcome!="filtered"} / on (job, namespace, stream) group_left ()
+          (sum by (job, namespace, stream) (stream:labelmon_input:rate5m{outcome!="filtered"}) > 0)
       - record: stream:labelmon_consumer_lag_records:sum
-        expr: sum by (stream) (labelmon_consumer_lag_records)
+        expr: sum by (job, namespace, stream) (labelmon_consumer_lag_records)
       - record: window:labelmon_judged:max
-        expr: max by (stream, window, group) (labelmon_judged)
+        expr: max by (job, namespace, stream, window, group) (labelmon_judged)
       - record: window:labelmon_assessment_age_seconds:min
-        expr: time() - max by (stream, window) (labelmon_last_assessment_timestamp_seconds)
+        expr: time() - max by (job, namespace, stream, window) (labelmon_last_assessment_timestamp_seconds)
 
       - alert: LabelmonDown
-        expr: count(up{job=~".*labelmon.*"} == 0) or absent(labelmon_source_up)
+        # A scrape fails, or an installation's targets are gone, or there is none at all.
+        expr: |
+          count by (job, namespace) (up{job=~".*labelmon.*"} == 0)
+          or count by (job, namespace) (last_over_time(labelmon_build_info[1d]))
+            unless on (job, namespace) labelmon_build_info
+          or on () absent(labelmon_source_up)
         for: 10m
         labels: {severity: critical}
         annotations:
@@ -104,17 +149,24 @@ groups:
           description: Prometheus has not reached labelmon for ten minutes. Labels go unchecked.
           runbook_url: docs/runbooks.md#labelmondown
       - alert: LabelmonSourceDown
-        expr: min by (stream) (labelmon_source_up) == 0
+        expr: min by (job, namespace, stream) (labelmon_source_up) == 0
         for: 3m
         keep_firing_for: 10m
         labels: {severity: critical}
         annotations:
           summary: labelmon cannot read {{ $labels.stream }}.
           description: Kafka does not answer for {{ $labels.stream }}. The status page says why.
-          status_page: *status_page
+          status_page: &status_page >-
+            {{- $own := printf "job=%q,namespace=%q" $labels.job $labels.namespace }}
+            {{- $stream := printf "labelmon_source_up{%s,stream=%q}" $own $labels.stream }}
+            {{- with printf "%[1]s or on () last_over_time(%[1]s[10m])" $stream | query }}
+            {{- $at := first . | label "instance" }}
+            {{- $tls := printf "last_over_time(labelmon_http_info{%s,instance=%q,scheme='https'}[10m])" $own $at }}
+            {{- with first . | label "status_page" }}{{ . }}
+            {{- else }}http{{ if query $tls }}s{{ end }}://{{ $at }}/{{ end }}#{{ $labels.stream }}{{ end }}
           runbook_url: docs/runbooks.md#labelmonsourcedown
       - alert: LabelmonNoInput
-        expr: sum by (stream) (stream:labelmon_input:rate5m) == 0
+        expr: sum by (job, namespace, stream) (stream:labelmon_input:rate5m) == 0
         for: 10m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -128,9 +180,9 @@ groups:
         expr: |
           window:labelmon_assessment_age_seconds:min > 15 * 60
           unless window:labelmon_assessment_age_seconds:min
-            < 3 * max by (stream, window) (labelmon_window_step_seconds)
-          unless 3 * sum by (stream, window) (labelmon_window_step_records)
-            > on (stream) group_left () sum by (stream) (increase(labelmon_records_total[15m]))
+            < 3 * max by (job, namespace, stream, window) (labelmon_window_step_seconds)
+          unless 3 * sum by (job, namespace, stream, window) (labelmon_window_step_records)
+            > on (job, namespace, stream) group_left () sum by (job, namespace, stream) (increase(labelmon_records_total[15m]))
         for: 5m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -143,12 +195,13 @@ groups:
           runbook_url: docs/runbooks.md#labelmonnorecentassessment
       - alert: LabelmonOldData
         expr: |
-          min by (stream, window) (
+          min by (job, namespace, stream, window) (
             labelmon_last_assessment_timestamp_seconds - labelmon_window_end_timestamp_seconds
           ) > 15 * 60
-          unless min by (stream, window) (
+          unless min by (job, namespace, stream, window) (
             labelmon_last_assessment_timestamp_seconds - labelmon_window_end_timestamp_seconds
-          ) - on (stream) group_left max by (stream) (labelmon_join_wait_seconds) <= 15 * 60
+          ) - on (job, namespace, stream) group_left ()
+            max by (job, namespace, stream) (labelmon_join_wait_seconds) <= 15 * 60
         for: 15m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -160,7 +213,7 @@ groups:
           status_page: *status_page
           runbook_url: docs/runbooks.md#labelmonolddata
       - alert: LabelmonInputChanged
-        expr: max by (stream, field) (labelmon_changed_field_info)
+        expr: max by (job, namespace, stream, field) (labelmon_changed_field_info)
         keep_firing_for: 10m
         labels: {severity: warning}
         annotations:
@@ -183,7 +236,7 @@ groups:
           status_page: *status_page
           runbook_url: docs/runbooks.md#labelmonnotjudgedforaday
       - alert: LabelmonManyRejected
-        expr: max by (stream) (stream:labelmon_input:share5m{outcome="rejected"}) > 0.05
+        expr: max by (job, namespace, stream) (stream:labelmon_input:share5m{outcome="rejected"}) > 0.05
         for: 10m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -193,7 +246,7 @@ groups:
           status_page: *status_page
           runbook_url: docs/runbooks.md#labelmonmanyrejected
       - alert: LabelmonManyUnlabelled
-        expr: max by (stream) (stream:labelmon_input:share5m{outcome="unlabelled"}) > 0.2
+        expr: max by (job, namespace, stream) (stream:labelmon_input:share5m{outcome="unlabelled"}) > 0.2
         for: 10m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -208,7 +261,7 @@ groups:
           stream:labelmon_consumer_lag_records:sum
             > last_over_time(stream:labelmon_consumer_lag_records:sum[10m] offset 5m)
           unless stream:labelmon_consumer_lag_records:sum
-            <= 60 * sum by (stream) (stream:labelmon_input:rate5m)
+            <= 60 * sum by (job, namespace, stream) (stream:labelmon_input:rate5m)
         for: 15m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -218,7 +271,7 @@ groups:
           status_page: *status_page
           runbook_url: docs/runbooks.md#labelmonlaggrowing
       - alert: LabelmonSkippingAhead
-        expr: sum by (stream) (increase(labelmon_skipped_ahead_records_total[30m])) > 0
+        expr: sum by (job, namespace, stream) (increase(labelmon_skipped_ahead_records_total[30m])) > 0
         labels: {severity: warning}
         annotations:
           summary: labelmon passes over records of {{ $labels.stream }}.
@@ -226,7 +279,7 @@ groups:
           status_page: *status_page
           runbook_url: docs/runbooks.md#labelmonskippingahead
       - alert: LabelmonStateNotSaved
-        expr: max by (job) (labelmon_state_save_failed) == 1
+        expr: max by (job, namespace) (labelmon_state_save_failed) == 1
         for: 5m
         keep_firing_for: 10m
         labels: {severity: warning}
@@ -235,7 +288,7 @@ groups:
           description: A restart would lose what labelmon has learned since. Check its disk.
           runbook_url: docs/runbooks.md#labelmonstatenotsaved
       - alert: LabelmonReloadFailed
-        expr: max by (job) (labelmon_reload_failed) == 1
+        expr: max by (job, namespace) (labelmon_reload_failed) == 1
         for: 5m
         labels: {severity: warning}
         annotations:

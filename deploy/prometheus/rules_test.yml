@@ -3,98 +3,199 @@ rule_files: [rules.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: each label alert fires at once, and resolves at once
+  - name: each label alert fires and resolves with its incident, and a notice raises none
     interval: 1m
     input_series:
-      - series: labelmon_source_up{stream="edge", instance="a:9464"}
-        values: 1x10
-      - series: labelmon_alert{stream="edge", window="w", alert="LabelsUnrelatedToTraffic"}
-        values: 0 1 0 0 0 0
-      - series: labelmon_alert{stream="edge", window="w", alert="LabelQualityLow"}
-        values: 0 0 1 0 0 0
-      - series: labelmon_alert{stream="edge", window="w", alert="LabelQualityDropped"}
-        values: 0 0 0 1 0 0
-      - series: labelmon_alert{stream="edge", window="w", alert="LabelsContradictHistory"}
-        values: 0 0 0 0 1 0
+      - series: labelmon_alert{stream="edge", window="w"}
+        values: 0x6
+      - series: labelmon_incident_info{stream="edge", window="w", incident="notice", severity="notice"}
+        values: 1x6
+      - series: labelmon_incident_info{stream="edge", window="w", instance="a:9464", incident="i1", alert="LabelsUnrelatedToTraffic", severity="warning"}
+        values: _x1 1 stale
+      - series: labelmon_incident_info{stream="edge", window="w", instance="a:9464", incident="i2", alert="LabelQualityLow", severity="warning"}
+        values: _x2 1 stale
+      - series: labelmon_incident_info{stream="edge", window="w", instance="a:9464", incident="i3", alert="LabelQualityDropped", severity="warning", from="a", to="b"}
+        values: _x3 1 stale
+      - series: labelmon_incident_info{stream="edge", window="w", instance="a:9464", incident="i4", alert="LabelsContradictHistory", severity="warning", from="a", to="b"}
+        values: _x4 1 stale
+      - series: labelmon_incident_info{stream="edge", window="w", instance="a:9464", incident="i5", alert="LabelShareShifted", severity="warning", to="b"}
+        values: _x5 1 stale
+    promql_expr_test:
+      - {expr: 'ALERTS{incident!=""}', eval_time: 6m}
     alert_rule_test:
       - {alertname: LabelsUnrelatedToTraffic, eval_time: 2m}
       - alertname: LabelsUnrelatedToTraffic
         eval_time: 1m
         exp_alerts:
-          - exp_labels: {stream: edge, window: w, alert: LabelsUnrelatedToTraffic, severity: warning}
+          - exp_labels: {stream: edge, window: w, incident: i1, alert: LabelsUnrelatedToTraffic, severity: warning, opened_as: "||"}
             exp_annotations:
-              summary: The labels of edge fit the traffic no better than chance.
-              description: Stream edge, window w.
-              status_page: http://a:9464/#edge
+              summary: "edge: LabelsUnrelatedToTraffic"
+              cause: ""
+              description: Incident i1 in stream edge, window w.
+              status_page: http://a:9464/#incident-i1
               runbook_url: docs/runbooks.md#labelsunrelatedtotraffic
       - {alertname: LabelQualityLow, eval_time: 3m}
       - alertname: LabelQualityLow
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {stream: edge, window: w, alert: LabelQualityLow, severity: warning}
+          - exp_labels: {stream: edge, window: w, incident: i2, alert: LabelQualityLow, severity: warning, opened_as: "||"}
             exp_annotations:
-              summary: The label quality of edge stays under its floor.
-              description: Stream edge, window w.
-              status_page: http://a:9464/#edge
+              summary: "edge: LabelQualityLow"
+              cause: ""
+              description: Incident i2 in stream edge, window w.
+              status_page: http://a:9464/#incident-i2
               runbook_url: docs/runbooks.md#labelqualitylow
       - {alertname: LabelQualityDropped, eval_time: 4m}
       - alertname: LabelQualityDropped
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {stream: edge, window: w, alert: LabelQualityDropped, severity: warning}
+          - exp_labels: {stream: edge, window: w, incident: i3, alert: LabelQualityDropped, severity: warning, opened_as: "scattered"}
             exp_annotations:
-              summary: More labels of edge look wrong than before.
-              description: Stream edge, window w.
-              status_page: http://a:9464/#edge
+              summary: "edge: LabelQualityDropped"
+              cause: ""
+              description: Incident i3 in stream edge, window w.
+              status_page: http://a:9464/#incident-i3
               runbook_url: docs/runbooks.md#labelqualitydropped
       - {alertname: LabelsContradictHistory, eval_time: 5m}
       - alertname: LabelsContradictHistory
         eval_time: 4m
         exp_alerts:
-          - exp_labels: {stream: edge, window: w, alert: LabelsContradictHistory, severity: warning}
+          - exp_labels: {stream: edge, window: w, incident: i4, alert: LabelsContradictHistory, severity: warning, opened_as: "a|b|"}
             exp_annotations:
-              summary: Familiar traffic of edge now carries other labels.
-              description: Stream edge, window w.
-              status_page: http://a:9464/#edge
+              summary: "edge: LabelsContradictHistory"
+              cause: ""
+              description: Incident i4 in stream edge, window w.
+              status_page: http://a:9464/#incident-i4
               runbook_url: docs/runbooks.md#labelscontradicthistory
+      - {alertname: LabelShareShifted, eval_time: 6m}
+      - alertname: LabelShareShifted
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {stream: edge, window: w, incident: i5, alert: LabelShareShifted, severity: warning, opened_as: "|b|"}
+            exp_annotations:
+              summary: "edge: LabelShareShifted"
+              cause: ""
+              description: Incident i5 in stream edge, window w.
+              status_page: http://a:9464/#incident-i5
+              runbook_url: docs/runbooks.md#labelshareshifted
 
-  - name: a label alert says class, onset and size, also while its pod is replaced
+  - name: an incident stays one alert while its cause is refined and its pod is replaced
     interval: 1m
     input_series:
-      - series: labelmon_source_up{stream="edge", pod="old", status_page="https://labels.example/"}
+      - series: labelmon_http_info{job="j", instance="old:9464", scheme="https"}
         values: 1x4 stale
-      - series: labelmon_alert{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="old"}
+      - series: labelmon_alert{job="j", stream="edge", window="w", group="a\"b", instance="old:9464"}
         values: 1x4 stale
-      - series: labelmon_alert_info{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="old", severity="critical", class="dos"}
-        values: 1x4 stale
-      - series: labelmon_alert_onset_timestamp_seconds{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="old"}
+      - series: labelmon_incident_info{job="j", stream="edge", window="w", group="a\"b", instance="old:9464", incident="i", alert="LabelsContradictHistory", severity="critical", from="dos", to="scan"}
+        values: 1 stale
+      - series: labelmon_incident_info{job="j", stream="edge", window="w", group="a\"b", instance="old:9464", incident="i", alert="LabelsContradictHistory", severity="critical", from="scan", to="dos", cause="rule=7"}
+        values: _ 1x3 stale
+      - series: labelmon_incident_text_info{job="j", stream="edge", window="w", group="a\"b", instance="old:9464", incident="i", summary="At first."}
+        values: 1 stale
+      - series: labelmon_incident_text_info{job="j", stream="edge", window="w", group="a\"b", instance="old:9464", incident="i", summary="Later {{ <b> }}."}
+        values: _ 1x3 stale
+      - series: labelmon_incident_onset_timestamp_seconds{job="j", stream="edge", window="w", group="a\"b", instance="old:9464", incident="i"}
         values: 1800000000x4 stale
-      - series: labelmon_alert_size_ratio{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="old"}
-        values: 0.12x4 stale
-      - series: labelmon_alert{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="new"}
-        values: _x11 1 1 0 stale
-      - series: labelmon_alert_info{stream="edge", window="w", group="a\"b", alert="LabelQualityDropped", pod="new", severity="critical", class="scan"}
-        values: _x11 1 1 stale
+      - series: labelmon_alert{job="j", stream="edge", window="w", group="a\"b", instance="new:9464", status_page="https://labels.example/"}
+        values: _x12 1 0 stale
+      - series: labelmon_incident_info{job="j", stream="edge", window="w", group="a\"b", instance="new:9464", status_page="https://labels.example/", incident="i", alert="LabelsContradictHistory", severity="critical", from="scan", to="dos", cause="rule=8"}
+        values: _x12 1 stale
+      - series: labelmon_incident_text_info{job="j", stream="edge", window="w", group="a\"b", instance="new:9464", status_page="https://labels.example/", incident="i", summary="At last."}
+        values: _x12 1 stale
     alert_rule_test:
-      - alertname: LabelQualityDropped
+      - alertname: LabelsContradictHistory
         eval_time: 3m
-        exp_alerts: &dropped
-          - exp_labels: {stream: edge, window: w, group: 'a"b', alert: LabelQualityDropped, severity: critical}
+        exp_alerts: &refined
+          - exp_labels: &identity
+              {job: j, stream: edge, window: w, group: 'a"b', incident: i, alert: LabelsContradictHistory, severity: critical, opened_as: dos|scan|}
             exp_annotations:
-              summary: More labels of edge look wrong than before.
+              summary: "edge: Later {{ <b> }}."
+              cause: rule=7
               description: >-
-                Stream edge, window w, group a"b. Class most affected: dos.
-                Onset: 2027-01-15 08:00:00 UTC. Size: 12%.
-              status_page: https://labels.example/#edge
-              runbook_url: docs/runbooks.md#labelqualitydropped
-      - {alertname: LabelQualityDropped, eval_time: 10m, exp_alerts: *dropped}
-      # The old pod's last sample does not bring it back when the new pod goes too.
-      - {alertname: LabelQualityDropped, eval_time: 14m}
+                Incident i in stream edge, window w, group a"b.
+                Onset: 2027-01-15 08:00:00 UTC. Cause: rule=7.
+              status_page: https://old:9464/#incident-i
+              runbook_url: docs/runbooks.md#labelscontradicthistory
+      - {alertname: LabelsContradictHistory, eval_time: 11m, exp_alerts: *refined}
+      - alertname: LabelsContradictHistory
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: *identity
+            exp_annotations:
+              summary: "edge: At last."
+              cause: rule=8
+              description: >-
+                Incident i in stream edge, window w, group a"b.
+                Onset: 2027-01-15 08:00:00 UTC. Cause: rule=8.
+              status_page: https://labels.example/#incident-i
+              runbook_url: docs/runbooks.md#labelscontradicthistory
+      # The old samples do not bring it back when the new pod goes too.
+      - {alertname: LabelsContradictHistory, eval_time: 14m}
     promql_expr_test:
-      # One alert, at each of 13 evaluations, although the pod and the class changed.
-      - expr: sum by (severity) (count_over_time(ALERTS{alertname="LabelQualityDropped"}[20m]))
+      # One alert, at each of 13 evaluations.
+      - expr: max by (incident) (count_over_time(ALERTS{incident="i"}[20m]))
         eval_time: 14m
-        exp_samples: [{labels: '{severity="critical"}', value: 13}]
+        exp_samples: [{labels: '{incident="i"}', value: 13}]
+
+  - name: overlapping incidents are alerts of their own, and a low score that one explains is none
+    interval: 1m
+    input_series:
+      - series: labelmon_alert{stream="edge", window="w", alert="LabelsContradictHistory"}
+        values: 1x5
+      - series: labelmon_alert{stream="edge", window="w", alert="LabelQualityLow"}
+        values: 1x5
+      - series: labelmon_incident_info{stream="edge", window="w", incident="first", alert="LabelsContradictHistory", severity="critical"}
+        values: 1x3 stale
+      - series: labelmon_incident_info{stream="edge", window="w", incident="second", alert="LabelsContradictHistory", severity="critical"}
+        values: _ _ 1x3
+    promql_expr_test:
+      - expr: count by (incident) (ALERTS{stream="edge"})
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{incident="first"}', value: 1}
+          - {labels: '{incident="second"}', value: 1}
+      - expr: count by (incident) (ALERTS{stream="edge"})
+        eval_time: 4m
+        exp_samples: [{labels: '{incident="second"}', value: 1}]
+
+  - name: installations with the same stream name stay apart
+    interval: 1m
+    input_series:
+      - series: labelmon_records_total{job="labelmon", namespace="live", instance="live:9464", stream="edge"}
+        values: 500x30
+      - series: labelmon_records_total{job="labelmon", namespace="test", instance="test:9464", stream="edge"}
+        values: 0+900x30
+      - series: labelmon_source_up{job="labelmon", namespace="live", instance="live:9464", stream="edge"}
+        values: 1x30
+      - series: labelmon_source_up{job="labelmon", namespace="test", instance="test:9464", stream="edge"}
+        values: 1x30
+      - series: labelmon_http_info{job="labelmon", namespace="live", instance="live:9464", scheme="https"}
+        values: 1x30
+      - series: labelmon_build_info{job="labelmon", namespace="live", instance="live:9464"}
+        values: 1x30
+      - series: labelmon_build_info{job="labelmon", namespace="gone", instance="gone:9464"}
+        values: 1x4 stale
+      - series: labelmon_alert{job="labelmon", namespace="test", instance="test:9464", stream="edge", window="w"}
+        values: 0x30
+      - series: labelmon_incident_info{job="labelmon", namespace="gone", instance="gone:9464", stream="edge", window="w", incident="i", alert="LabelsContradictHistory", severity="critical"}
+        values: 1x4 stale
+    promql_expr_test:
+      - expr: count by (job, namespace) (ALERTS{incident="i"})
+        eval_time: 8m
+        exp_samples: [{labels: '{job="labelmon", namespace="gone"}', value: 1}]
+      - expr: count by (job, namespace) (ALERTS{alertname="LabelmonDown", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{job="labelmon", namespace="gone"}', value: 1}]
+    alert_rule_test:
+      - alertname: LabelmonNoInput
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {job: labelmon, namespace: live, stream: edge, severity: warning}
+            exp_annotations:
+              summary: No records arrive on edge.
+              description: labelmon has read nothing from edge for 15 minutes.
+              status_page: https://live:9464/#edge
+              runbook_url: docs/runbooks.md#labelmonnoinput
 
   - name: a restart of five minutes under a new name raises nothing
     interval: 1m
@@ -118,13 +219,14 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="labelmon", instance="a"}', values: 1x4 0x4 stale}
-      - {series: 'labelmon_source_up{stream="edge", instance="a"}', values: 1x4 stale}
+      - {series: 'labelmon_source_up{job="labelmon", stream="edge", instance="a"}', values: 1x4 stale}
+      - {series: 'labelmon_build_info{job="labelmon", instance="a"}', values: 1x4 stale}
     alert_rule_test:
       - {alertname: LabelmonDown, eval_time: 14m}
       - alertname: LabelmonDown
         eval_time: 15m
         exp_alerts:
-          - exp_labels: {severity: critical}
+          - exp_labels: {job: labelmon, severity: critical}
             exp_annotations:
               summary: labelmon is down.
               description: Prometheus has not reached labelmon for ten minutes. Labels go unchecked.

@@ -110,6 +110,7 @@ class Daemon:
             worker_restarts=self._worker_restarts,
             reload_failed=self._reload_failed,
             config=self._config,
+            scheme="https" if self._settings.http.tls_certfile else "http",
         )
 
     def _start_streams(self) -> None:

@@ -1,8 +1,8 @@
 """The Prometheus exposition, built anew from one snapshot for each scrape."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, get_args
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.registry import Collector
@@ -10,10 +10,14 @@ from prometheus_client.registry import Collector
 from monitor import __version__
 from monitor.assessment import Assessment
 from monitor.detection.findings import Findings
-from monitor.detection.incident import ALERTS
+from monitor.detection.incident import ALERTS, SHIFTED, Incident, Severity
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
 
 PREFIX = "labelmon_"
+MAX_INCIDENTS = 20
+"""The most incidents of one window that have series."""
+MAX_CAUSE, MAX_SUMMARY = 200, 1000
+"""Characters. A cause's value comes from a record, and may be of any length."""
 METRICS = {
     "quality_score": "How well the labels follow from the traffic: 0 is chance, 1 is perfectly.",
     "quality_score_bound": "The ends of the score's 95% interval.",
@@ -29,8 +33,8 @@ METRICS = {
     "class_entities": "Entities that carry one class in the judged window's sample.",
     "window_records": "Labelled records of one class in the window, judged or not.",
     "contradiction_ratio": "The share of familiar records that now carry another label.",
-    "class_contradiction_ratio": "The contradiction ratio of one remembered class.",
-    "familiar_ratio": "The share of records that the memory recognises.",
+    "class_contradiction_ratio": "The contradiction ratio of one expected class.",
+    "familiar_ratio": "The share of records that the reference recognises.",
     "changed_field_info": "1 for each field whose unit or presence changed.",
     "judged": "1 when the window has a current score, else 0.",
     "not_judged_info": "1 for the reason why the window is not judged.",
@@ -38,6 +42,12 @@ METRICS = {
     "alert_info": "1 while a label alert fires, with its severity and the class most affected.",
     "alert_onset_timestamp_seconds": "When the fault behind a firing alert began.",
     "alert_size_ratio": "The share of labels that a firing alert affects, or the score missing.",
+    "open_incidents": "How many incidents are open, also beyond those that have series.",
+    "incident_info": "1 for each open incident, with its largest change and its first cause.",
+    "incident_text_info": "1 for each incident that alerts, with its summary.",
+    "incident_onset_timestamp_seconds": "The time of an open incident's first faulty record.",
+    "incident_size_ratio": "The share of labels that an incident affects, or the score missing.",
+    "incident_entities": "Entities whose records an open incident affects.",
     "last_assessment_timestamp_seconds": "When the window was last assessed.",
     "window_end_timestamp_seconds": "Where the assessed window ends, in the time of its records.",
     "assessment_duration_seconds": "How long the last assessment took.",
@@ -65,6 +75,7 @@ METRICS = {
     "reload_failed": "1 when the last reload of the configuration was refused, else 0.",
     "worker_restarts_total": "Times that the workers were replaced after a crash or a deadline.",
     "build_info": "1, with the version.",
+    "http_info": "1, with the scheme of the status page's address.",
 }
 """Every metric's help text, by its name after the prefix. Those ending in `_total` are counters."""
 
@@ -117,6 +128,7 @@ def _scopes(snapshot: Snapshot) -> Iterator[tuple[dict[str, str], Iterator[_Samp
 
 def _daemon(snapshot: Snapshot) -> Iterator[_Sample]:
     yield _Sample("build_info", 1, {"version": __version__})
+    yield _Sample("http_info", 1, {"scheme": snapshot.scheme})
     yield _Sample("state_save_failed", snapshot.state_error is not None)
     yield _Sample("reload_failed", snapshot.reload_failed)
     yield _Sample("worker_restarts_total", snapshot.worker_restarts)
@@ -150,6 +162,7 @@ def _window(status: WindowStatus) -> Iterator[_Sample]:
     else:
         yield _Sample("not_judged_info", 1, {"reason": assessment.reason})
     yield from _findings(assessment.findings)
+    yield from _incidents(assessment.findings.incidents)
     yield from _each("window_records", "class", assessment.counts)
     yield _Sample("last_assessment_timestamp_seconds", status.assessed_at)
     yield _Sample("window_end_timestamp_seconds", assessment.end)
@@ -198,6 +211,34 @@ def _findings(findings: Findings) -> Iterator[_Sample]:
         yield _Sample("alert_info", 1, labels | {"severity": alert.severity, "class": worst})
         yield _Sample("alert_onset_timestamp_seconds", alert.since, labels)
         yield _Sample("alert_size_ratio", alert.size, labels)
+
+
+def _incidents(incidents: Sequence[Incident]) -> Iterator[_Sample]:
+    """Past the cap, notices give way to alerts and new incidents to old ones, so that an alert
+    never resolves because another has opened."""
+    for severity in get_args(Severity):
+        count = sum(incident.severity == severity for incident in incidents)
+        yield _Sample("open_incidents", count, {"severity": severity})
+    for incident in sorted(incidents, key=lambda one: not one.alert)[:MAX_INCIDENTS]:
+        labels = {"incident": incident.id}
+        yield _Sample("incident_info", 1, labels | _description(incident))
+        yield _Sample("incident_onset_timestamp_seconds", incident.since.time, labels)
+        yield _Sample("incident_size_ratio", incident.size, labels)
+        yield _Sample("incident_entities", incident.entities, labels)
+        if incident.alert:
+            summary = {"summary": incident.summary[:MAX_SUMMARY]}
+            yield _Sample("incident_text_info", 1, labels | summary)
+
+
+def _description(incident: Incident) -> dict[str, str]:
+    old, new = next(((change.old, change.new) for change in incident.changes), ("", ""))
+    return {
+        "alert": incident.alert or "",
+        "severity": incident.severity,
+        "from": old,
+        "to": incident.classes[0] if incident.alert == SHIFTED else new,
+        "cause": next((f"{one.field}={one.value}"[:MAX_CAUSE] for one in incident.causes), ""),
+    }
 
 
 def _each(metric: str, label: str, values: Mapping[str, float]) -> Iterator[_Sample]:

@@ -107,3 +107,5 @@ class Snapshot:
     """Whether the last reload was refused, so that the running settings differ from the file."""
     config: str | None = None
     """The path of the configuration, for the commands that the page gives."""
+    scheme: str = "http"
+    """Of the status page's address."""

@@ -2,18 +2,14 @@
 
 import json
 import re
-import time
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 import yaml
 
-from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW
+from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED
 from monitor.export.metrics import METRICS
 from tests.deploy.tools import DEPLOY, ROOT, run
-from tests.services.fixtures import need
-from tests.services.monitoring import Alertmanager
-from tests.services.process import fetch
 
 RULES = DEPLOY / "prometheus/rules.yml"
 CASES = DEPLOY / "prometheus/rules_test.yml"
@@ -59,44 +55,47 @@ def test_every_alert_has_a_runbook(name):
     ]
 
 
-@pytest.fixture
-def on_call(tmp_path, webhook):
-    """An Alertmanager with the example's routing, only quicker."""
-    example = yaml.safe_load((DEPLOY / "alertmanager/alertmanager.yml").read_text())
-    example["route"] |= {"group_wait": "2s", "group_interval": "1s"}
-    example["receivers"][0]["webhook_configs"][0]["url"] = webhook.url
-    server = need(Alertmanager, tmp_path, webhook)
-    (tmp_path / "config.yaml").write_text(yaml.safe_dump(example))
-    with server:
-        yield server
+def test_every_aggregation_and_match_keeps_installations_apart():
+    kept = re.findall(r"\b(?:by|on) \((\w[^)]*)\)", RULES.read_text())
+    assert len(kept) > 20
+    assert [labels for labels in kept if not labels.startswith("job, namespace")] == []
 
 
 def fire(server, *alerts):
     """Send alerts in one request, as Prometheus does."""
-    labels = [
-        dict(zip(("alertname", "stream", "window", "severity"), one, strict=True)) for one in alerts
-    ]
+    names = ("alertname", "namespace", "incident", "opened_as")
+    labels = [{"stream": "edge", **dict(zip(names, one, strict=False))} for one in alerts]
     body = json.dumps([{"labels": one} for one in labels]).encode()
     request = Request(f"{server.url}/api/v2/alerts", body, {"Content-Type": "application/json"})
     build_opener(ProxyHandler({})).open(request, timeout=20).close()
 
 
 @pytest.mark.services
-def test_one_fault_is_one_page_and_a_dead_source_silences_the_rest(on_call, webhook):
+def test_each_fault_is_one_notification_and_a_dead_source_mutes_its_own_input_alerts(
+    alertmanager, webhook
+):
     fire(
-        on_call,
-        (CONTRADICTED, "edge", "short", "critical"),
-        (CONTRADICTED, "edge", "long", "critical"),
-        (DROPPED, "edge", "short", "critical"),
-        ("LabelmonSourceDown", "core", "", "critical"),
-        ("LabelmonNoInput", "core", "", "warning"),
-        (DROPPED, "core", "short", "critical"),
-        (LOW, "lab", "short", "warning"),
+        alertmanager,
+        ("LabelmonSourceDown", "test"),
+        ("LabelmonNoInput", "test"),
+        (CONTRADICTED, "test", "edge-1", "benign|scan|rule=1"),
+        ("LabelmonNoInput", "live"),
+        (CONTRADICTED, "live", "edge-1", "benign|scan|rule=1"),
+        (CONTRADICTED, "live", "edge-long-1", "benign|scan|rule=1"),
+        (CONTRADICTED, "live", "edge-2", "benign|scan|rule=2"),
+        (DROPPED, "live", "edge-3", "scattered"),
     )
-    on_call.until(lambda: len(webhook.alerts) >= 4)
-    fire(on_call, *[(name, "edge", "long", "critical") for name in ALERTS])
-    time.sleep(2.5)
-    told = sorted((one["labels"]["stream"], one["labels"]["alertname"]) for one in webhook.alerts)
-    assert told == [("core", "LabelmonSourceDown"), *[("edge", CONTRADICTED)] * 2, ("lab", LOW)]
-    pages = 'alertmanager_notifications_total{integration="webhook"} 3\n'
-    assert pages in fetch(f"{on_call.url}/metrics")
+
+    def subject(labels):
+        return f"{labels['namespace']} {labels.get('incident', labels['alertname'])}"
+
+    alertmanager.until(lambda: len(webhook.received()) >= 6)
+    told = [sorted(subject(one["labels"]) for one in alerts) for alerts in webhook.received()]
+    assert sorted(told) == [
+        ["live LabelmonNoInput"],
+        ["live edge-1", "live edge-long-1"],
+        ["live edge-2"],
+        ["live edge-3"],
+        ["test LabelmonSourceDown"],
+        ["test edge-1"],
+    ]

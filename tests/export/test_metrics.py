@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from monitor.assessment import REASONS, Assessment
 from monitor.config.stream import WindowSettings
 from monitor.detection.findings import Findings
-from monitor.detection.incident import ALERTS, DROPPED
-from monitor.export.metrics import METRICS, PREFIX, render_metrics
+from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, SHIFTED, Cause, ClassChange
+from monitor.export.metrics import MAX_INCIDENTS, METRICS, PREFIX, render_metrics
 from monitor.export.snapshot import JoinStatus, WindowStatus
 from tests.deploy.tools import ROOT, run
 from tests.export import examples
@@ -74,6 +74,53 @@ def test_an_alert_has_companions_for_class_onset_and_size():
     assert found["labelmon_alert_info"] == [(alert | {"class": "dos", "severity": "critical"}, 1)]
     assert found["labelmon_alert_onset_timestamp_seconds"] == [(alert, NOW - 300)]
     assert found["labelmon_alert_size_ratio"] == [(alert, 0.12)]
+
+
+def with_incidents(*incidents):
+    return scrape(replace(not_judged(), findings=Findings(incidents=incidents)))
+
+
+def test_each_open_incident_has_its_change_and_its_cause():
+    rule = examples.incident(
+        CONTRADICTED,
+        changes=(ClassChange("benign", "scan", 0.05), ClassChange("dos", "scan", 0.9)),
+        causes=(Cause("rule_id", "7", 1, "new"), Cause("dst_port", "25", 1, "feature")),
+        entities=41,
+    )
+    found = with_incidents(
+        rule,
+        examples.incident(None, id="edge-2"),
+        examples.incident(SHIFTED, ("listed",), id="edge-3", severity="warning"),
+    )
+    names = ("incident", "alert", "severity", "from", "to", "cause")
+    assert [[labels[name] for name in names] for labels, _ in found["labelmon_incident_info"]] == [
+        ["edge-1", CONTRADICTED, "critical", "benign", "scan", "rule_id=7"],
+        ["edge-3", SHIFTED, "warning", "", "listed", ""],
+        ["edge-2", "", "notice", "", "", ""],
+    ]
+    own = WINDOW | {"incident": "edge-1"}
+    assert (own, 41) in found["labelmon_incident_entities"]
+    assert (own, NOW - 300) in found["labelmon_incident_onset_timestamp_seconds"]
+    assert (own | {"summary": rule.summary}, 1) in found["labelmon_incident_text_info"]
+
+
+def test_past_the_cap_the_oldest_alerts_keep_their_series_and_all_are_counted():
+    notices = [examples.incident(None, id=f"notice-{at}") for at in range(5)]
+    alerts = [examples.incident(id=f"alert-{at}") for at in range(100)]
+    found = with_incidents(*notices, *alerts)
+    kept = [labels["incident"] for labels, _ in found["labelmon_incident_info"]]
+    assert kept == [one.id for one in alerts[:MAX_INCIDENTS]]
+    counts = {labels["severity"]: count for labels, count in found["labelmon_open_incidents"]}
+    assert counts == {"critical": 100, "warning": 0, "notice": 5}
+
+
+@pytest.mark.parametrize("value", [*HOSTILE, "x" * 100_000], ids=lambda value: value[:20])
+def test_a_causes_value_stays_text_of_a_bounded_length(value):
+    found = with_incidents(
+        examples.incident(causes=(Cause("user", value, 1, "new"),), summary=value)
+    )
+    assert found["labelmon_incident_info"][0][0]["cause"] == f"user={value}"[:200]
+    assert found["labelmon_incident_text_info"][0][0]["summary"] == value[:1000]
 
 
 def test_groups_are_series_of_their_own():

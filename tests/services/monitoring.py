@@ -3,11 +3,14 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from urllib.parse import urlencode
 
 import yaml
 
 from tests.services.process import Process, fetch, find_tool, free_port
+
+EXAMPLE = Path(__file__).parents[2] / "deploy/alertmanager/alertmanager.yml"
 
 
 class _Server(Process):
@@ -23,13 +26,15 @@ class _Server(Process):
 
 
 class Prometheus(_Server):
-    """Scrapes `targets` (each `host:port`) as the job `labelmon`, and runs `rules`, each second."""
+    """Scrapes `targets` (each `host:port`) as the job `labelmon`, and runs `rules`, each second.
+    `scrape` holds further settings of the job."""
 
-    def __init__(self, folder, targets, rules=(), alertmanager=None):
+    def __init__(self, folder, targets, rules=(), alertmanager=None, **scrape):
+        job = {"job_name": "labelmon", "static_configs": [{"targets": targets}], **scrape}
         configuration = {
             "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": [str(path) for path in rules],
-            "scrape_configs": [{"job_name": "labelmon", "static_configs": [{"targets": targets}]}],
+            "scrape_configs": [job],
         }
         if alertmanager:
             receivers = [{"static_configs": [{"targets": [alertmanager.address]}]}]
@@ -44,15 +49,12 @@ class Prometheus(_Server):
 
 
 class Alertmanager(_Server):
-    """Sends each alert and each resolution to `webhook` at once."""
+    """Sends to `webhook` as the project's example configuration does, only sooner."""
 
-    def __init__(self, folder, webhook, inhibit_rules=()):
-        route = {"group_by": ["..."], "group_wait": "0s", "group_interval": "1s"}
-        configuration = {
-            "route": {"receiver": "webhook", **route},
-            "receivers": [{"name": "webhook", "webhook_configs": [{"url": webhook.url}]}],
-            "inhibit_rules": list(inhibit_rules),
-        }
+    def __init__(self, folder, webhook):
+        configuration = yaml.safe_load(EXAMPLE.read_text())
+        configuration["route"] |= {"group_wait": "1s", "group_interval": "1s"}
+        configuration["receivers"][0]["webhook_configs"][0]["url"] = webhook.url
         program = find_tool("prometheus-alertmanager", "alertmanager")
         options = ["--storage.path=data", "--cluster.listen-address="]
         super().__init__(folder, program, configuration, *options)
@@ -64,12 +66,11 @@ class Webhook(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Receiver)
         self.url = f"http://127.0.0.1:{self.server_port}/"
-        self.alerts = []
+        self.notifications = []
 
-    def received(self, name, status="firing"):
-        """The alerts of that name and status (`firing` or `resolved`) that came so far."""
-        named = [alert for alert in self.alerts if alert["labels"]["alertname"] == name]
-        return [alert for alert in named if alert["status"] == status]
+    def received(self, status="firing"):
+        """The alerts of each notification so far that has this status: `firing` or `resolved`."""
+        return [one["alerts"] for one in self.notifications if one["status"] == status]
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -83,7 +84,7 @@ class Webhook(HTTPServer):
 class _Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.alerts += json.loads(body)["alerts"]
+        self.server.notifications.append(json.loads(body))
         self.send_response(200)
         self.end_headers()
 
