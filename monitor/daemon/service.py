@@ -12,7 +12,7 @@ from functools import partial
 from typing import Self
 
 from apscheduler.schedulers.background import BackgroundScheduler
-from loky import cpu_count
+from joblib import cpu_count
 
 from monitor.config.settings import Settings
 from monitor.daemon.backoff import BackOff

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from loky import cpu_count
+from joblib import cpu_count
 
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.tasks import Progress
