@@ -10,6 +10,7 @@ import numpy as np
 from monitor.config.battery import BatterySettings
 from monitor.detection.bounds import pane_bounds, widened
 from monitor.detection.incident import LOW, UNRELATED, Bound
+from monitor.quality.chance import CHANCE, is_by_chance
 from monitor.quality.quick import QuickScore, quick_score
 from monitor.records.features import Feature
 from monitor.scoring import parameters
@@ -91,7 +92,7 @@ class LowScoreTest:
         """The score is that of the best learner, so a forest that does well settles it."""
         if "rf" in self._battery.names:
             result = quick_score(sample, self._battery.model_copy(update={"learners": ("rf",)}))
-            if result.score.overall.low >= max(self._floor, parameters.CHANCE):
+            if result.score.overall.low >= max(self._floor, CHANCE):
                 return result
         return quick_score(sample, self._battery)
 
@@ -112,9 +113,9 @@ class LowScoreTest:
     def _read(self, result: QuickScore, stretch: Stretch) -> Reading:
         score = result.score
         estimate = score.merged or score.overall
-        by_chance = estimate.high < parameters.CHANCE and result.p_value > self._battery.alpha
+        by_chance = is_by_chance(estimate.high, result.p_value, self._battery.alpha)
         alerts = (UNRELATED,) * by_chance + (LOW,) * (estimate.high < self._floor)
-        least = max(self._floor, parameters.CHANCE)
+        least = max(self._floor, CHANCE)
         if estimate.low >= least:
             self.was_sound, self._tolerated = True, False
             for pair in score.by_address:

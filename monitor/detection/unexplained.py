@@ -11,6 +11,7 @@ from monitor.detection.evidence import Evidence
 from monitor.detection.findings import Alert
 from monitor.detection.incident import LOW, Bound, Ending, Incident
 from monitor.detection.low_score import Reading, Stretch
+from monitor.quality.chance import NO_BETTER_THAN_CHANCE
 from monitor.quality.mislabels import find_mislabels
 from monitor.scoring import parameters
 from monitor.stored import Stored
@@ -94,7 +95,7 @@ class Unexplained:
         if alert == LOW:
             score = f"the score is {self._score:.2f}, under the floor of {self._floor:g}"
             return f"The traffic does not explain the labels: {score}."
-        return "The traffic does not explain the labels: they fit it no better than shuffled ones."
+        return f"The traffic does not explain the labels: they fit it {NO_BETTER_THAN_CHANCE}."
 
     def _suspects(self, stretch: Stretch) -> Evidence:
         """The records that the stretch's other records dispute."""

@@ -84,6 +84,11 @@ def line(across: Floats, down: Floats) -> str:
     return "".join(commands)
 
 
+def time_mark(time: float, length: float) -> str:
+    """A time on an axis that is `length` seconds long."""
+    return moment(time, "%b %d %H:%M:%S" if length < 600 else "%b %d %H:%M")
+
+
 def roc_line(curve: Curve) -> str:
     return line(
         ROC_ACROSS.place(curve.false_positive_rates), ROC_DOWN.place(curve.true_positive_rates)
@@ -134,8 +139,7 @@ class History:
     def _name(self, value: float) -> str:
         if not self._by_time:
             return f"{value:,.0f} labelled"
-        brief = self._values[-1] - self._values[0] < 600
-        return moment(value, "%b %d %H:%M:%S" if brief else "%b %d %H:%M")
+        return time_mark(value, self._values[-1] - self._values[0])
 
     def _path(self, down: Floats, worst: np.ufunc) -> str:
         """Each column shows its worst point, so that thinning hides no fault."""

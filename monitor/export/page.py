@@ -10,16 +10,18 @@ from monitor.detection.incident import SHIFTED, Incident
 from monitor.export.html import SCRIPT, STYLE, Card, render, source_hash
 from monitor.export.lead import Lead
 from monitor.export.snapshot import Snapshot, StreamStatus
-from monitor.export.story import daemon_steps
+from monitor.export.story import daemon_steps, title
 from monitor.export.timeline import Timeline
 from monitor.export.verdict import Verdict
-from monitor.wording import counted, listing, percent
+from monitor.wording import counted, listing, percent, span
 
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; style-src {source_hash(STYLE)}; script-src {source_hash(SCRIPT)}; "
     "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'self'"
 )
 """The page may run its own script, ask for itself again and log in, and nothing else."""
+BEHIND = 600
+"""Seconds by which results may trail the clock before the page warns."""
 
 
 class Trouble(NamedTuple):
@@ -71,7 +73,9 @@ def _lead(incidents: Sequence[Incident], troubles: list[Trouble], cards: list[Ca
     remark = f"{listing(others)} below." if others else ""
     if alerts:
         streams = listing(list(dict.fromkeys(one.stream for one in alerts)))
-        return Lead("alerting", f"{counted(len(alerts), 'open incident')} in {streams}")
+        # Only the first is sure to be on the first screen.
+        titles = " ".join(f"{title(one)}." for one in alerts[:3]) if len(alerts) > 1 else ""
+        return Lead("alerting", f"{counted(len(alerts), 'open incident')} in {streams}", titles)
     if grave := [one for one in troubles if one.tone == "alerting"]:
         blind = listing(list(dict.fromkeys(one.stream for one in grave if one.stream)))
         return Lead(
@@ -82,7 +86,7 @@ def _lead(incidents: Sequence[Incident], troubles: list[Trouble], cards: list[Ca
     if worst is None or all(card.verdict.tone == "not_judged" for card in cards):
         return Lead("not_judged", "No window is judged at present", remark)
     if worst.tone == "good":
-        return Lead("good", "No alert is firing", remark)
+        return Lead("fair" if troubles else "good", "No alert is firing", remark)
     alike = sum(card.verdict.tone == worst.tone for card in cards)
     state = f"{counted(alike, 'window is', 'windows are')} {worst.tone.replace('_', ' ')}"
     return Lead(worst.tone, f"No alert is firing, but {state}", remark)
@@ -106,6 +110,9 @@ def _stream_troubles(stream: StreamStatus) -> Iterator[tuple[str, str, str]]:
         yield "fair", "Some messages are rejected", stream.problem
     elif stream.problem:
         yield "alerting", "No record is usable so far", stream.problem
+    if (behind := _behind(stream)) > BEHIND + (stream.join.wait if stream.join else 0):
+        detail = "either the stream has a backlog, or the times in its records are old"
+        yield "fair", f"The results are {span(behind)} behind", detail
     if stream.join and stream.join.problem:
         yield "fair", "No flow has met a label", stream.join.problem
     if stream.join and stream.join.share < 1:
@@ -114,6 +121,16 @@ def _stream_troubles(stream: StreamStatus) -> Iterator[tuple[str, str, str]]:
             f"Only {percent(stream.join.share)} of the keys are joined",
             "the labels do not fit in labels.memory_mb, so the counts below are of that sample",
         )
+
+
+def _behind(stream: StreamStatus) -> float:
+    """How old the records of the freshest result were when it was made, beyond one step."""
+    ages = [
+        one.assessed_at - end - (one.settings.stride if one.settings and one.settings.timed else 0)
+        for one in stream.windows
+        if one.assessed_at and one.assessment.judged and (end := one.assessment.end)
+    ]
+    return min(ages, default=0)
 
 
 def _cards(stream: StreamStatus) -> list[Card]:

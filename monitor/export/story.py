@@ -91,7 +91,7 @@ def daemon_steps(incident: Incident, config: str) -> list[Step]:
         accepting = command("accept", stream, "--incident", incident.id)
         steps.append(Step("If the change was meant, take it as normal:", accepting))
     if incident.alert != SHIFTED:
-        asking = 'To judge suspects, add a column "decision" with "right" or the true class:'
+        asking = 'To judge suspects, add a column "decision": right, or the true class.'
         steps.append(Step(asking, command("review", stream, suspects_file(incident))))
     if incident.alert and incident.alert != SHIFTED:
         cleaning = command("clean", "--stream", stream, "FLOWS.csv", "--drop", "--out", "clean.csv")

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Self, get_args
 
 from monitor.detection.incident import Incident, Severity
-from monitor.export.charts import Axis, Band
+from monitor.export.charts import Axis, Band, time_mark
 from monitor.export.snapshot import WindowStatus
 from monitor.export.story import Step
-from monitor.wording import moment
 
 MOST_PAST = 50
 """The status page lists no more past incidents than this."""
@@ -52,7 +51,9 @@ class Timeline:
             last = axis.end if one.open else one.until.time or axis.start
             band = _band(axis, one.since.time or axis.start, last)
             entries.append(Entry(one, band, steps(one), download(one)))
-        return cls(entries, *(moment(end, "%b %d %H:%M") for end in (axis.start, axis.end)))
+        return cls(
+            entries, *(time_mark(end, axis.end - axis.start) for end in (axis.start, axis.end))
+        )
 
     @classmethod
     def by_record(

@@ -164,8 +164,8 @@ def _describe(alerts: Iterable[Alert]) -> Iterator[str]:
 def _figures(assessment: Assessment, score: Score, floor: float) -> Iterator[str]:
     if is_blind(assessment):
         yield (
-            f"The score ({score.overall.value:.2f}) and the mislabel ratio do not show this fault. "
-            "They compare a window's labels only with each other, and not with the past."
+            f"The score ({score.overall.value:.2f}) and the mislabel ratio miss much or all of "
+            "this fault. They compare a window's labels with each other, and not with the past."
         )
         return
     yield f"The score is {score.overall.value:.2f}, where 0 is chance and 1 is a perfect fit."

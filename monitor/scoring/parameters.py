@@ -31,8 +31,6 @@ QUIET_PANES = 10
 MAX_SUSPECTS = 1000
 LEAST_FACTOR = 4
 """A field's unit or a class's share has changed when it has moved by this factor."""
-CHANCE = 0.1
-"""A score under this is as good as none."""
 SCORE_SAMPLE = 2000
 """The records that the low-score test takes from a window."""
 SPLIT_SAMPLE = 128

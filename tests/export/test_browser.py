@@ -73,7 +73,7 @@ def shows_names_as_text(page, cells, scripts=0):
         ("healthy", "No alert is firing", "assessed 7 s ago"),
         ("notice", "No alert is firing", "src_ip 203.0.113.7"),
         ("incident", "1 open incident in edge", "97% of it has rule_id 2099999"),
-        ("two_incidents", "2 open incidents in edge", "from benign to scan"),
+        ("two_incidents", "2 open incidents in edge", "swapped between dos and scan"),
         ("past", "No alert is firing", "6 past incidents"),
         ("one_class", "No window is judged at present", "fewer than two classes"),
         ("broker_down", "Labels are not checked in edge", "Cannot reach Kafka"),

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from monitor.demo.faults import Fault
-from tests.flows import generated
+from tests.flows import generated, write_csv
 from tests.services.broker import USER
 from tests.services.daemon import Daemon, labelmon, stream
 
@@ -53,7 +53,8 @@ def test_from_the_login_to_the_suspects_and_the_commands(tmp_path, broker, page)
             decided = csv.DictWriter(file, [*rows[0], "decision"])
             decided.writeheader()
             decided.writerows([rows[0] | {"decision": "portscan"}, *rows[1:]])
-        for name in ("review", "accept"):
+        write_csv(tmp_path / "FLOWS.csv", flows)
+        for name in ("clean", "review", "accept"):
             command = page.locator(".command", has_text=f"labelmon {name}").text_content()
             done = labelmon(*shlex.split(command)[1:], cwd=tmp_path)
             assert done.returncode == 0, done.stderr

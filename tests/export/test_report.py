@@ -100,6 +100,7 @@ def test_a_stream_that_gets_no_records_is_not_told_to_wait(state):
 
 def test_a_fresh_verdict_on_old_records_gives_their_age():
     assert "assessed 10 s ago on records 3 h old" in text(render_page(PAGES["backlog"]))
+    assert "The results are 2 h behind" in text(render_page(PAGES["backlog"]))
     assert "on records" not in text(render_page(PAGES["healthy"]))
 
 

@@ -124,5 +124,5 @@ def test_an_onset_without_a_time_is_a_record():
 @pytest.mark.parametrize("wrong", [0, 0.002, 0.02])
 def test_no_figure_reassures_under_a_fault_that_it_cannot_see(wrong):
     said = words(with_incidents(SWAP, assessment=judged(wrong=wrong)).assessment)
-    assert "do not show this fault" in said
+    assert "miss much or all of this fault" in said
     assert not re.search("Hardly|look wrong|significant", said)
