@@ -4,6 +4,8 @@ python -m benchmarks.join_memory --minutes 15 --labelled 1
 
 Kafka is left out and time is simulated. The messages go through the daemon's own decoder, join,
 windows and saves, to a state folder on disk. No battery runs: that is the workers' memory.
+
+With `--kafka`, a real daemon reads a real broker in real time, with a wait of 20 seconds.
 """
 
 import argparse
@@ -26,6 +28,9 @@ from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka.partition import CHUNK
 from monitor.sources.live import Delivery
 from monitor.state.store import Store
+from tests.services.broker import Broker
+from tests.services.daemon import Daemon, stream
+from tests.services.flood import Flood
 
 START, WAIT, SAVE_EVERY = 1_800_000_000, 900, 10
 LABEL = b'{"uid":"C%017d","label":"scan","rule_id":2001219,"rule":"Inbound SSH scan","score":0.93}'
@@ -91,6 +96,30 @@ def run(folder: Path, minutes: float, rate: int, labelled: float) -> None:
     print(f"Written per save: median {np.median(saves):.1f} MB, most {max(saves):.0f} MB")
 
 
+def run_on_kafka(folder: Path, minutes: float, rate: int, labelled: float) -> None:
+    """The keys repeat after 100,000 flows, since no producer here makes new ones fast enough."""
+    templates, keys = flow_templates(), range(100_000)
+    with (
+        Broker(folder / "kafka") as broker,
+        Flood(broker, [templates[key % len(templates)] % key for key in keys], 2) as flows,
+        Flood(broker, [LABEL % key for key in keys[:: round(1 / labelled)]], 2) as verdicts,
+    ):
+        labels = {"topics": [verdicts.topic], "key": "uid", "wait": "20s", "default": "benign"}
+        settings = stream(broker, flows.topic, "10m", "1m", labels=labels)
+        with Daemon(folder / "daemon", settings) as daemon:
+            daemon.reaches("source_up", 1)
+            start = time.monotonic()
+            while (elapsed := time.monotonic() - start) < minutes * 60:
+                flows.send(round(elapsed * rate) - flows.sent)
+                verdicts.send(round(elapsed * rate * labelled) - verdicts.sent)
+                time.sleep(0.05)
+            daemon.reaches("join_flows_total", flows.sent)
+            late = time.monotonic() - start - elapsed
+            print(f"{flows.sent:,} flows and {verdicts.sent:,} labels, done {late:.0f} s after")
+            print(f"{daemon.metric('join_flows_total', outcome='matched'):,.0f} flows matched")
+            print(f"Peak memory of the daemon: {daemon.peak_memory()[0]:.0f} MB")
+
+
 def _peak() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
@@ -100,8 +129,10 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=15)
     parser.add_argument("--rate", type=int, default=50_000, help="flows a second")
     parser.add_argument("--labelled", type=float, default=1, help="the share of flows with a label")
+    parser.add_argument("--kafka", action="store_true")
+    options = vars(parser.parse_args())
     with tempfile.TemporaryDirectory() as folder:
-        run(Path(folder), **vars(parser.parse_args()))
+        (run_on_kafka if options.pop("kafka") else run)(Path(folder), **options)
 
 
 if __name__ == "__main__":
