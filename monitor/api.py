@@ -1,8 +1,9 @@
-"""`assess` and `compare` on pandas frames, with results that show themselves in a notebook."""
+"""`assess`, `compare` and `clean` on pandas frames. Results show themselves in a notebook."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from monitor.arrays import Floats
 from monitor.assessment import Assessment
+from monitor.cleaning.frames import clean_frame
+from monitor.cleaning.held_out import HeldOutJudge
+from monitor.cleaning.referenced import ReferenceJudge
+from monitor.cleaning.survey import Survey
+from monitor.cleaning.verdicts import Judge
 from monitor.comparison.result import Comparison, Options
 from monitor.config.load import load_settings
 from monitor.config.overrides import study_settings
@@ -19,6 +25,7 @@ from monitor.errors import InputError
 from monitor.export.report import Origin, render_comparison, render_fragment
 from monitor.export.verdict import Verdict, verdict
 from monitor.pipeline import offline
+from monitor.pipeline.trusted import read_trusted, trusted_of
 from monitor.records.slots import slot_starts
 from monitor.sources.chunk import Chunk
 from monitor.sources.frames import read_frame
@@ -149,6 +156,35 @@ def compare(
     settings = _settings(config, label=label, ignore=ignore, **options)
     with threadpool_limits(1):
         return CompareResult(offline.compare(_chunks(frame), settings, Options(grid, balance)))
+
+
+def clean(
+    frame: pd.DataFrame,
+    label: str | None = None,
+    *,
+    reference: pd.DataFrame | str | Path | Sequence[str | Path] | None = None,
+    drop: bool = False,
+    ignore: Sequence[str] = (),
+    config: str | Path | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """A copy of the frame with the three columns that `labelmon clean` adds.
+
+    `reference` is a frame or files of trusted records, and `drop` leaves the suspects out.
+    `attrs["labelmon"]` of the result has the summary. `options` are as in `assess`.
+    """
+    settings = _settings(config, label=label, ignore=ignore, **options)
+    stream, battery = settings.streams[0], settings.battery
+    paths = [reference] if isinstance(reference, str | Path) else reference
+    judge: Callable[[Survey], Judge] = HeldOutJudge
+    with threadpool_limits(1):
+        if isinstance(paths, pd.DataFrame):
+            trusted = trusted_of(_chunks(paths), stream, battery, "frame")
+        else:
+            trusted = read_trusted(list(map(Path, paths or stream.reference)), stream, battery)
+        if trusted.name:
+            judge = partial(ReferenceJudge.of, trusted=trusted)
+        return clean_frame(frame, lambda _: _chunks(frame), settings, judge, drop)
 
 
 def _chunks(frame: object) -> Iterator[Chunk]:

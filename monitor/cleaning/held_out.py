@@ -1,67 +1,72 @@
 """Judge each record by the other records of its own input."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Bools, Floats32, Ints
 from monitor.cleaning.calibration import Calibration
+from monitor.cleaning.hosts import WrongHosts, bags_of
 from monitor.cleaning.survey import Batch, Survey
 from monitor.cleaning.verdicts import LIKELY, Opinions
 from monitor.errors import InputError
 from monitor.records.context import Context
-from monitor.records.twins import SKEW
+from monitor.records.twins import SKEW, Fingerprints
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference
 from monitor.scoring.trees import Forest, Prediction
 from monitor.sources.cells import code
 
+TREE_RECORDS = 30_000
+"""The most records that a tree learns from."""
 WORK = 1_000_000
-"""Sampled records times trees. A small input gets more trees, up to `MOST_TREES`."""
+"""Sampled records times trees, up to which a small input gets more trees."""
 MOST_TREES = 128
-LEAF = 2
-BAG = 0.5
-PENALTY = 3.0
-EFFORT = 3
+TREES_PER_FEATURE = 3
+PRUNED = {"leaf": 2, "penalty": 3, "effort": 3}
+"""With wrong labels among those that a tree learns from, it takes more tries to find a good split,
+and a split has to be worth more than a stray label."""
 
 
 class HeldOutJudge:
-    """Each tree learns from half of the sampled flows, and a record is put only to the trees that
-    have seen neither it nor a twin of it."""
+    """Each tree learns from at most half of the sampled flows, and a record is put only to the
+    trees that have seen neither it nor a twin of it."""
 
     def __init__(self, survey: Survey) -> None:
         self.columns, self.past = survey.columns, Reference.empty()
         if not self.columns:
             raise InputError("the input has no field that can serve as a feature")
         self._sample = sample = survey.sample(self.columns)
-        self._classes = np.array(
-            [name for name in survey.counts if name not in survey.count_only], dtype=object
-        )
-        self._numbers = {name: number for number, name in enumerate(self._classes)}
-        self._sizes = np.array([survey.counts[name] for name in self._classes])
+        counts = {name: n for name, n in survey.counts.items() if name not in survey.count_only}
+        self._classes, self._sizes = np.array([*counts], object), np.array([*counts.values()])
+        self._numbers = {name: number for number, name in enumerate(counts)}
         given, flows = self._given(sample), sample.fingerprints.flows()
+
         random = np.random.default_rng(survey.seed)
-        trees = int(np.clip(WORK // len(sample), parameters.TREES, MOST_TREES))
-        halves = np.tile(np.arange(trees) < BAG * trees, (flows.max() + 1, 1))
-        bags = random.permuted(halves, axis=1)[flows]
-        self._unseen = ~bags
+        wanted = max(WORK // len(sample), TREES_PER_FEATURE * len(self.columns))
+        trees = int(np.clip(wanted, parameters.TREES, MOST_TREES))
+        self._unseen = ~bags_of(flows, trees, min(1 / 2, TREE_RECORDS / len(sample)), random)
         first = np.zeros(len(sample), dtype=bool)
         first[np.unique(flows, return_index=True)[1]] = True
-        weights = survey.weights
+        bags = ~self._unseen.T & first
         self._forest = Forest.grow(
-            sample.features, given, weights, bags.T & first, survey.seed, LEAF, PENALTY, EFFORT
+            sample.features, given, survey.weights, bags, survey.seed, **PRUNED
         )
-        self._order = np.lexsort((sample.fingerprints.times, sample.fingerprints.keys))
-        self._places = _places(sample, self._order)
         self._votes = self._forest.votes(sample.features.values, self._unseen.T)
-        self._calibration = Calibration.within(self._votes, given, weights)
+        self._calibration = Calibration.within(self._votes, given, survey.weights)
+        self._hosts = WrongHosts.among(sample, given, flows, random)
+
+        self._order = np.lexsort((sample.fingerprints.times, sample.fingerprints.keys))
+        self._places = _places(sample.fingerprints)[self._order]
 
     def judge(self, batch: Batch) -> Opinions:
         given = self._given(batch)
         predicted = Prediction.of(self._votes_on(batch), given)
-        confidence = self._calibration.confidence(predicted, given)
+        confidence, suggested = self._calibration.confidence(predicted, given), predicted.rival
+        self._hosts.overrule(batch, given, confidence, suggested)
         sizes = self._sizes[given]
         tempered = confidence * sizes / (sizes + parameters.LEAST_RECORDS)
         unknown = (confidence > LIKELY) & (tempered <= LIKELY)
-        return Opinions(tempered, self._classes[predicted.rival], unknown)
+        return Opinions(tempered, self._classes[suggested], unknown)
 
     def former(self, batch: Batch) -> Context:
         return Context.empty(len(batch))
@@ -82,7 +87,7 @@ class HeldOutJudge:
         connection that is nearest in time counts as a twin."""
         sampled, own = self._sample.fingerprints, batch.fingerprints
         asked = np.ones((len(batch), self._unseen.shape[1]), dtype=bool)
-        after = np.searchsorted(self._places, _places(batch, np.arange(len(batch))))
+        after = np.searchsorted(self._places, _places(own))
         around = self._order[np.clip([after - 1, after], 0, len(self._order) - 1)]
         alike = (sampled.keys[around] == own.keys) & (own.keys != 0)
         gaps = np.where(alike, np.abs(sampled.times[around] - own.times), np.inf)
@@ -91,6 +96,6 @@ class HeldOutJudge:
         return asked
 
 
-def _places(batch: Batch, rows: Ints) -> np.ndarray:
+def _places(fingerprints: Fingerprints) -> NDArray[np.complex128]:
     """Complex numbers sort by their real part first: here by connection, and then by time."""
-    return batch.fingerprints.keys[rows] + 1j * batch.fingerprints.times[rows]
+    return np.asarray(fingerprints.keys + 1j * fingerprints.times)

@@ -56,7 +56,7 @@ class ReferenceJudge:
         known = ~self._is_new(sample, given)
         self._calibration = Calibration.against(
             (predicted, given, weights * known),
-            (_out_of_bag(scorer), self._given(self.past.labels), self.past.copies),
+            (scorer.out_of_bag, self._given(self.past.labels), self.past.copies),
         )
 
     @classmethod
@@ -102,10 +102,3 @@ class ReferenceJudge:
 def _with_labels(batch: Batch, given: Ints) -> Features:
     values = np.column_stack([batch.features.values, given.astype(np.float32)])
     return Features((*batch.features.columns, Feature("", categorical=True)), values)
-
-
-def _out_of_bag(scorer: Scorer) -> Prediction:
-    if hasattr(scorer, "_out_of_bag"):
-        return scorer._out_of_bag
-    asked = ~scorer._bags | ((scorer.reference.copies > 1) & ~scorer._grouped)
-    return scorer._forest.predict(scorer.features.values, scorer._codes, asked)

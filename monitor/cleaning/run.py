@@ -1,5 +1,6 @@
 """Two passes over the input: one draws a sample to learn from, and one gives the verdicts."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,8 @@ from monitor.cleaning.columns import CONFIDENCE, SUGGESTED, VERDICT, converted
 from monitor.cleaning.held_out import HeldOutJudge
 from monitor.cleaning.originals import all_offsets, readable_rows, table_of
 from monitor.cleaning.summary import Summary, Tally
-from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge, Verdict
+from monitor.cleaning.survey import CELLS, Batch, Survey
+from monitor.cleaning.verdicts import Judge, Opinions, Verdict
 from monitor.cleaning.writers import Added, writer_for
 from monitor.config.settings import Settings
 from monitor.errors import InputError
@@ -74,7 +75,7 @@ class Cleaner:
         if len(records):
             labels = np.array(records.classes, dtype=object)[records.codes]
             batch = self.survey.batch(records.rows, labels, first, self._judge.columns)
-            opinions = self._judge.judge(batch)
+            opinions = self._opinions(batch)
             judged = np.array([name not in self.survey.count_only for name in records.classes])
             judged = judged[records.codes]
             suspect = opinions.suspect & judged
@@ -84,6 +85,14 @@ class Cleaner:
             found.confidence[rows] = (opinions.confidence * judged).round(6)
         self._tally.add(records, verdicts[rows], found.suggested[rows])
         return found
+
+    def _opinions(self, batch: Batch) -> Opinions:
+        """A few records at a time where there are many classes, each of which gets votes."""
+        parts = math.ceil(len(batch) * len(self.survey.counts) / CELLS)
+        if parts == 1:
+            return self._judge.judge(batch)
+        batches = map(batch.take, np.array_split(np.arange(len(batch)), parts))
+        return Opinions(*map(np.concatenate, zip(*map(self._judge.judge, batches), strict=True)))
 
 
 def clean_files(

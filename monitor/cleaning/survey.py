@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,10 +32,10 @@ from monitor.windows.filling import OpenPane
 from monitor.windows.sample import Sample, Tags
 from monitor.windows.sampling import Sampler, random_keys
 
-SAMPLE = 60_000
+SAMPLE = 120_000
 """The records that the trees learn from, besides those that top up the rare classes."""
-SAMPLE_CELLS = 6_000_000
-"""Wide records get a smaller sample."""
+CELLS = 8_000_000
+"""The most records times fields, or times classes, that are held at once."""
 _ENTITY = "(entity)"
 _PATIENCE = 200_000
 """Input that has no label in so many records is refused without reading the rest."""
@@ -104,12 +105,17 @@ class Survey:
             raise InputError("records are cleaned one by one, and not in time slots")
         self.stream = stream
         self.seed = battery.seed
+        self._sample: Batch | None = None
         # A second delivery, or a record without a time, is still in the file and needs a verdict.
         self.reader = Reader(stream.model_copy(update={"id": IdSettings(), "time": TimeSettings()}))
         self.count_only = frozenset(map(self.reader.class_name, stream.count_only))
         pane = self._read(with_entity(chunks, stream), battery, on_read)
         self.counts = dict(pane.counts.most_common())
         self._table, self._tags = pane.contents()
+        if len(self._tags) * len(self.counts) > 2 * CELLS:
+            smaller = Sampler(2 * CELLS // len(self.counts), battery.min_class_records)
+            rows = smaller.draw(self._tags.labels, self._tags.keys)
+            self._table, self._tags = self._table.take(rows), self._tags.take(rows)
         if not len(self._tags):
             raise InputError("the input holds no record of a class that is judged")
         earlier = [name for name in (*ADDED, UNREADABLE) if name in self._table.names]
@@ -125,17 +131,22 @@ class Survey:
         battery: BatterySettings,
         on_read: Callable[[Chunk, Records], None],
     ) -> OpenPane:
-        pane, seen, rows = None, 0, 0
+        pane, seen, rows, converted = None, 0, 0, 0
         for chunk in chunks:
             records = self.reader.read(chunk)
             on_read(chunk, records)
             if len(records):
-                width = Table.of(records.rows.take(np.arange(min(8, len(records))))).width
-                size = min(SAMPLE, SAMPLE_CELLS // max(width, 1))
-                pane = pane or OpenPane(Sampler(size, battery.min_class_records), self.count_only)
+                pane = pane or OpenPane(_sampler(records.rows, battery), self.count_only)
                 numbered = replace(records, offsets=seen + np.arange(len(records)))
                 keys = random_keys(seen, len(records), self.seed)
                 pane.add(numbered, keys, np.zeros(len(records), dtype=bool))
+                # Parsed JSON takes many times the memory of a table.
+                if (
+                    isinstance(chunk.written, list)
+                    and seen > converted + max(converted, SAMPLE) / 8
+                ):
+                    converted = seen
+                    pane.contents()
             seen, rows = seen + len(records), rows + len(chunk.rows)
             if self.reader.label_field is None and rows > _PATIENCE:
                 break
@@ -143,7 +154,7 @@ class Survey:
             raise InputError(self.reader.problem() or "the input holds no records")
         return pane
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         """How many of the input's records each sampled one stands for."""
         names, codes = code(self._tags.labels.tolist())
@@ -152,7 +163,10 @@ class Survey:
         return weights
 
     def sample(self, columns: tuple[Feature, ...]) -> Batch:
-        return self._batch(self._table.column, self._tags.labels, self._tags.offsets, columns)
+        if not (self._sample and self._sample.features.columns == columns):
+            tags = self._tags
+            self._sample = self._batch(self._table.column, tags.labels, tags.offsets, columns)
+        return self._sample
 
     def batch(self, rows: Rows, labels: Texts, first: int, columns: tuple[Feature, ...]) -> Batch:
         """The labelled records of the second pass, from number `first` on."""
@@ -182,3 +196,9 @@ class Survey:
         fingerprints, entities = self._catalog.identify(fields, features)
         entities = entities or Column(np.full(len(labels), np.nan), None)
         return Batch(features, labels, numbers, fingerprints, entities, fields.__getitem__)
+
+
+def _sampler(rows: Rows, battery: BatterySettings) -> Sampler:
+    """Wide records get a smaller sample."""
+    width = Table.of(rows.take(np.arange(min(8, len(rows))))).width
+    return Sampler(min(SAMPLE, CELLS // max(width, 1)), battery.min_class_records)

@@ -64,7 +64,7 @@ def _judge(study: Study, reference: list[Path] | None, bar: Bar) -> "Callable[[S
         from monitor.cleaning.stream import StreamJudge
 
         return partial(StreamJudge, stored=stored)
-    if trusted := study.trusted(reference, bar):
+    if study.trusted_paths(reference) and (trusted := study.trusted(reference, bar)):
         from monitor.cleaning.referenced import ReferenceJudge
 
         return partial(ReferenceJudge.of, trusted=trusted)

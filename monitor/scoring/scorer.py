@@ -152,7 +152,7 @@ class Scorer:
         return np.bincount(numbers, self.reference.copies).astype(float)[numbers]
 
     @cached_property
-    def _out_of_bag(self) -> Prediction:
+    def out_of_bag(self) -> Prediction:
         """Each record is put to the trees that have not seen it, unless it was seen repeatedly."""
         asked = ~self._bags | ((self.reference.copies > 1) & ~self._grouped)
         return self._forest.predict(self._learned.values, self._codes, asked)
@@ -161,7 +161,7 @@ class Scorer:
     def self_agreement(self) -> float:
         """Cohen's kappa of the reference's labels with what is expected of them. 1 while it has
         next to one class."""
-        best, size = self._out_of_bag.best, len(self.classes)
+        best, size = self.out_of_bag.best, len(self.classes)
         if (
             len(best) - np.bincount(self._codes).max()
             < parameters.LEAST_RECORDS * parameters.NEIGHBOURS
@@ -173,7 +173,7 @@ class Scorer:
     @cached_property
     def confusions(self) -> Counter[Change]:
         """How often the reference disputes its own labels, with an entity counting once."""
-        predicted, copies = self._out_of_bag, self.reference.copies
+        predicted, copies = self.out_of_bag, self.reference.copies
         differs = (predicted.best != self._codes) & (predicted.best_share > 0)
         counts, hosts = Counter[Change](), set()
         for row in np.flatnonzero(differs & _is_clear(predicted, ~differs)).tolist():
@@ -187,8 +187,8 @@ class Scorer:
     @cached_property
     def lookalike_entities(self) -> dict[Change, float]:
         """Of the entities with a label, the share that the other entities take for another class."""
-        rows = np.flatnonzero(self._grouped & (self._out_of_bag.best != self._codes))
-        expected, labels = self.classes[self._out_of_bag.best[rows]], self.reference.labels[rows]
+        rows = np.flatnonzero(self._grouped & (self.out_of_bag.best != self._codes))
+        expected, labels = self.classes[self.out_of_bag.best[rows]], self.reference.labels[rows]
         mistaken = set(zip(expected, labels, self._named[rows], strict=True))
         counts = Counter((old, new) for old, new, _ in mistaken)
         return {pair: count / (len(self.entities[pair[1]]) + 1) for pair, count in counts.items()}

@@ -80,7 +80,11 @@ class Forest:
         penalty: float = 0,
         effort: float = 1,
     ) -> Self:
-        """One tree on each row of `bags` (trees, records). No node under `2 * leaf` is split."""
+        """One tree on each row of `bags` (trees, records). No node under `2 * leaf` is split.
+
+        For noisy labels: a split stays only if it gains `penalty` in log likelihood, and `effort`
+        multiplies the number of splits that each node tries.
+        """
         values = np.ascontiguousarray(features.values)
         classes, tries = int(codes.max()) + 1, round(effort * (math.isqrt(values.shape[1]) + 1))
         random = np.random.default_rng(seed)
