@@ -86,12 +86,12 @@ class Catalog:
             return features, Context.empty(len(table))
 
         identity = Identity(columns, {name: self._part(name) for name in columns})
-        self._source, sources = identity.source(labels, self._source)
+        self._source = identity.source(labels, self._source)
         clock, times = identity.start_times(self._settings.time)
-        if sources is not None:
-            columns[str(self._source)] = sources
-        panes = np.full(len(table), self._panes)
-        hosts = np.zeros_like(panes) if sources is None else hashed(sources)
+        panes, hosts = np.full(len(table), self._panes), np.zeros(len(table), np.int64)
+        if self._source:
+            columns = columns | {self._source: identity.host_and_port(self._source)[0]}
+            hosts = hashed(columns[self._source])
         evidence = Evidence(features, labels, panes, hosts, panes * 0.0 if times is None else times)
         if not self._settings.features.use and self._pending(features):
             numbers = identity.fingerprints(self._source, clock, times, features).flows()
@@ -124,6 +124,8 @@ class Catalog:
         clock, times = identity.start_times(self._settings.time)
         entity = match_name(self._settings.entity or "", self._fields) or self._source
         flows = identity.fingerprints(self._source, clock, times, features)
+        if entity and entity == self._source:
+            return flows, identity.host_and_port(entity)[0]
         return flows, columns[entity] if entity else None
 
     def after_fill(self) -> None:
@@ -189,7 +191,7 @@ class Catalog:
         role = self._role(name)
         if role not in NEVER_FEATURES:
             field.learn(kind_of(column, role, name), count >= ENOUGH, self._panes)
-        # A field that was taken for a code is heard again if it turns out to be a quantity.
+        # A field that was taken for a code is examined again if it turns out to be a quantity.
         a_code = field.objection == CODE and field.decided and field.kind == NUMBER
         if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
             field.reopen()

@@ -31,8 +31,8 @@ BENIGN = re.compile(
 )
 """Finds the names that data sets give to harmless traffic, and not their negations."""
 
-_UNLABELLED = ("", "No Label", "NeedManualLabel", "NA", "N/A", "#N/A", "<NA>", "\\N", "(null)")
-"""As CICFlowMeter, R, spreadsheets, pandas and SQL exports write a missing label. `None` is a
+_UNLABELLED = ("", "?", "No Label", "NeedManualLabel", "NA", "N/A", "#N/A", "<NA>", "\\N", "(null)")
+"""As Weka, CICFlowMeter, R, spreadsheets, pandas and SQL exports write a missing label. `None` is a
 class, since many a labeller means "no attack" by it."""
 _PROOF = 10
 """Records that a new class must show before it may displace another."""

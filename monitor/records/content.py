@@ -10,7 +10,7 @@ from monitor.records import packet_arrays
 from monitor.records.encoding import normalised, numbers_of
 from monitor.records.names import Role, names_a_quantity, words_of
 from monitor.records.spellings import PROTOCOLS, seconds
-from monitor.records.values import Column
+from monitor.records.values import Column, key
 
 NUMBER = "number"
 DURATION = "duration"
@@ -52,7 +52,7 @@ def kind_of(column: Column, role: Role, name: str) -> str:
         return CATEGORY
     if role is Role.PORT:
         return NUMBER
-    if len(words) > len(numbers) and _mostly(words, lambda word: seconds(word) >= 0):
+    if len(words) > len(numbers) and _mostly(words, lambda word: seconds(key(word)) >= 0):
         lengths = numbers_of(column, role)
         measured = names_a_quantity(name)
         if measured or role is Role.TRUSTED or _are_durations(lengths[~np.isnan(lengths)], 3600):

@@ -8,12 +8,13 @@ import numpy as np
 
 from monitor.arrays import Floats, Floats32, Ints, Texts
 from monitor.config.records import TimeSettings
+from monitor.records.addresses import first_specified, without_port
 from monitor.records.encoding import normalised
 from monitor.records.features import Features
 from monitor.records.names import Role, address_rank, is_destination, is_source, role_of, words_of
 from monitor.records.times import read_times
 from monitor.records.twins import SIZES, Fingerprints
-from monitor.records.values import Column, column_of
+from monitor.records.values import Column
 from monitor.sources.cells import code, fold
 
 _MIXER = 0x5851F42D4C957F2D
@@ -27,22 +28,38 @@ class Identity:
     def __init__(self, columns: Mapping[str, Column], roles: Mapping[str, str]) -> None:
         self._columns = columns
         self._roles = roles
+        self._sources: dict[str, tuple[Column, Column]] = {}
 
     def named(self, *roles: str) -> list[str]:
         return [name for name, role in self._roles.items() if role in roles]
 
-    def source(self, labels: Texts, previous: str | None) -> tuple[str | None, Column | None]:
-        """The field that holds the source address, and its values. Its gaps are filled from the
-        next best, as where some records have an IPv4 address and others an IPv6 one."""
-        names = self._sources(labels, previous)
-        if not names:
-            return None, None
-        column = self._columns[names[0]]
-        for other in map(self._columns.__getitem__, names[1:]):
-            if (gaps := ~column.present & other.present).any():
-                words = np.where(gaps, other.texts(), column.texts())
-                column = column_of(code(words.tolist()))
-        return names[0], column
+    def source(self, labels: Texts, previous: str | None) -> str | None:
+        """The field that holds the source address.
+
+        Where no name tells, it is the address that the labels follow most closely. That choice
+        is made once, so that it is the same in every pane.
+        """
+        addresses = self.named(Role.ADDRESS)
+        if named := list(filter(is_source, addresses)):
+            return self._best_first(named, previous)[0]
+        unnamed = [name for name in addresses if not is_destination(name)]
+        if previous in unnamed:
+            return previous
+        fits = {name: _fit(hashed(self.host_and_port(name)[0]), labels) for name in unnamed}
+        return max(fits, key=fits.__getitem__, default=None)
+
+    def host_and_port(self, source: str) -> tuple[Column, Column]:
+        """The source addresses, whose gaps are filled from the next best fields, and the ports
+        that are written as a part of them."""
+        if source not in self._sources:
+            others = [n for n in self.named(Role.ADDRESS) if is_source(n) and n != source]
+            spares = [self._columns[name] for name in self._best_first(others)]
+            self._sources[source] = without_port(first_specified(self._columns[source], spares))
+        return self._sources[source]
+
+    def _best_first(self, sources: Sequence[str], previous: str | None = None) -> list[str]:
+        hosts = {name: _distinct(self._columns[name]) for name in sources}
+        return sorted(sources, key=lambda n: (address_rank(n), n != previous, -hosts[n], n))
 
     def ends(self, source: str | None) -> list[str]:
         """The addresses of the flow's two ends, or every address where names do not tell."""
@@ -51,22 +68,6 @@ class Identity:
             return addresses
         ranks = {name: address_rank(name) for name in addresses if is_destination(name)}
         return [source, *(name for name, rank in ranks.items() if rank == min(ranks.values()))]
-
-    def _sources(self, labels: Texts, previous: str | None) -> list[str]:
-        """The best first.
-
-        Where no name tells, it is the address that the labels follow most closely. That choice
-        is made once, so that it is the same in every pane.
-        """
-        addresses = self.named(Role.ADDRESS)
-        if named := list(filter(is_source, addresses)):
-            hosts = {name: len(np.unique(hashed(self._columns[name]))) for name in named}
-            return sorted(named, key=lambda n: (address_rank(n), n != previous, -hosts[n], n))
-        unnamed = [name for name in addresses if not is_destination(name)]
-        if previous in unnamed:
-            return [previous]
-        fits = {name: _fit(hashed(self._columns[name]), labels) for name in unnamed}
-        return [max(fits, key=fits.__getitem__)] if fits else []
 
     def start_times(self, time: TimeSettings) -> tuple[str | None, Floats | None]:
         """The field that best tells when each flow began, and its times if they can be read."""
@@ -95,31 +96,47 @@ class Identity:
         names = [*ends, *own, *self.named(Role.PORT, Role.PROTOCOL)]
         if clock and times is None:
             names.append(clock)
+        columns = {name: normalised(self._columns[name], role_of(name)) for name in names}
         keys = np.zeros(count, np.int64)
-        for name in names:
-            # By its part in the flow and not by its name, which another exporter spells otherwise.
-            weight = _hash(f"{self._roles[name]} {is_destination(name)}") | 1
-            keys += weight * hashed(normalised(self._columns[name], role_of(name)))
+        per_connection = _filled([columns[name] for name in own], count) > 0
+        if source in columns:
+            columns[source], ports = self.host_and_port(source)
+            keys += _key(Role.SOURCE_PORT, False, ports)
+            per_connection |= ports.present
+        for name, column in columns.items():
+            keys += _key(self._roles[name], is_destination(name), column)
 
         times = np.zeros(count) if times is None else np.nan_to_num(times)
-        timed = (times % 1 != 0) | (bool(ends) & ((times > 0) | (clock in names)))
-        per_connection = self._filled(own, count) > 0
+        fractional = times % 1 != 0
+        # Among times with fractions, a whole second is as exact as any other.
+        exact = fractional | ((times > 0) & (2 * fractional.sum() > count))
+        timed = exact | (bool(ends) & ((times > 0) | (clock in names)))
         return Fingerprints(
             keys=np.where(per_connection | timed, keys | 1, 0),
             times=times,
             sizes=_sizes(features),
             per_connection=per_connection,
-            per_conversation=self._filled(ends, count) + per_connection > 1,
+            per_conversation=_filled([columns[name] for name in ends], count) + per_connection > 1,
         )
 
     def _flow_ids(self, count: int) -> list[str]:
         ids = self.named(Role.IDENTIFIER)
-        return [n for n in ids if _ID_REPEATS * len(np.unique(hashed(self._columns[n]))) > count]
+        return [n for n in ids if _ID_REPEATS * _distinct(self._columns[n]) > count]
 
-    def _filled(self, names: Sequence[str], count: int) -> Ints:
-        present = [self._columns[name].present for name in names]
-        filled: Ints = np.reshape(present, (len(names), count)).sum(axis=0, dtype=np.int64)
-        return filled
+
+def _distinct(column: Column) -> int:
+    return len(np.unique(hashed(column)))
+
+
+def _filled(columns: Sequence[Column], count: int) -> Ints:
+    present = [column.present for column in columns]
+    filled: Ints = np.reshape(present, (len(columns), count)).sum(axis=0, dtype=np.int64)
+    return filled
+
+
+def _key(role: str, of_destination: bool, column: Column) -> Ints:
+    """By a field's part in the flow, not by its name, which another exporter spells otherwise."""
+    return (_hash(f"{role} {of_destination}") | 1) * hashed(column)
 
 
 def hashed(column: Column) -> Ints:

@@ -81,6 +81,7 @@ _RULES = [  # The first that fits decides.
     (Role.ADDRESS, _both(_any("ip addr address"), r"octet \d$")),
     (Role.LOCATION, "^local (?:orig|resp)$"),
     (Role.ADDRESS, f"^(?=.{{3}}){_any(_ENDS)}(?: {_any(v.HOSTS)})*$"),
+    (Role.ADDRESS, _only(v.MACHINES, v.HOSTS)),
     (Role.UNKNOWN, "^cnt$"),  # A count to some, and the record's number to nfdump.
     (Role.VOCABULARY, _only(f"{v.MEASURES} {v.HEADER_WORDS}", v.QUALIFIERS)),
     (Role.VOCABULARY, r"(?:class of service|time to live|hop limit|diff serv code point)$"),

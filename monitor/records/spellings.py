@@ -29,6 +29,13 @@ PORTS = {
 
 _BITS = {spelling: 1 << bit for bit, flag in enumerate(TCP_FLAGS) for spelling in (flag, flag[0])}
 _DURATION = re.compile(r"(?:(\d{1,5}) ?d(?:ays?)?,? +)?(?:(\d{1,6}):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
+_UNITS = {
+    "d": 86400, "h": 3600, "m": 60, "min": 60, "s": 1, "sec": 1, "ms": 1e-3, "us": 1e-6,
+    "\N{GREEK SMALL LETTER MU}s": 1e-6, "ns": 1e-9,
+}  # fmt: skip
+_AMOUNT = re.compile(rf"(\d{{1,15}}(?:\.\d+)?) ?({'|'.join(_UNITS)})(?![^\W\dt])")
+_WITH_UNITS = re.compile(rf"(?![\d. ]+m$)p?(?:t?{_AMOUNT.pattern} ?)+")
+"""As Go and ISO 8601 write durations. A lone `2M` may as well be two million."""
 
 
 def protocol(word: str) -> float:
@@ -59,7 +66,11 @@ def seconds(word: str) -> float:
     """
     >>> seconds("00:01:02.5"), seconds("1d 00:00:01"), seconds("0 days 00:00:02")
     (62.5, 86401.0, 2.0)
+    >>> seconds("250ms"), seconds("1m2.5s"), seconds("p1dt2s"), seconds("3m")
+    (0.25, 62.5, 86402.0, nan)
     """
+    if _WITH_UNITS.fullmatch(word):
+        return sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(word))
     if not (match := _DURATION.fullmatch(word)):
         return np.nan
     days, hours, minutes, rest = (float(part.replace(",", ".")) for part in match.groups("0"))

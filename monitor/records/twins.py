@@ -82,13 +82,14 @@ class Fingerprints:
         gaps = np.diff(self.times, prepend=-np.inf)
         near = (np.diff(self.keys, prepend=0) == 0) & (self.keys != 0) & (gaps <= SKEW)
         difference = np.abs(np.diff(self.sizes, axis=0, prepend=0)).max(axis=1)
-        alike, precise = difference <= ALIKE, self.times % 1 != 0
+        alike = difference <= ALIKE
 
         # In a flood or a steady exchange, like records follow each other all the time. There a
         # twin has to be far closer than the others.
         series = _runs(near)
         length = np.bincount(series)[series]
         span = np.bincount(series, np.where(near, gaps, 0))[series]
+        precise = np.bincount(series, self.times % 1)[series] > 0
         short = length <= MAX_COPIES
         stands_out = short | (span == 0) | (precise & (100 * gaps <= span / length))
 

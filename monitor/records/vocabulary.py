@@ -51,7 +51,8 @@ CLASS_PARTS = r"sub main traffic flow true actual detailed binary multi encoded 
 
 ADDRESSES = "ip ips ipv addr address(?:es)? mac macs host hostname subnet asn"
 NETWORKS = "as asn net network subnet prefix cidr"
-HOSTS = "h id name hash hashed anon node machine device endpoint"
+MACHINES = "node machine device endpoint computer workstation"
+HOSTS = f"h id name hash hashed anon {MACHINES}"
 """Beside `src`, these name a host whose address is hidden."""
 LOCATIONS = """
     if iface interface ifindex snmp vlan vrf vni zone bgp nexthop mask oui geo geoip country city cc

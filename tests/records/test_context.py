@@ -30,6 +30,9 @@ def as_integers(addresses):
         *((name, FLOWS.src_ip) for name in ("sa", "id.orig_h", "IPV4_SRC_ADDR", "source.ip")),
         *((name, FLOWS.src_ip) for name in ("iana:sourceIPv4Address", "sAddress", "quelle", "f3")),
         *((name, HOSTS) for name in ("SrcAddr", "src_as", "client", "src_host_hash")),
+        ("src", FLOWS.src_ip + ":" + FLOWS.src_port.astype(str)),
+        ("src", FLOWS.src_ip + "." + FLOWS.src_port.astype(str)),
+        ("src", [f"[2001:db8::{one}]:{2000 + at}" for at, one in enumerate(HOSTS)]),
         ("smac", [f"02:00:00:00:00:{one:02x}" for one in HOSTS]),
         ("quelle", as_integers(FLOWS.src_ip)),
     ],
@@ -42,12 +45,19 @@ def test_the_entity_is_the_source_address_however_it_is_written(name, values):
     assert same_groups(Context.concat([pane.context for pane in seen]).entities, HOSTS)
 
 
-def test_an_address_beats_a_mac_and_a_network_and_ipv6_fills_its_gaps():
+@pytest.mark.parametrize("name", ["device", "machine_id", "computer.name"])
+def test_without_addresses_the_entity_is_the_machine(name):
+    frame = FLOWS.drop(columns=["src_ip", "dst_ip"]).assign(**{name: [f"m{n}" for n in HOSTS]})
+    assert same_groups(whole(frame).context.entities, HOSTS)
+
+
+@pytest.mark.parametrize(("no_ipv4", "no_ipv6"), [(None, None), ("0.0.0.0", "::")])
+def test_an_address_beats_a_mac_and_a_network_and_ipv6_fills_its_gaps(no_ipv4, no_ipv6):
     six = HOSTS % 3 == 0
     frame = FLOWS.assign(src_as=HOSTS % 2, mac_src="02:00:00:00:00:01", source="zeek", source_id=7)
     frame["local_ip"] = "203.0.113.1"
-    frame["src_ip6"] = np.where(six, [f"2001:db8::{one}" for one in HOSTS], None)
-    context = whole(frame.assign(src_ip=frame.src_ip.mask(six))).context
+    frame["src_ip6"] = np.where(six, [f"2001:db8::{one}" for one in HOSTS], no_ipv6)
+    context = whole(frame.assign(src_ip=frame.src_ip.mask(six, no_ipv4))).context
     assert context.entity == "src_ip"
     assert same_groups(context.entities, HOSTS)
 
@@ -92,8 +102,15 @@ def second_exporter(frame, delay):
         second_exporter(FLOWS, 0.002).sort_values("ts"),
         second_exporter(FLOWS, 1.2),
         second_exporter(FLOWS, 0.0002).drop(columns="src_port"),
+        pd.concat([FLOWS[[*MEASUREMENTS, "label"]].assign(ts=1.7e9 + FLOWS.index / 4)] * 2),
+        second_exporter(
+            FLOWS.assign(src_ip=FLOWS.src_ip + ":" + FLOWS.src_port.astype(str)), 1.2
+        ).drop(columns="src_port"),
     ],
-    ids=["5", "20", "resent", "no time", "time only", "id only", "close", "skew", "no port"],
+    ids=[
+        *("5", "20", "resent", "no time", "time only", "id only", "close", "skew", "no port"),
+        *("some whole seconds", "port in address"),
+    ],
 )
 def test_twins_are_found_however_many_panes_lie_between(frame):
     context = Context.concat([pane.context for pane in panes(frame, 333)])

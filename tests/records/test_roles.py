@@ -166,6 +166,15 @@ def test_a_duration_written_like_a_clock_is_seconds(name):
     assert values_of(name, ["00:01:02.5", "1d 00:00:01", 3]) == [62.5, 86401, 3]
 
 
+@pytest.mark.parametrize("form", ["PT{:.3f}S", "{:.3f}s", "0m{:.3f}s", "{:.3f} sec"])
+def test_a_duration_written_with_its_unit_is_seconds(form):
+    frame = traffic()
+    assert "duration" in whole(frame.assign(duration=frame.duration.map(form.format))).features
+    assert values_of(
+        "duration", [form.format(2.5), "500ms", "250\N{MICRO SIGN}s"]
+    ) == pytest.approx([2.5, 0.5, 0.00025])
+
+
 def test_a_time_of_day_is_no_duration():
     written = [f"00:{one // 60:02}:{one % 60:02}" for one in ROW]
     assert whole(traffic().assign(td=written)).ignored["td"] == "time"
@@ -204,8 +213,8 @@ def test_an_array_of_numbers_is_summarised(write):
 
 
 def test_words_for_a_missing_label_are_no_class():
-    result = read_labels(["NA", "n/a", "NaN", "\\N", "<NA>", "None", "unknown"])
-    assert (result.labels, result.skipped) == (["None", "unknown"], {"unlabelled": 5})
+    result = read_labels(["NA", "n/a", "NaN", "\\N", "<NA>", "?", "None", "unknown"])
+    assert (result.labels, result.skipped) == (["None", "unknown"], {"unlabelled": 6})
 
 
 def test_every_protocol_of_a_deep_packet_inspector_is_counted():
