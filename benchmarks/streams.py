@@ -89,7 +89,8 @@ class Stream:
         frame = frame.drop(columns=list(second_labels))
         traffic = frame.drop(columns=list(set(leaks) & set(frame)))
         rules = (2_000_001 + families.factorize()[0]).astype(str).astype(object)
-        hosts = frame[source.host].astype(str) if source.host else frame.index.astype(str)
+        spread = source.host and frame[source.host].nunique() >= 100
+        hosts = frame[source.host].astype(str) if spread else frame.index.astype(str)
         frame = frame.assign(
             label=labels,
             rule_id=np.where(labels == source.benign, None, rules),

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Ints
 from monitor.detection import scope
 from monitor.detection.evidence import Evidence
 from monitor.detection.incident import Cause, Incident
@@ -46,6 +46,18 @@ class Acceptance:
             covered[rows] = scope.resembles(self.examples, features, records.expected[rows])
         return covered
 
+    def obsolete(self, rows: Reference) -> Ints:
+        """The reference's records of its traffic that have the old class. There are none if it is
+        told by its cause alone, since the rest of that traffic keeps its class."""
+        if not self._is_bound or (self.causes and self.examples.disputed.all()):
+            return np.empty(0, np.int64)
+        old = np.flatnonzero(np.isin(rows.labels, [old for old, _ in self.changes]))
+        return old[scope.resembles(self.examples, rows.features.take(old), rows.labels[old])]
+
+    @property
+    def _is_bound(self) -> bool:
+        return bool(np.isfinite(self.examples.sample.features.values).any())
+
     def taught(self, rows: Reference) -> Bools:
         """The learned records that may have got their label under it."""
         labels = [new for _, new in self.changes]
@@ -55,7 +67,7 @@ class Acceptance:
 
     def narrowed(self, judged: Evidence, random: np.random.Generator) -> Self:
         """One that was given in advance is bound to its traffic when that first comes."""
-        if np.isfinite(self.examples.sample.features.values).any():
+        if self._is_bound:
             return self
         shown = judged.showing(self.changes)
         if shown.sum() < parameters.LEAST_RECORDS:

@@ -48,10 +48,7 @@ class Contrast:
         standing = [*self._standing([n for n in fields if n not in named]), *self._features()]
         specific = [cause for cause in changed if cause.selective]
         general = [cause for cause in changed if not cause.selective]
-        described = _best(standing)
-        # Where the fault has traffic of its own, any field that marks that traffic describes it.
-        rest = described + general if self.scattered else general + described
-        return tuple(specific + rest)
+        return tuple(specific + general + _best(standing))
 
     def _new(self, name: str) -> Cause | None:
         """A value that came with the onset, in a field that seldom gets a new one."""

@@ -80,7 +80,10 @@ class ChangeWatch:
             if evidence := self._since(recent, alarm, recent.strays):
                 self._noise.reset()
                 yield alarm, evidence
-        earliest = {alarm.changes: alarm for alarm in sorted(found, key=lambda one: -one.onset)}
+        earliest = {
+            alarm.changes: alarm
+            for alarm in sorted(found, key=lambda one: (one.proven, -one.onset))
+        }
         for alarm in sorted(earliest.values(), key=lambda one: -recent.showing(one.changes).sum()):
             if evidence := self._since(recent, alarm, recent.showing(alarm.changes)):
                 yield alarm, evidence
@@ -106,15 +109,12 @@ class ChangeWatch:
             if evidence := self._since(recent, alarm, theirs & recent.showing(alarm.changes)):
                 yield alarm, evidence
 
-    def rising(self, records: Evidence) -> Bools:
-        """The records whose change of class is under suspicion."""
+    def suspected(self, scorer: Scorer) -> set[str]:
+        """The expected classes for which there is some evidence of a fault."""
+        if self._noise.level:
+            return set(scorer.classes)
         tests = [*self.bursts.changes.items(), *self.strays.changes.items()]
-        shown = records.showing({change for change, test in tests if test.cusum.level})
-        return shown | (records.strays & bool(self._noise.level))
-
-    @property
-    def calm(self) -> bool:
-        return not any(cusum.level for cusum in self._cusums())
+        return {old for (old, _), test in tests if test.cusum.level}
 
     def reset(self, changes: frozenset[Change], *, learn: bool = False) -> None:
         """Start these tests again. With `learn`, what they have seen was normal."""

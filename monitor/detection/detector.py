@@ -21,7 +21,7 @@ from monitor.records.features import Feature
 from monitor.scoring import parameters
 from monitor.scoring.rare import rare_class_filter
 from monitor.scoring.reference import Reference
-from monitor.scoring.scorer import Scorer
+from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
 from monitor.windows.screen import Screen
@@ -158,7 +158,7 @@ class Detector:
         if not pane.records:
             return
         explanation = self._explanation
-        yield from self.history.weigh(pane, self._new_incident, may_alert=self._labels_have_held())
+        yield from self.history.weigh(pane, self._new_incident, may_alert=self._may_alert)
         if bool(explanation) != bool(self._explanation):
             self._low_score.restart()
         changed = [
@@ -169,14 +169,17 @@ class Detector:
         yield from (incident for incident in changed if incident and not incident.open)
         self._note_counts(pane)
 
-    def _labels_have_held(self) -> bool:
-        """Where the traffic has never explained the labels, a contradiction means nothing."""
-        if self._low_score.was_sound or self.history.reference.rows.origins.any():
+    def _may_alert(self, change: Change) -> bool:
+        """Where the traffic has never explained the labels, a contradiction means nothing, unless
+        the reference can tell these two classes apart."""
+        if self._low_score.was_sound or not self._unexplained.suspected or self._explanation:
             return True
-        if self._unexplained.suspected and not self._explanation:
-            return False
         scorer = self.history.scorer
-        return not scorer or scorer.self_agreement >= self._alerts.score_floor
+        return bool(
+            scorer
+            and set(change) <= scorer.sizes.keys()
+            and scorer.agreement(change) >= self._alerts.score_floor
+        )
 
     def _test_score(self, pane: Pane) -> Incident | None:
         if len(set(pane.sample.labels)) > 1:

@@ -88,6 +88,12 @@ class Fault:
             if cause.kind == "new" or (cause.kind == "context" and self.incident.scattered)
         }
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether it has lasted beyond a pane, and a rule, a version or a sensor sets it apart."""
+        lasting = self.incident.until.pane > self.incident.since.pane
+        return lasting and bool(self.marks or self.is_tied_to_labeller)
+
     def is_minor(self, setting: Setting) -> bool:
         """Whether it has too few records to matter, or has them from a few of many hosts."""
         incident, evidence = self.incident, self.incident.evidence
@@ -142,8 +148,14 @@ class Fault:
         if not len(rows):
             return self.pass_silently()
         weights = records.weights[rows] / records.weights[rows].mean()
+        # Other faults' strays say little about one that takes most of its traffic.
+        usual = (
+            self.usual
+            if self.incident.scattered
+            else max(self.usual, min(setting.min_rise, self.rate / 2))
+        )
         last, self.level = last_faulty(
-            hits[rows], weights, self.usual, self.rate, self.level, setting.threshold
+            hits[rows], weights, usual, self.rate, self.level, setting.threshold
         )
         self.silent_panes = 0
         self.healthy_panes = self.healthy_panes + 1 if last is None else 0

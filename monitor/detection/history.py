@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from monitor.arrays import Bools
+from monitor.arrays import Bools, Floats
 from monitor.detection import peers, scope
 from monitor.detection.acceptance import Acceptance
 from monitor.detection.changes import ChangeWatch
@@ -29,6 +29,7 @@ from monitor.stored import Stored
 from monitor.windows.pane import Pane
 
 NewIncident = Callable[[Bound], Incident]
+MayAlert = Callable[[Change], bool]
 _HOSTLIKE = (Role.ADDRESS, Role.SOURCE_PORT, Role.USER)
 
 
@@ -60,7 +61,9 @@ class HistoryCheck:
         findings = self.tally.findings()
         return replace(findings, suspects=self._suspects, changed_fields=self._fields.changed)
 
-    def weigh(self, pane: Pane, new_incident: NewIncident, *, may_alert: bool) -> list[Incident]:
+    def weigh(
+        self, pane: Pane, new_incident: NewIncident, *, may_alert: MayAlert
+    ) -> list[Incident]:
         """Return the incidents that end."""
         random, self._pane = np.random.default_rng([self._seed, pane.number]), pane.number
         sample, weights = sampled_flows(pane)
@@ -91,23 +94,40 @@ class HistoryCheck:
         ended = list(self.open.follow(judged, setting))
         self._open_incidents(setting, new_incident, may_alert)
         ended += self._believe_hosts(scorer)
-        held = self.open.held_back(scored) | (self._changes.rising(records) & scored.disputed)
-        learned = Reference.of(sample, keys, pane.number, expected=records.expected)
-        self.reference.learn(learned.where(~held))
-        if self._changes.calm and not self.open.faults:
+        self._learn(scored, keys)
+        if not (self._changes.suspected(scorer) or self.open.faults):
             self.reference.forget(peers.no_longer_needed)
         return ended
 
-    def _open_incidents(self, setting: Setting, new_incident: NewIncident, may_alert: bool) -> None:
+    def _learn(self, scored: ScoredPane, keys: Floats) -> None:
+        """A fault that got into the reference would hide itself, so disputes wait a pane, and
+        longer while their class is under suspicion. Then its other records wait too: learned alone,
+        they would make classes that overlap seem apart. New traffic is learned at once."""
+        records, suspected = scored.records, self._changes.suspected(scored.scorer)
+        doubtful = records.disputed | records.expecting([(name, name) for name in suspected])
+        doubtful &= ~scored.novelty.new_traffic
+        rows = Reference.of(records.sample, keys, self._pane, expected=records.expected)
+        free = ~self.open.held_back(scored)
+        self.reference.offer(rows.where(free), doubtful[free], suspected)
+
+    def _open_incidents(
+        self, setting: Setting, new_incident: NewIncident, may_alert: MayAlert
+    ) -> None:
         """Severity follows scope. A few hosts make a notice, if they have changed class."""
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
         found = []
         for alarm, evidence in self._changes.alarms():
-            routine = not may_alert or (fault := self._examine(evidence, setting)).is_minor(setting)
-            self._changes.reset(alarm.changes, learn=routine)
-            found += [] if routine else [(alarm, fault)]
+            fault = self._examine(evidence, setting)
+            proven = (alarm.proven or fault.is_telling) and not fault.is_minor(setting)
+            if proven and any(map(may_alert, alarm.changes)):
+                self._changes.reset(alarm.changes)
+                found.append((alarm, fault))
+            elif alarm.proven and self._pane - alarm.onset >= parameters.QUIET_PANES:
+                self._changes.reset(alarm.changes, learn=True)
         self.open.take_alarms(found, setting, new_incident)
-        for alarm, evidence in self._changes.changed_hosts(setting.scorer) if may_alert else ():
+        for alarm, evidence in self._changes.changed_hosts(setting.scorer):
+            if not any(map(may_alert, alarm.changes)):
+                continue
             if (fault := self._examine(evidence, setting)).is_tied_to_labeller:
                 self.open.take_alarms([(alarm, fault)], setting, new_incident)
             elif fault.name_hosts():
@@ -149,10 +169,8 @@ class HistoryCheck:
             acceptance = acceptance.narrowed(scored.records.where(scored.novelty.judged), random)
             self.acceptances[at] = acceptance
             covered = acceptance.covers(scored.records)
-            if (known := covered & scored.novelty.judged).any():
-                rows = scored.scorer.around(scored.scores.points[known])
-                old = np.isin(scored.scorer.reference.labels[rows], scored.records.expected[known])
-                replaced[acceptance.id] = rows[old]
+            if (covered & scored.novelty.judged).any():
+                replaced[acceptance.id] = acceptance.obsolete(scored.scorer.reference)
             scored = scored.excusing(covered)
         self.reference.supersede(replaced)
         return scored

@@ -35,7 +35,7 @@ class OpenIncidents:
         none for certain: another fault may begin among it."""
         claimed = np.zeros(len(records), dtype=bool)
         for fault in self.alerting:
-            if not fault.is_noise:
+            if not (fault.is_noise and fault.incident.alert == DROPPED):
                 claimed |= scope.claimed(fault.incident, records)
         return claimed
 
@@ -44,7 +44,7 @@ class OpenIncidents:
         records, held = scored.records, np.zeros(len(scored.records), dtype=bool)
         for fault in self.faults:
             if fault.is_noise:
-                held |= records.disputed & scored.scores.familiar
+                held |= scored.scores.familiar
             else:
                 held |= scope.claimed(fault.incident, records)
         return held
@@ -121,8 +121,12 @@ def is_same(known: Fault, found: Fault, alarm: Alarm) -> bool:
     ours, theirs = known.marks, found.marks
     if ours and theirs:
         return bool(ours & theirs)
-    if known.is_noise and found.is_noise and known.incident.alert:
-        return True
+    if known.is_noise and known.incident.alert:
+        # Heavy noise takes most of a small class, which then looks like a consistent change.
+        change = found.incident.changes[0]
+        noise = {(one.old, one.new): one.share for one in known.incident.changes}
+        if found.is_noise or 2 * noise.get((change.old, change.new), 0) > change.share:
+            return True
     if not known.incident.alert and not known.incident.pairs & found.incident.pairs:
         return False
     began, found_at = known.incident.since.pane, found.incident.since.pane

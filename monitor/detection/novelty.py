@@ -20,6 +20,7 @@ class Novelty:
     """The reference says which label the record should have."""
     clustered: Bools
     """Disputed, among records that are expected to have the same class and have the same label."""
+    new_traffic: Bools
 
 
 def filter_novelty(
@@ -29,7 +30,9 @@ def filter_novelty(
     larger body of records with that label, or if a forest can tell it from the reference."""
     known = scores.clear & scores.familiar
     judged, clustered = known.copy(), np.zeros(len(sample), dtype=bool)
+    new_traffic = np.zeros(len(sample), dtype=bool)
     for change, body in rows_by_change(scores.expected, sample.labels).items():
+        new_traffic[body] = 2 * scores.familiar[body].sum() < len(body)
         if not len(rows := body[known[body]]):
             continue
         peers = np.flatnonzero(scores.expected == change[0])
@@ -39,12 +42,12 @@ def filter_novelty(
         cluster = rows[clustered[rows] & judged[rows]]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
-        rightful = peers[sample.labels[peers] == change[0]]
+        rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
         if has_joined(body, rows, rightful, scores, scorer):
-            judged[rows] = False
+            judged[rows], new_traffic[body] = False, True
         elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
-            judged[cluster] = False
-    return Novelty(judged, clustered & judged)
+            judged[cluster], new_traffic[body] = False, True
+    return Novelty(judged, clustered & judged, new_traffic)
 
 
 def is_edge(alike: Bools, known: Bools) -> Bools:

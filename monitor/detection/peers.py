@@ -32,7 +32,10 @@ def borrowed(peers: Sequence[Reference], columns: Sequence[Feature]) -> Referenc
 def agree(rows: Reference, floor: float) -> bool:
     """Whether the other groups label alike. If they do not, they are no standard."""
     columns = rows.features.columns
-    return bool(len(rows) and columns) and Scorer(rows, columns, 0).self_agreement >= floor
+    return (
+        bool(len(rows) and columns)
+        and Scorer(rows, columns, 0).agreement(set(rows.labels)) >= floor
+    )
 
 
 def no_longer_needed(rows: Reference) -> Bools:

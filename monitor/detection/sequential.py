@@ -73,6 +73,8 @@ class Alarm(NamedTuple):
     changes: frozenset[Change]
     onset: int
     healthy: int
+    proven: bool = True
+    """False if it has only half of the evidence that it takes, which a cause may make up for."""
 
 
 _NO_EVIDENCE = np.zeros(1)
@@ -135,8 +137,9 @@ class ChangeTests:
     def alarms(self, threshold: float, classes: int) -> Iterator[Alarm]:
         """The budget of false alarms is shared among all the changes that a class could show."""
         for change, test in self.changes.items():
-            if test.cusum.level >= threshold + math.log(max(1, classes - 1)):
-                yield Alarm(frozenset([change]), test.cusum.onset, test.cusum.healthy)
+            if (level := test.cusum.level - math.log(max(1, classes - 1))) >= threshold / 2:
+                onset, healthy = test.cusum.onset, test.cusum.healthy
+                yield Alarm(frozenset([change]), onset, healthy, level >= threshold)
 
     def usual(self, change: Change) -> float:
         """The share of hits in healthy panes."""

@@ -69,8 +69,8 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         whole = (2 * hits[which] > sizes[unit_of[rows]]) & ~alone[rows]
         bursting = scored.novelty.clustered[rows] | whole
         repeated = np.array([(entity, *change) in counted for entity in entities[rows]], bool)
-        # An entity's only record may as well be a stray, the first time.
         lone = (hits[which] == 1) & ~scored.novelty.clustered[rows] & ~repeated
+        lone &= are_mostly_small(sizes[unit_of[records.classes[change[0]]]])
         units.stray_records[rows] = stray = ~bursting | lone
         if not (counts := countable[rows]).any():
             continue
@@ -83,7 +83,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         density = min(1, records.weights[rows].mean() / weight)
         units.bursts.hits[change] = density * len(np.unique(unit_of[rows[bursting & counts]]))
         units.strays.hits[change] = density * int(np.sum(stray & counts))
-        overlap = expected_overlap(scored, change, rows) / weight
+        overlap = max(expected_overlap(scored, change, rows), fringe(scored, change, body)) / weight
         units.strays.overlap[change] = overlap
         units.bursts.overlap[change] = max(overlap, expected_strangers(scored, change))
     return units
@@ -100,6 +100,12 @@ def is_supported(scored: ScoredPane) -> Bools:
     return supported
 
 
+def are_mostly_small(sizes: Ints) -> bool:
+    """Whether many of a class's records are their entity's only one. Then such a record may as
+    well be a stray, the first time. Otherwise noise would show in the larger entities."""
+    return bool(np.mean(sizes == 1) > 1 - parameters.MOST)
+
+
 def is_few(flagged: int, entities: int) -> bool:
     """Whether so many flagged entities are a few hosts, and not most of those of their class."""
     return flagged < parameters.FEW_ENTITIES and 2 * flagged <= entities
@@ -112,6 +118,16 @@ def expected_overlap(scored: ScoredPane, change: Change, disputed: Ints) -> floa
         return 0
     undisputed = scored.pane.counts[change[1]] - scored.records.weights[disputed].sum()
     return float(undisputed * confused / (scored.scorer.sizes[change[1]] - confused + 1))
+
+
+def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
+    """How many disputes come with so many records that show the change without being judged. Of a
+    body that overlaps another class, only the fringe lies deep enough in it to be disputed."""
+    scorer, scores, weights = scored.scorer, scored.scores, scored.records.weights[body]
+    unclear = scores.familiar[body] & ~scores.clear[body]
+    others = ~scored.novelty.judged[body] & ~unclear
+    ratio = min(1, scorer.confusions[change] / (scorer.near_misses[change] + 1))
+    return float(ratio * weights[unclear].sum() + (1 - parameters.MOST) * weights[others].sum())
 
 
 def expected_strangers(scored: ScoredPane, change: Change) -> float:

@@ -10,9 +10,10 @@ import numpy as np
 from monitor.arrays import Bools, Ints
 from monitor.records.features import Feature
 from monitor.scoring import parameters
-from monitor.scoring.reference import Origin, Reference
+from monitor.scoring.reference import Origin, Reference, capacity
 from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
+from monitor.windows.sampling import smallest
 
 
 class LearnedReference:
@@ -21,9 +22,12 @@ class LearnedReference:
     rows: Annotated[Reference, Stored("rows")]
     _waiting: Annotated[list[Reference], Stored("waiting")]
     """Learned, but too few to be worth fitting the scorer again."""
+    _held: Annotated[Reference, Stored("held")]
+    """Not learned yet, because they may turn out to be a fault's."""
 
     def __init__(self, seed: int) -> None:
         self.rows, self._waiting = Reference.empty(), []
+        self._held = Reference.empty()
         self._seed = seed
         self._fitted: tuple[Reference, Scorer] | None = None
 
@@ -32,6 +36,17 @@ class LearnedReference:
             self._waiting.append(records)
         if sum(map(len, self._waiting)) >= min(parameters.REFIT_RECORDS, len(self.rows) or 1):
             self._merge()
+
+    def offer(self, records: Reference, doubtful: Bools, suspected: Collection[str]) -> None:
+        """Learn a pane's records. The `doubtful` ones wait for the next pane, and then for as long
+        as the class that was expected of them is `suspected`."""
+        held = self._held
+        expected = np.where(held.expected.astype(bool), held.expected, held.labels)
+        stay = np.array([name in suspected for name in expected], dtype=bool)
+        columns = records.features.columns
+        self.learn(Reference.concat([held.where(~stay), records.where(~doubtful)], columns))
+        held = Reference.concat([held.where(stay), records.where(doubtful)], columns)
+        self._held = held.take(smallest(held.keys, capacity(len(columns)) // 2))
 
     def add(self, records: Reference) -> None:
         """Take pinned or borrowed records, which count at once."""
@@ -98,6 +113,7 @@ class LearnedReference:
 
     def _edit(self, change: Callable[[Reference], Reference]) -> None:
         self.rows, self._waiting = change(self.rows), list(map(change, self._waiting))
+        self._held = change(self._held)
 
     def _merge(self) -> None:
         """A column that the stream has stopped sending stays while a pinned record has it."""

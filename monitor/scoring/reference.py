@@ -115,7 +115,7 @@ class Reference:
         presence = np.argsort(np.argsort(-np.bincount(classes, rows.copies[learned] / ages)))
         room = presence[classes] < parameters.REFERENCE_SIZE // parameters.NEIGHBOURS
         kept = rows.origins != Origin.LEARNED
-        size = Sampler(parameters.REFERENCE_SIZE, 0).for_width(len(rows.features.columns)).size
+        size = capacity(len(rows.features.columns))
         kept[learned[room][evenly(classes[room], ranks[room], size)]] = True
         return rows.where(kept)
 
@@ -134,6 +134,11 @@ class Reference:
 
     def _arrays(self) -> dict[str, Any]:
         return {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
+
+
+def capacity(fields: int) -> int:
+    """How many learned records a reference holds. Fewer, if they are very wide."""
+    return Sampler(parameters.REFERENCE_SIZE, 0).for_width(fields).size
 
 
 def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:

@@ -120,13 +120,6 @@ class Scorer:
         within: Bools = (distances == 0) | (parameters.CONFIDENT * distances <= reach[match])
         return within
 
-    def around(self, points: Floats32) -> Ints:
-        """The reference rows that are the nearest neighbours of any of these points."""
-        count = min(parameters.NEIGHBOURS, len(self.reference))
-        numbers = self._vectors[1]
-        nearest = numbers[neighbours(self._points, points, count)[0]]
-        return np.flatnonzero(np.isin(numbers, nearest))
-
     @cached_property
     def _reach(self) -> Floats:
         """Filled in as it is needed."""
@@ -157,26 +150,34 @@ class Scorer:
         asked = ~self._bags | ((self.reference.copies > 1) & ~self._grouped)
         return self._forest.predict(self._learned.values, self._codes, asked)
 
-    @property
-    def self_agreement(self) -> float:
-        """Cohen's kappa of the reference's labels with what is expected of them. 1 while it has
-        next to one class."""
-        best, size = self.out_of_bag.best, len(self.classes)
-        if (
-            len(best) - np.bincount(self._codes).max()
-            < parameters.LEAST_RECORDS * parameters.NEIGHBOURS
-        ):
+    def agreement(self, classes: Collection[str]) -> float:
+        """Among the reference's records of these classes, Cohen's kappa of the labels with what is
+        expected of them. 1 for a single class."""
+        own = np.isin(self._codes, [self._numbers.get(name, -1) for name in classes])
+        best, given = self.out_of_bag.best[own], self._codes[own]
+        said, labelled = (
+            np.bincount(codes, minlength=len(self.classes)) for codes in (best, given)
+        )
+        if len(given) == labelled.max():
             return 1
-        chance = np.bincount(best, minlength=size) @ np.bincount(self._codes) / len(best) ** 2
-        return float((np.mean(best == self._codes) - chance) / (1 - chance))
+        chance = said @ labelled / len(given) ** 2
+        return float((np.mean(best == given) - chance) / (1 - chance))
 
     @cached_property
     def confusions(self) -> Counter[Change]:
         """How often the reference disputes its own labels, with an entity counting once."""
+        return self._mistakes(clear=True)
+
+    @cached_property
+    def near_misses(self) -> Counter[Change]:
+        """How often it expects another class than its own label, but not clearly."""
+        return self._mistakes(clear=False)
+
+    def _mistakes(self, *, clear: bool) -> Counter[Change]:
         predicted, copies = self.out_of_bag, self.reference.copies
         differs = (predicted.best != self._codes) & (predicted.best_share > 0)
         counts, hosts = Counter[Change](), set()
-        for row in np.flatnonzero(differs & _is_clear(predicted, ~differs)).tolist():
+        for row in np.flatnonzero(differs & (_is_clear(predicted, ~differs) == clear)).tolist():
             change = (self.classes[predicted.best[row]], self.reference.labels[row])
             if self._grouped[row]:
                 hosts.add((self._named[row], change))
@@ -186,7 +187,7 @@ class Scorer:
 
     @cached_property
     def lookalike_entities(self) -> dict[Change, float]:
-        """Of the entities with a label, the share that the other entities take for another class."""
+        """Of the entities with a label, the share that the others take for another class."""
         rows = np.flatnonzero(self._grouped & (self.out_of_bag.best != self._codes))
         expected, labels = self.classes[self.out_of_bag.best[rows]], self.reference.labels[rows]
         mistaken = set(zip(expected, labels, self._named[rows], strict=True))

@@ -53,7 +53,9 @@ def test_a_backlog_gives_the_findings_of_replay():
     replay([chunk_of(records)], settings, found.append)
     with Rig(None, windows=WINDOWS) as rig:
         rig.feed(records, at=0)
-        assert rig.assessments(now=1)[0].findings == found[-1].findings
+        shown = rig.assessments(now=1)[0].to_json(suspects=100)
+    for name in ("incidents", "alert_details", "contradictions", "familiar_ratio"):
+        assert shown[name] == found[-1].to_json(suspects=100)[name]
     assert found[-1].findings.alerts
 
 

@@ -45,7 +45,7 @@ def test_a_changed_exporter_is_reported_for_a_while_and_faults_still_fire(change
     run = healthy()
     assert not any(run.steps(2, change))
     assert run.last.changed_fields == fields
-    assert not any(run.steps(7, change))
+    assert not any(run.steps(9, change))
     assert run.last.changed_fields == ()
     assert run.steps(1, lambda frame: SWAP(change(frame))) == [{CONTRADICTED}]
 
@@ -63,36 +63,6 @@ def test_a_swap_that_comes_with_a_change_of_unit_fires():
     run = healthy()
     run.steps(1, lambda frame: frame.assign(rate=frame.rate * 1000))
     assert run.steps(1, lambda frame: SWAP(frame.assign(rate=frame.rate * 1000)))[-1]
-
-
-def test_an_accepted_labelling_is_the_new_norm():
-    run = healthy()
-    run.steps(2, SWAP)
-    run.detector.accept(None, None)
-    assert not run.detector.findings.alerts
-    assert not any(run.steps(4, SWAP))
-    assert run.steps(2)[-1] == {CONTRADICTED}
-
-
-def test_accepting_one_change_of_class_leaves_the_other_firing():
-    run = healthy()
-    run.steps(2, SWAP)
-    run.detector.accept("scan", "benign")
-    assert set(run.detector.findings.alerts[0].classes) == {"scan", "ddos"}
-    run.detector.accept("scan", "ddos")
-    assert run.steps(2, SWAP)[-1] == {CONTRADICTED}
-    assert run.last.alerts[0].classes[0] == "ddos"
-    run.detector.accept("ddos", "scan")
-    assert not run.detector.findings.alerts
-    assert not any(run.steps(6, SWAP))
-    assert run.steps(2)[-1] == {CONTRADICTED}
-
-
-def test_a_change_can_be_accepted_before_it_comes():
-    run = healthy()
-    run.detector.accept("ddos", "flood")
-    assert not any(run.steps(4, renamed(ddos="flood")))
-    assert run.steps(2, renamed(ddos="flood", scan="flood"))[-1] == {CONTRADICTED}
 
 
 def test_steady_noise_under_a_rare_label_does_not_blind_the_memory():

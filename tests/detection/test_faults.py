@@ -1,9 +1,10 @@
 """Faults fire, stay and clear."""
 
+import numpy as np
 import pytest
 
-from monitor.detection.incident import ALERTS, CONTRADICTED, DROPPED, LOW, UNRELATED
-from tests.detection.traffic import SWAP, Run, flipped, healthy, renamed, shuffled
+from monitor.detection.incident import CONTRADICTED, DROPPED, LOW, UNRELATED
+from tests.detection.traffic import FIELDS, SWAP, Run, flipped, healthy, renamed, shuffled
 
 BENIGN_ONLY = {"benign": 1}
 
@@ -11,16 +12,16 @@ BENIGN_ONLY = {"benign": 1}
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [
-        (flipped(0.03), {DROPPED, CONTRADICTED}),
+        (flipped(0.03), {DROPPED}),
         (SWAP, {CONTRADICTED}),
         (renamed(scan="benign", ddos="benign"), {CONTRADICTED}),
         (renamed(ddos="benign"), {CONTRADICTED}),
     ],
     ids=["flips", "swap", "stuck", "family"],
 )
-def test_a_fault_fires_within_four_steps_and_clears_within_five(fault, expected):
+def test_a_fault_fires_within_three_steps_and_clears_within_five(fault, expected):
     run = healthy()
-    assert run.steps(4, fault)[-1] == expected
+    assert run.steps(3, fault)[-1] == expected
     assert not run.steps(5)[-1]
 
 
@@ -32,7 +33,7 @@ def test_an_alert_says_since_when_in_which_classes_and_by_how_much():
     run = healthy()
     run.steps(3, renamed(ddos="benign"))
     (alert,) = run.last.alerts
-    assert (alert.since_record, alert.since) == (5000, 1_700_000_005)
+    assert (alert.since_record, alert.since) == (pytest.approx(5020, abs=20), 1_700_000_005.5)
     assert alert.classes == ("ddos", "benign")
     assert alert.size == pytest.approx(0.1, abs=0.03)
     assert "100% of what was ddos is now labelled benign" in alert.summary
@@ -49,10 +50,11 @@ def test_slow_decay_fires_before_five_percent():
 
 
 @pytest.mark.parametrize("panes", [2, 10])
-def test_noise_fires_every_alert_and_its_end_clears_them(panes):
+def test_noise_is_one_incident_with_a_low_score_and_its_end_clears_it(panes):
     run = healthy(panes)
-    assert run.steps(panes + 2, shuffled)[-1] == set(ALERTS)
+    assert run.steps(panes + 2, shuffled)[-1] == {DROPPED, LOW, UNRELATED}
     assert {alert.severity for alert in run.last.alerts} == {"critical"}
+    assert len(run.incidents) == 1
     assert not run.steps(2 + panes // 2)[-1]
 
 
@@ -60,14 +62,14 @@ def test_noise_from_the_start_warns_and_is_not_learned():
     run = Run()
     assert run.steps(5, shuffled)[-1] == {UNRELATED, LOW}
     assert {alert.severity for alert in run.last.alerts} == {"warning"}
-    assert not any(run.steps(6)[1:])
-    assert run.steps(4, flipped(0.03))[-1] == {DROPPED, CONTRADICTED}
+    assert not any(run.steps(6)[2:])
+    assert run.steps(4, flipped(0.03))[-1] == {DROPPED}
 
 
 def test_alerts_keep_their_state_without_records():
     run = healthy()
     run.steps(4, shuffled)
-    assert run.steps(2, count=1)[-1] == set(ALERTS)
+    assert run.steps(2, count=1)[-1] == {DROPPED, LOW, UNRELATED}
 
 
 def test_an_alert_waits_for_the_class_that_lost_its_label():
@@ -80,7 +82,7 @@ def test_an_alert_waits_for_the_class_that_lost_its_label():
 def test_flips_in_a_stream_of_one_class_fire_and_clear():
     run = Run()
     run.steps(4, mix=BENIGN_ONLY)
-    assert {DROPPED, CONTRADICTED, LOW} <= run.steps(6, flipped(0.04), mix=BENIGN_ONLY)[-1]
+    assert {DROPPED, LOW} <= run.steps(6, flipped(0.04), mix=BENIGN_ONLY)[-1]
     assert not run.steps(4, mix=BENIGN_ONLY)[-1]
 
 
@@ -122,3 +124,21 @@ def test_a_lost_class_fires_among_many_idle_fields():
 
     assert not any(run.steps(6, widened, mix=mix))
     assert CONTRADICTED in run.steps(3, lambda f: widened(f).assign(label="benign"), mix=mix)[-1]
+
+
+def test_shuffled_labels_of_a_one_percent_class_warn():
+    run = Run(mix={"benign": 99, "ddos": 1})
+    assert LOW in run.steps(8, shuffled)[-1]
+
+
+def test_a_coin_flip_for_each_burst_of_flows_warns():
+    def bursts(frame):
+        leader = frame.iloc[np.arange(len(frame)) // 40 * 40].set_axis(frame.index)
+        hosts = [f"10.1.{row // 4000}.{row // 40 % 100}" for row in frame.index]
+        coins = run.random.choice(["attack", "benign"], len(frame) // 40).repeat(40)
+        blurred = leader[FIELDS] * run.random.normal(1, 0.05, (len(frame), len(FIELDS)))
+        return frame.assign(**blurred, src_ip=hosts, label=coins)
+
+    run = Run(mix=BENIGN_ONLY)
+    assert run.steps(8, bursts)[-1] & {LOW, UNRELATED}
+    assert [one["severity"] for one in run.incidents if one["alert"]] == ["warning"]

@@ -33,7 +33,11 @@ def detector(watch: Tree, subject: Tree, next_pane: int) -> Tree:
     fields, rows = history["fields"], history["memory"]["rows"]
     return {
         "history": {
-            "reference": {"rows": _reference(rows), "waiting": []},
+            "reference": {
+                "rows": _reference(rows),
+                "waiting": [],
+                "held": _reference(_none_of(rows)),
+            },
             "open": {"faults": faults},
             "acceptances": list(_acceptances(rows, names, next_pane)),
             "fields": {
@@ -82,6 +86,11 @@ def _reference(rows: Tree) -> Tree:
         "expected": np.full(size, None, object),
         "replaced_by": np.full(size, None, object),
     }
+
+
+def _none_of(rows: Tree) -> Tree:
+    features = rows["features"] | {"values": rows["features"]["values"][:0]}
+    return {name: rows[name][:0] for name in rows.keys() - {"features"}} | {"features": features}
 
 
 def _acceptances(rows: Tree, names: Iterator[str], pane: int) -> Iterator[Tree]:

@@ -1,0 +1,177 @@
+"""Each fault is one incident, with its bounds and its cause."""
+
+import pytest
+
+from benchmarks.replay import START
+from monitor.detection.incident import CONTRADICTED, DROPPED, SHIFTED
+from tests.detection.traffic import (
+    NEW_RULE,
+    OFFICE,
+    SWAP,
+    Run,
+    flipped,
+    office,
+    renamed,
+    together,
+    where,
+)
+
+
+def first_cause(incident):
+    return next(((cause["field"], cause["value"]) for cause in incident["causes"]), None)
+
+
+def changes(incident):
+    return {(change["from"], change["to"]) for change in incident["changes"]}
+
+
+def between(first, last, fault):
+    def change(frame):
+        during = (frame.index >= first - 1) & (frame.index < last)
+        return frame.mask(frame.assign(**dict.fromkeys(frame, during)), fault(frame))
+
+    return change
+
+
+def test_an_incident_tells_the_whole_story():
+    run = office()
+    run.steps(7, between(5401, 8600, NEW_RULE))
+    (incident,) = run.incidents
+    assert (incident["alert"], incident["severity"]) == (CONTRADICTED, "critical")
+    assert (incident["open"], incident["ended"]) == (False, "recovered")
+    assert 5401 <= incident["since_row"] < 5500
+    assert 8500 < incident["until_row"] <= 8600
+    assert (incident["since"], incident["until"]) == (START + 5.5, START + 8.5)
+    assert list(incident["offsets"].values()) == [[incident["since_row"], incident["until_row"]]]
+    share = pytest.approx(0.04 / 0.7, abs=0.015)
+    assert incident["changes"] == [{"from": "benign", "to": "scan", "share": share}]
+    assert incident["causes"][0] == {"field": "rule_id", "value": "2099999", "share": 1}
+    assert 40 <= incident["entities"] <= 60
+    assert "100% of it has rule_id 2099999, first seen at 22:13." in incident["summary"]
+    (suspects,) = (one.suspects() for one in run.replay.incidents.values())
+    assert {(one.given, one.suggested) for one in suspects} == {("scan", "benign")}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (where("kind == 'sweep'", label="benign", rule_id=None), ("rule_id", "2002")),
+        (where("sensor == 'probe-2'", label="benign"), ("sensor", "probe-2")),
+        (
+            together(renamed(ddos="flood"), where("rate > 0", labeller_version="1.5")),
+            ("labeller_version", "1.5"),
+        ),
+        (together(NEW_RULE, where("rate > 0", labeller_version="1.5")), ("rule_id", "2099999")),
+        (SWAP, None),
+        (flipped(0.05), None),
+        (where("rate > 0", label="benign", rule_id=None), None),
+    ],
+    ids=["lost rule", "sensor", "version", "rule beside a version", "swap", "flips", "stuck"],
+)
+def test_the_first_cause_is_the_true_one_or_there_is_none(fault, cause):
+    run = office()
+    assert run.steps(3, fault)[-1]
+    assert [first_cause(incident) for incident in run.incidents] == [cause]
+
+
+def test_a_feature_is_a_cause_where_no_context_is():
+    def with_port(frame):
+        return frame.assign(dst_port=frame.kind.map({"mail": 25, "dns": 53}).fillna(443))
+
+    run = Run(mix=OFFICE)
+    run.steps(4, with_port)
+    run.steps(3, together(with_port, where("kind == 'dns'", label="scan")))
+    assert [first_cause(incident) for incident in run.incidents] == [("dst_port", "53")]
+
+
+@pytest.mark.parametrize("earlier", [NEW_RULE, flipped(0.05)], ids=["rule", "noise"])
+def test_a_second_fault_is_an_incident_of_its_own_and_ends_on_its_own(earlier):
+    lost = where("kind == 'ddos' and index % 100 < 85", label="benign")
+    run = office()
+    run.steps(4, earlier)
+    run.steps(2, together(earlier, lost))
+    first, second = run.incidents
+    assert (first["open"], second["open"], changes(second)) == (True, True, {("ddos", "benign")})
+    assert [alert.incident.id for alert in run.last.alerts] == [first["id"], second["id"]]
+    run.steps(3, earlier)
+    assert [incident["ended"] for incident in run.incidents] == [None, "recovered"]
+
+
+def test_two_rules_with_the_same_change_are_two_incidents():
+    run = office()
+    run.steps(3, NEW_RULE)
+    run.steps(2, together(NEW_RULE, where("kind == 'dns'", label="scan", rule_id="2077777")))
+    assert [first_cause(one)[1] for one in run.incidents] == ["2099999", "2077777"]
+
+
+def test_a_scanner_that_changes_class_is_a_notice_until_it_is_believed():
+    scanner = together(
+        where("kind == 'scan' and index % 3 == 0", src_ip="203.0.113.9"),
+        where("src_ip == '203.0.113.9' and index >= 8000", label="benign"),
+    )
+    run = office()
+    assert not any(run.steps(16, scanner))
+    (notice,) = run.incidents
+    assert (notice["alert"], notice["severity"], notice["ended"]) == (None, "notice", "accepted")
+    assert (first_cause(notice), notice["entities"]) == (("src_ip", "203.0.113.9"), 1)
+
+
+def test_a_lab_attack_from_one_host_that_loses_its_label_alerts():
+    run = Run(hosts={"ddos": 1})
+    run.steps(4)
+    assert run.steps(1, renamed(ddos="benign")) == [{CONTRADICTED}]
+
+
+def test_an_incident_whose_classes_fall_silent_ends_and_holds_up_no_learning():
+    run, quiet = office(), {"benign": 7, "worm": 2}
+    run.steps(2, renamed(ddos="benign"))
+    assert [bool(names) for names in run.steps(11, mix=quiet)] == [True] * 9 + [False] * 2
+    assert run.steps(1, renamed(worm="benign", ddos="benign"), mix=quiet | {"ddos": 1})[0]
+    first, second = run.incidents
+    assert first["ended"] == "unconfirmed"
+    assert changes(second) == {("worm", "benign"), ("ddos", "benign")}
+
+
+def test_a_counted_class_that_jumps_alerts_until_it_is_back():
+    run = Run(stream={"count_only": ["worm"]}, mix={"benign": 199, "worm": 1})
+    assert not any(run.steps(12))
+    assert run.steps(2, mix={"benign": 32, "worm": 68})[-1] == {SHIFTED}
+    assert "to 6" in run.incidents[0]["summary"]
+    assert not run.steps(2)[-1]
+
+
+@pytest.mark.parametrize("late", [0, 4], ids=["from the start", "added later"])
+def test_a_group_that_is_broken_from_its_first_record_is_held_against_the_others(late):
+    run = Run(stream={"group_by": "sensor"}, hosts={}, count=2000)
+    run.steps(late, lambda frame: frame[frame.sensor != "probe-0"])
+    run.steps(3, where("sensor == 'probe-0' and kind == 'scan'", label="benign"))
+    (incident,) = run.incidents
+    assert (incident["group"], incident["alert"]) == ("probe-0", CONTRADICTED)
+    assert changes(incident) == {("scan", "benign")}
+
+
+def test_a_small_class_among_hundreds_is_watched():
+    def many(frame):
+        names = (frame.index % 300).astype(str)
+        spread = frame.assign(bytes=frame.index % 300 * 1000.0, label="app" + names, rate=1.0)
+        return spread.where(frame.kind != "worm", frame)
+
+    run = Run(mix={"benign": 300, "worm": 0.9}, count=3000)
+    assert not any(run.steps(4, many))
+    assert run.steps(5, together(many, renamed(worm="app7")))[-1]
+    assert [changes(incident) for incident in run.incidents] == [{("worm", "app7")}]
+
+
+def test_flips_fire_where_classes_overlap():
+    run = Run(mix={"benign": 1, "twin": 1})
+    assert not any(run.steps(10))
+    assert DROPPED in run.steps(3, flipped(0.05, "twin"))[-1]
+
+
+def test_a_larger_budget_waits_for_more_evidence():
+    delays = []
+    for steps in (100, 10**12):
+        run = Run(stream={"alerts": {"false_alarm_steps": steps}})
+        run.steps(4)
+        delays.append([bool(names) for names in run.steps(8, flipped(0.02))].index(True))
+    assert delays[0] < delays[1]
