@@ -16,6 +16,14 @@ from monitor.scoring.trees import Prediction
 _EDGES = np.array([0.01, 0.025, 0.05, 0.08, 0.12, 0.17, 0.23, 0.3, 0.39])
 _MIDDLES = (np.append(0, _EDGES) + np.append(_EDGES, 0.5)) / 2
 _BINS = len(_MIDDLES)
+_PAIR = 1 << 20
+_SHOWN = 0.1
+"""The features show a class if the forest agrees with this share of its labels."""
+_SLACK = 2
+"""How much commoner than the others the slips into a class that they do not show may be."""
+_MIXED = (0.2, 0.4)
+"""Between these shares of other labels in a class's heart, weak features become a likelier reason
+than wrong labels."""
 _HEART = 1 / 3
 """The least share of a class that counts as its heart."""
 _TIE_BREAK = 0.1
@@ -39,24 +47,27 @@ class Calibration:
         """
         predicted = Prediction.of(votes, given)
         pairs, seen = _disputes(predicted, given, weights)
-        right, counts = np.zeros_like(seen), np.zeros_like(seen)
         expected, labels = np.divmod(pairs, _PAIR)
+        unit, totals = np.zeros(votes.shape[1]), seen.copy()
+        unit[given] = weights
+        agrees = predicted.best == given
         for own in np.unique(expected):
-            rows = np.flatnonzero((predicted.best == own) & (given == own))
+            rows = np.flatnonzero(agrees & (given == own))
             for at in np.flatnonzero(expected == own):
                 bins = _bins(votes[rows, labels[at]], predicted.best_share[rows])
-                counts[at] = np.bincount(bins, minlength=_BINS)
-                right[at] = counts[at] * weights[given == own][:1].sum()
-        unit = np.zeros(given.max() + 1)
-        unit[given] = weights
-        totals, each = right + seen, unit[labels, None]
-        # The heart of a class reaches as far as gives the lowest upper bound on the rate.
-        found, among = seen.cumsum(axis=1), totals.cumsum(axis=1).clip(1)
-        upper = (found + each + 2 * np.sqrt(each * (found + each))) / among
-        upper[among < _HEART * among[:, -1:]] = np.inf
-        floor = np.take_along_axis(found / among, upper.argmin(axis=1)[:, None], axis=1)
-        rates = np.maximum(_rising(seen, totals), floor).clip(1e-12, 1)
-        return cls(pairs, np.minimum(1, floor / (1 - floor).clip(1e-9) * (1 - rates) / rates))
+                totals[at] += unit[own] * np.bincount(bins, minlength=_BINS)
+        slips = _slips(seen, totals, unit[labels])
+        rates = np.maximum(_rising(seen, totals), slips[:, None]).clip(1e-12, 1)
+
+        # A class that the features hardly show looks just like slips. It is taken for slips only
+        # as far as labels also slip into the classes that they do show.
+        shown = np.bincount(given, agrees)[labels] >= _SHOWN * np.bincount(given)[labels]
+        sizes = totals.sum(axis=1)
+        usual = slips[shown & (sizes >= np.median(sizes) if len(sizes) else shown)].max(initial=0)
+        mixed = np.bincount(expected, slips)[expected]
+        slips = np.where(shown, slips, slips.clip(max=_SLACK * usual))[:, None]
+        wrong = np.minimum(1, slips / (1 - slips).clip(1e-9) * (1 - rates) / rates)
+        return cls(pairs, wrong * np.interp(mixed, _MIXED, [1, 0])[:, None])
 
     @classmethod
     def against(
@@ -83,7 +94,7 @@ class Calibration:
         """From 0 to 1. A change of class that the sample did not show gets the forest's doubt."""
         doubt = (1.0 + predicted.rival_share - predicted.given_share) / 2
         wrong = np.where(predicted.best != given, doubt, 0)
-        pairs = predicted.best * _PAIR + given
+        pairs = pair_numbers(predicted.best, given)
         rows = np.flatnonzero(np.isin(pairs, self.pairs))
         odds = _odds(predicted.given_share[rows], predicted.best_share[rows])
         place = np.interp(odds, _MIDDLES, np.arange(_BINS))
@@ -94,7 +105,18 @@ class Calibration:
         return confidence
 
 
-_PAIR = 1 << 20
+def pair_numbers(expected: Ints, given: Ints) -> Ints:
+    return expected * _PAIR + given
+
+
+def _slips(seen: Floats, totals: Floats, unit: Floats) -> Floats:
+    """For each pair, the rate of the label in the heart of the expected class, which reaches as
+    far as gives the lowest upper bound on that rate. `unit` is the weight of one such label."""
+    found, among, each = seen.cumsum(axis=1), totals.cumsum(axis=1).clip(1), unit[:, None]
+    upper = (found + each + 2 * np.sqrt(each * (found + each))) / among
+    upper[among < _HEART * among[:, -1:]] = np.inf
+    heart = np.arange(len(seen)), upper.argmin(axis=1)
+    return found[heart] / among[heart]
 
 
 def _odds(given_share: Floats32, best_share: Floats32) -> Floats32:
@@ -110,7 +132,7 @@ def _disputes(
     predicted: Prediction, given: Ints, weights: Floats, pairs: Ints | None = None
 ) -> tuple[Ints, Floats]:
     """The pairs, by default all that occur, and the weight in each of their cells."""
-    own = predicted.best * _PAIR + given
+    own = pair_numbers(predicted.best, given)
     pairs = np.unique(own[predicted.best != given]) if pairs is None else pairs
     rows = np.flatnonzero(np.isin(own, pairs))
     bins = _bins(predicted.given_share[rows], predicted.best_share[rows])

@@ -63,8 +63,10 @@ class HeldOutJudge:
         predicted = Prediction.of(self._votes_on(batch), given)
         confidence, suggested = self._calibration.confidence(predicted, given), predicted.rival
         self._hosts.overrule(batch, given, confidence, suggested)
-        sizes = self._sizes[given]
-        tempered = confidence * sizes / (sizes + parameters.LEAST_RECORDS)
+        # Too few records cannot teach their class, and each of them is a large part of it.
+        tempered = (
+            confidence * np.minimum(1, LIKELY * self._sizes / parameters.LEAST_RECORDS)[given]
+        )
         unknown = (confidence > LIKELY) & (tempered <= LIKELY)
         return Opinions(tempered, self._classes[suggested], unknown)
 

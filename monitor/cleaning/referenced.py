@@ -6,22 +6,17 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.cleaning.calibration import Calibration
+from monitor.cleaning.novelty import NewTraffic
 from monitor.cleaning.survey import Batch, Survey
 from monitor.cleaning.verdicts import LIKELY, Opinions
 from monitor.detection.pinning import confirmed
 from monitor.pipeline.trusted import Trusted
 from monitor.records.context import Context
-from monitor.records.features import Feature, Features
-from monitor.records.thinning import evenly, scattered
-from monitor.scoring import parameters
+from monitor.records.features import Feature
 from monitor.scoring.reference import Origin
 from monitor.scoring.scorer import RecordScores, Scorer
-from monitor.scoring.trees import Forest, Prediction
+from monitor.scoring.trees import Prediction
 from monitor.sources.cells import code
-
-PROBES = 8000
-LEAF = 8
-NEW = 0.5
 
 
 def fitted(survey: Survey, trusted: Trusted, columns: Sequence[Feature] = ()) -> Scorer:
@@ -35,25 +30,15 @@ def fitted(survey: Survey, trusted: Trusted, columns: Sequence[Feature] = ()) ->
 
 
 class ReferenceJudge:
+    """`sample` is of the input, and `weights` say how many of its records each stands for."""
+
     def __init__(self, scorer: Scorer, sample: Batch, weights: Floats, seed: int) -> None:
         self._scorer, self.columns, self.past = scorer, scorer.columns, scorer.reference
         names = dict.fromkeys([*scorer.classes, *sample.labels])
         self._numbers = {name: number for number, name in enumerate(names)}
         predicted, given = self._predict(sample)
-        cells = np.unique(predicted.best * len(names) + given, return_inverse=True)[1]
-        rows = evenly(cells, scattered(sample.numbers), PROBES)
-        probes = sample.take(rows)
-        scores = self.scores(probes)
-        bags = np.random.default_rng(seed).random((parameters.TREES, len(probes))) < 1 / 2
-        self._novelty = Forest.grow(
-            _with_labels(probes, given[rows]),
-            (~scores.familiar).astype(np.int64),
-            np.ones(len(rows)),
-            bags,
-            seed,
-            LEAF,
-        )
-        known = ~self._is_new(sample, given)
+        self._new = NewTraffic(scorer, sample, predicted.best, given, seed)
+        known = ~self._new.holds(sample, predicted.best, given)
         self._calibration = Calibration.against(
             (predicted, given, weights * known),
             (scorer.out_of_bag, self._given(self.past.labels), self.past.copies),
@@ -66,7 +51,7 @@ class ReferenceJudge:
 
     def judge(self, batch: Batch) -> Opinions:
         predicted, given = self._predict(batch)
-        new = self._is_new(batch, given)
+        new = self._new.holds(batch, predicted.best, given)
         confidence = self._calibration.confidence(predicted, given) * np.where(new, LIKELY, 1)
         confidence[self._confirmed(batch, predicted.best != given)] = 0
         return Opinions(confidence, self._scorer.classes[predicted.rival], new)
@@ -94,11 +79,3 @@ class ReferenceJudge:
     def _predict(self, batch: Batch) -> tuple[Prediction, Ints]:
         predicted = self._scorer.predict(batch.features, batch.labels, batch.entities.texts())
         return predicted, self._given(batch.labels)
-
-    def _is_new(self, batch: Batch, given: Ints) -> Bools:
-        return 1 - self._novelty.votes(_with_labels(batch, given).values)[:, 0] > NEW
-
-
-def _with_labels(batch: Batch, given: Ints) -> Features:
-    values = np.column_stack([batch.features.values, given.astype(np.float32)])
-    return Features((*batch.features.columns, Feature("", categorical=True)), values)

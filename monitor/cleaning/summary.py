@@ -53,7 +53,7 @@ class Summary:
                     "to": change[1],
                     "records": records,
                     "causes": [
-                        {"field": cause.field, "value": cause.value, "share": cause.share}
+                        {"field": cause.field, "value": cause.value, "share": round(cause.share, 6)}
                         for cause in self.causes.get(change, ())
                     ],
                 }
