@@ -30,6 +30,7 @@ from monitor.config.battery import BatterySettings
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.stored import Stored
+from monitor.windows.sampling import Sampler
 
 PIECES = 10
 """A new model has no past to predict from, so its first pane is cut into this many."""
@@ -79,7 +80,8 @@ class Carried:
     def observe(self, features: Features, labels: Texts, context: Context | None = None) -> None:
         """Take the next pane. The window's panes are kept, and as many before them."""
         number = self._lessons[-1].number + 1 if self._lessons else 0
-        quota = max(FEWEST_PER_PANE, self._settings.sample // self._panes)
+        size = Sampler.of(self._settings).for_width(len(features.columns)).size
+        quota = max(FEWEST_PER_PANE, size // self._panes)
         rows = np.random.default_rng([self._settings.seed, number]).permutation(len(labels))[:quota]
         context = (context or Context.empty(len(labels))).take(rows)
         entities = {context.entity: context.column(context.entity)} if context.entity else {}

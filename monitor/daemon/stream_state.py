@@ -79,6 +79,7 @@ class StreamState:
                     head, parts = self._capture()
                 self._store.save(self.name, Checkpoint(encode(dump(head)), dict(parts), additions))
                 self.save_error, self._saved_positions = None, head.positions
+                self._release({part.name for part in parts})
             except Exception as error:
                 with self.lock:
                     self._additions, self.changed = additions + self._additions, True
@@ -92,6 +93,17 @@ class StreamState:
         self.save()
         with self._saving:
             self._retired = True
+
+    def _release(self, written: set[str]) -> None:
+        """Free the bytes of the detectors and evaluators that are on disk now."""
+
+        def released(part: Part | None) -> Part | None:
+            return self._part(part.name) if part and part.name in written else part
+
+        with self.lock:
+            for runner in self.runners.values():
+                runner.saved_detector = released(runner.saved_detector)
+                runner.saved_evaluator = released(runner.saved_evaluator)
 
     def _pane_closed(self, track: Track) -> None:
         if track.key not in self.runners or self.runners[track.key].track is not track:

@@ -72,10 +72,9 @@ class LowScoreTest:
         if not stretch or pane.number - stretch.since.pane >= parameters.QUIET_PANES * self._panes:
             stretch = Stretch(since, until, pane.sample.take(np.arange(0)))
         sample = Sample.concat([stretch.sample, pane.sample], columns)
-        if len(sample) > 2 * self._sampler.size:
-            sample = sample.take(
-                np.flatnonzero(self._sampler.keep(sample.labels, sample.tags.keys))
-            )
+        sampler = self._sampler.for_width(len(columns))
+        if len(sample) > 2 * sampler.size:
+            sample = sample.take(np.flatnonzero(sampler.keep(sample.labels, sample.tags.keys)))
         counts = Counter({name: pane.counts[name] for name in set(pane.sample.labels)})
         offsets = widened(stretch.offsets, pane.sample.tags)
         stretch = self._stretch = Stretch(
@@ -107,7 +106,8 @@ class LowScoreTest:
         sample = stretch.sample
         labels = np.array([self._by_address.get(name, name) for name in sample.labels], object)
         rows = np.flatnonzero([label not in left_out for label in labels])
-        rows = rows[self._sampler.draw(labels[rows], sample.tags.keys[rows])]
+        sampler = self._sampler.for_width(len(sample.features.columns))
+        rows = rows[sampler.draw(labels[rows], sample.tags.keys[rows])]
         return replace(sample, tags=replace(sample.tags, labels=labels)).take(rows)
 
     def _read(self, result: QuickScore, stretch: Stretch) -> Reading:

@@ -147,7 +147,12 @@ def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
     >>> [part.tolist() for part in distinct(np.array([7, 7, 7]), np.array([0, 1, 0]))]
     [[0, 1], [0, 1, 0]]
     """
-    values = np.ascontiguousarray(np.column_stack(columns), np.float32)
+    matrices = [column[:, None] if column.ndim == 1 else column for column in columns]
+    values = np.ascontiguousarray(np.hstack(matrices, dtype=np.float32, casting="unsafe"))
     rows = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
-    _, first, numbers = np.unique(rows, return_index=True, return_inverse=True)
-    return first, numbers
+    # As `np.unique` does, but with one copy of the rows in place of three.
+    order = rows.argsort(kind="stable")
+    rows = rows[order]
+    starts = np.ones(len(rows), dtype=bool)
+    starts[1:] = rows[1:] != rows[:-1]
+    return order[starts], (np.cumsum(starts) - 1)[order.argsort()]

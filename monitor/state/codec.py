@@ -3,6 +3,7 @@
 zlib's checksum also reveals damage.
 """
 
+import io
 import json
 import zlib
 from typing import Any
@@ -35,10 +36,12 @@ def encode(tree: Tree) -> bytes:
 
     # Array by array, since a copy of them all would double the memory of a wide stream.
     compressor = zlib.compressobj(level=1)
-    pieces = [compressor.compress(json.dumps(outline(tree)).encode() + b"\n")]
-    pieces += [compressor.compress(array.tobytes()) for array in arrays]
+    output = io.BytesIO()
+    output.write(compressor.compress(json.dumps(outline(tree)).encode() + b"\n"))
+    output.writelines(compressor.compress(array.ravel().data) for array in arrays)
+    output.write(compressor.flush())
     arrays.clear()  # `outline` refers to itself, and would hold them until the collector runs
-    return b"".join([*pieces, compressor.flush()])
+    return output.getvalue()
 
 
 def decode(data: bytes) -> Tree:

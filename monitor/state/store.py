@@ -122,7 +122,11 @@ class Store:
             for name in stored - checkpoint.parts.keys():
                 execute("DELETE FROM parts WHERE stream = ? AND name = ?", (stream, name))
             for name, data in new.items():
-                execute("INSERT INTO parts VALUES (?, ?, ?)", (stream, name, data))
+                # Given as a parameter, the data would be copied twice.
+                row = (stream, name, len(data))
+                number = execute("INSERT INTO parts VALUES (?, ?, zeroblob(?))", row).lastrowid
+                with self._connection.blobopen("parts", "data", number or 0) as blob:
+                    blob.write(data)
             self._add(stream, now, checkpoint.additions)
 
     def _add(self, stream: str, now: float, additions: Additions) -> None:
