@@ -5,6 +5,7 @@ import subprocess
 import sys
 from tempfile import NamedTemporaryFile
 
+from monitor.daemon.kafka import compile_polling
 from monitor.demo.story import Story
 
 PANES = 15
@@ -18,6 +19,7 @@ COMMANDS = (
 )
 
 if __name__ == "__main__":
+    compile_polling(avro=True)
     story = Story()
     with NamedTemporaryFile("w", suffix=".jsonl") as file:
         for pane in range(PANES):

@@ -1,6 +1,7 @@
 """The Kafka source in this process, with faults inside the client."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 from kafka.consumer.fetcher import Fetcher
@@ -91,6 +92,21 @@ def test_errors_that_the_client_retries_in_silence_take_the_source_down(broker, 
         monkeypatch.undo()
         reading.catch_up()
     assert reading.offsets == list(range(10))
+
+
+def test_silence_is_the_time_spent_asking_and_not_the_time_between_polls(broker, monkeypatch):
+    topic = broker.create_topic()
+    broker.send(topic, generated(10))
+    monkeypatch.setattr(Fetcher, "fetch_records", lambda *arguments, **options: ({}, False))
+    with Reading(broker, topic) as reading:
+        reading.until(lambda: reading.source.status.lag == 10)
+        later = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600)
+        monkeypatch.setattr(member, "time", later)
+        reading.until(lambda: True)
+        assert reading.source.status.error is None
+        monkeypatch.setattr(member, "SILENCE_SECONDS", 0.5)
+        reading.until(lambda: reading.source.status.error)
+        assert "does not answer a fetch" in reading.source.status.error
 
 
 def test_a_paused_source_stays_up_and_in_its_group_and_delivers_later(broker):

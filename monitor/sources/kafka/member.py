@@ -72,7 +72,9 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._answered: set[TopicPartition] = set()
         self._failing: dict[TopicPartition, float] = {}
         """Since when the fetches of a partition have been answered with errors."""
-        self._heard = time.monotonic()
+        self._silence = 0.0
+        """Seconds spent waiting for a fetch since the last answer. The time between two polls
+        does not count, because the broker is not asked then."""
         seat = {"group_id": group, "group_instance_id": instance if static else None}
         self._consumer = open_client(KafkaConsumer, settings, **seat, **_CONSUMER)
         watch_answers(self._consumer, self._note_answer)
@@ -139,6 +141,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.pause(*full)
         self._consumer.resume(*self.partitions.keys() - full)
         busy = not paused and not self.waiting and next_to_unpack(self.partitions.values())
+        asked = time.monotonic()
         try:
             fetched = self._consumer.poll(timeout_ms=0 if busy else POLL_MILLISECONDS)
         except (kafka_errors.OffsetOutOfRangeError, kafka_errors.LogTruncationError):
@@ -148,13 +151,15 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
             for key, partition in self.partitions.items():
                 self._consumer.seek(key, partition.fetched)
             raise
+        finally:
+            self._silence += time.monotonic() - asked
         for key, offset in next_offsets(self._consumer).items():
             if key in self.partitions:  # some offsets hold no message, such as transactions' ends
                 self.partitions[key].receive([one.value for one in fetched.get(key, ())], offset)
         return [] if paused else release_in_order(self.partitions.values(), decoder)
 
     def _note_answer(self, key: TopicPartition, error_code: int) -> None:
-        self._heard = now = time.monotonic()
+        self._silence, now = 0.0, time.monotonic()
         if not error_code:
             self._answered.add(key)
             self._failing.pop(key, None)
@@ -165,8 +170,8 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
     def _check_silence(self) -> None:
         due = [one.place for one in self.partitions.values() if one.awaited]
         if not due:
-            self._heard = time.monotonic()
-        elif time.monotonic() - self._heard > SILENCE_SECONDS:
+            self._silence = 0.0
+        elif self._silence > SILENCE_SECONDS:
             raise InputError(f"{due[0]} has records, but its broker does not answer a fetch")
 
     def others_position(self, partition: TopicPartition) -> Position | None:
