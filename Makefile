@@ -6,13 +6,19 @@ KAFKA := .cache/kafka
 KERBEROS := $(shell command -v krb5-config >/dev/null && echo ,kerberos)
 export PATH := $(PATH):$(CURDIR)/.cache/bin
 
-.PHONY: demo test lint tools
+.PHONY: demo test lint tools compiled
 
 demo: .venv/.installed
 	$(BIN)/labelmon demo
 
-test: .venv/.installed-dev tools $(KAFKA)/.fetched lint
-	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+# Many tests wait for a service, so there are more workers than cores.
+test: .venv/.installed-dev tools $(KAFKA)/.fetched lint compiled
+	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
+
+# Bytecode and kernels are made once here, and not by each process that the tests start.
+compiled: .venv/.installed-dev
+	$(BIN)/python -m compileall -q monitor
+	$(BIN)/python deploy/image/compile.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -121,4 +121,4 @@ def test_sampling_and_a_wrong_key_are_shown(broker, caplog):
         assert 'labelmon_join_sampled_ratio{stream="edge"} 0.' in joined.shown()
         assert "only a share of the keys" in caplog.text
         joined.until(lambda: joined.source.summary.problem)
-        assert "no flow has a value in uid" in joined.shown()
+        assert "No flow has a value in uid" in joined.shown()
