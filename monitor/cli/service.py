@@ -37,8 +37,10 @@ def run(config: Config) -> None:
     settings = _load(config)
 
     from monitor.daemon.service import Daemon
+    from monitor.runtime import return_freed_memory
     from monitor.state.store import Store
 
+    return_freed_memory()
     with (
         Store(settings.state_dir) as store,
         Daemon(settings, store, config=str(config.absolute())) as daemon,

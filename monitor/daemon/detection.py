@@ -1,4 +1,4 @@
-"""One stream's turns in the detection lane: weigh its panes, apply requests, publish results."""
+"""One stream's turns in the detection lane: check its panes, apply requests, publish results."""
 
 import logging
 import math
@@ -47,8 +47,7 @@ class Detection:
         self._store_at = time.monotonic() + save_every
         self._trusted = trusted and trusted.spelt(state.intake.reader.class_name)
         self._reviewed = store.incidents.decisions(state.name)
-        self._troubled: set[Runner] = set()
-        """Those that have an open incident."""
+        self._with_incidents: set[Runner] = set()
         self._resume()
 
     def _resume(self) -> None:
@@ -66,17 +65,17 @@ class Detection:
             listed = table.listed(name, track=runner.name, most=SHOWN_INCIDENTS)
             own = tuple(one for (track, _), one in changed.items() if track == runner.name)
             runner.resume([*listed, *own], self._reviewed)
-            self._troubled |= {runner} if runner.detector.incidents else set()
+            self._with_incidents |= {runner} if runner.detector.incidents else set()
 
     def take_turn(self, stopping: Callable[[], bool]) -> bool:
         """Return whether there was anything to do."""
         with self._busy:
             if stopping():
                 return False
-            touched = self._weigh_panes(stopping) | self._conclude_batteries()
-            for runner in self._troubled.difference(self._state.runners.values()):
+            touched = self._check_panes(stopping) | self._conclude_batteries()
+            for runner in self._with_incidents.difference(self._state.runners.values()):
                 self._end(runner.detector.incidents)
-                self._troubled.remove(runner)
+                self._with_incidents.remove(runner)
             additions = self._additions
             changes = (runner.alerts_changed for runner in self._unstored)
             urgent = any(changes) or bool(additions.incidents or additions.answers)
@@ -98,7 +97,7 @@ class Detection:
             finally:
                 self._busy.release()
 
-    def _weigh_panes(self, stopping: Callable[[], bool]) -> set[Runner]:
+    def _check_panes(self, stopping: Callable[[], bool]) -> set[Runner]:
         waiting, touched, until = self._state.waiting, set[Runner](), time.monotonic() + TURN
         for request in self._store.requests(self._state.name, after=self._last_request):
             self._requests.append((waiting.added, request))
@@ -157,7 +156,9 @@ class Detection:
 
     def _note(self, runner: Runner) -> None:
         self._unstored.add(runner)
-        (self._troubled.add if runner.detector.incidents else self._troubled.discard)(runner)
+        (self._with_incidents.add if runner.detector.incidents else self._with_incidents.discard)(
+            runner
+        )
 
     def _add_incidents(self, incidents: Iterable[Incident]) -> None:
         self._additions += Additions(incidents={(_track(one), one.id): one for one in incidents})

@@ -15,13 +15,13 @@ COUNTED_LIMITS = (300.0, 3600.0)
 def unless_expired(
     status: WindowStatus,
     ended: float | None,
-    weighed: float | None,
+    checked: float | None,
     now: float,
     expire_after: timedelta | None,
 ) -> WindowStatus:
     """The status, or one with no figures and the same alerts. An empty window does not age.
 
-    `ended` is the end of the assessed window, and `weighed` that of the detector's newest pane.
+    `ended` is the end of the assessed window, and `checked` that of the detector's newest pane.
     While that pane is recent, the findings stay and the score only waits for its next battery.
     """
 
@@ -29,7 +29,7 @@ def unless_expired(
         lifetime = expire_after.total_seconds() if expire_after else _lifetime(status, steps)
         return now - time <= lifetime
 
-    old, current = status.assessment, weighed is not None and is_recent(weighed, STEPS)
+    old, current = status.assessment, checked is not None and is_recent(checked, STEPS)
     steps = STEPS_WHILE_QUEUED if current else STEPS
     if ended is None or is_recent(ended, steps) or old.reason == "no_records":
         return status

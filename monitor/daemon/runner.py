@@ -54,7 +54,7 @@ class BatteryRun(NamedTuple):
 class _Result(NamedTuple):
     status: WindowStatus
     ended: float | None = None
-    weighed: float | None = None
+    checked: float | None = None
     """When the assessed window and the detector's newest pane ended, on Kafka's clock."""
 
 
@@ -111,14 +111,14 @@ class Runner:
 
     def succeed(self, earlier: Self) -> None:
         """Show the figures of the runner that had this track before a reload."""
-        (status, ended, weighed), own = earlier._shown, self._shown.status
+        (status, ended, checked), own = earlier._shown, self._shown.status
         assessment = replace(status.assessment, findings=self.detector.findings)
         assessment = without_reviewed_suspects(assessment, self.reviewed)
         status = replace(
             status, assessment=assessment, history=own.history, incidents=own.incidents
         )
         status = replace(status, settings=own.settings, score_floor=own.score_floor)
-        self._shown = self._draft = _Result(status, ended, weighed)
+        self._shown = self._draft = _Result(status, ended, checked)
 
     def assess(self, step: Step, arrived: float | None, pool: Pool, backoff: BackOff) -> BatteryRun:
         started = self.turn_at = time.monotonic()
@@ -146,7 +146,7 @@ class Runner:
         incidents: Sequence[Incident] = ()
         try:
             incidents, self._detector_failure = self.evaluator.detect(pane, evaluators, trusted), {}
-            self._draft = self._draft._replace(weighed=ended)
+            self._draft = self._draft._replace(checked=ended)
             if misfit := self.evaluator.misfit:
                 _log.error(
                     "The stream is watched without its reference: %s", misfit, extra=self._facts

@@ -21,12 +21,12 @@ from monitor.records.content import (
 from monitor.records.context import Context
 from monitor.records.context_fields import choose_context
 from monitor.records.encoding import encoded, features_of
-from monitor.records.evidence import Evidence
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
+from monitor.records.field_sample import FieldSample
 from monitor.records.fields import CONCLUSIVE, Field, examine
 from monitor.records.identity import Identity, hashed
-from monitor.records.leaks import CODE, LEAK, Examination
+from monitor.records.leaks import CODE, LEAK, FieldTests
 from monitor.records.names import NEVER_FEATURES, Role, names_a_quantity, role_of
 from monitor.records.packet_arrays import array_of, with_summaries
 from monitor.records.problems import missing_entity
@@ -52,7 +52,7 @@ class Catalog:
     """Learns about the fields from each pane's sample."""
 
     _fields: Annotated[dict[str, Field], Stored("fields")]
-    _evidence: Annotated[Evidence, Stored("evidence")]
+    _sample: Annotated[FieldSample, Stored("evidence")]
     _panes: Annotated[int, Stored("panes")]
     _records: Annotated[int, Stored("records")]
     _source: Annotated[str | None, Stored("source")]
@@ -61,7 +61,7 @@ class Catalog:
     def __init__(self, settings: RecordSettings) -> None:
         self._settings = settings
         self._fields = {}
-        self._evidence = Evidence.empty()
+        self._sample = FieldSample.empty()
         self._panes = self._records = 0
         self._source = None
         self._excluded: dict[str, str | None] = {}
@@ -92,12 +92,14 @@ class Catalog:
         if self._source:
             columns = columns | {self._source: identity.host_and_port(self._source)[0]}
             hosts = hashed(columns[self._source])
-        evidence = Evidence(features, labels, panes, hosts, panes * 0.0 if times is None else times)
+        sample = FieldSample(
+            features, labels, panes, hosts, panes * 0.0 if times is None else times
+        )
         if not self._settings.features.use and self._pending(features):
             numbers = identity.fingerprints(self._source, clock, times, features).flows()
-            self._examine(evidence.take(np.unique(numbers, return_index=True)[1]), columns)
+            self._examine(sample.take(np.unique(numbers, return_index=True)[1]), columns)
         else:
-            self._evidence = Evidence.empty()
+            self._sample = FieldSample.empty()
 
         self._publish(announce=self._panes > 1)
         if self._panes == 1:
@@ -156,7 +158,7 @@ class Catalog:
         field, role = self._fields[name], role_of(name)
         if role not in (Role.UNKNOWN, Role.TIME_OR_DURATION):
             return role
-        return Role.TIME if field.objection == Role.TIME else field.kind
+        return Role.TIME if field.reason == Role.TIME else field.kind
 
     def _learn(self, columns: Mapping[str, Column], table: Table) -> dict[str, Column]:
         """Return the columns that have a value, with the summaries of the arrays among them."""
@@ -192,7 +194,7 @@ class Catalog:
         if role not in NEVER_FEATURES:
             field.learn(kind_of(column, role, name), count >= ENOUGH, self._panes)
         # A field that was taken for a code is examined again if it turns out to be a quantity.
-        a_code = field.objection == CODE and field.decided and field.kind == NUMBER
+        a_code = field.reason == CODE and field.decided and field.kind == NUMBER
         if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
             field.reopen()
             field.first_pane = self._panes
@@ -214,18 +216,18 @@ class Catalog:
         if len(self._fields) > MAX_FIELDS:
             ranked = sorted(
                 self._fields.items(),
-                key=lambda item: (item[1].objection == LEAK, item[1].last_pane, item[1].share),
+                key=lambda item: (item[1].reason == LEAK, item[1].last_pane, item[1].share),
             )
             self._fields = dict(ranked[-MAX_FIELDS:])
             self._excluded.clear()
 
-    def _objection(self, name: str, final: bool = False) -> str | None:
+    def _why_ignored(self, name: str, final: bool = False) -> str | None:
         """Why a field is no feature. With `final`, a finding that may yet change does not count."""
         field = self._fields[name]
         if excluded := self._exclusion(name):
             return excluded
-        if field.objection and (field.decided or not final):
-            return field.objection if field.varies else CONSTANT
+        if field.reason and (field.decided or not final):
+            return field.reason if field.varies else CONSTANT
         if field.kind not in (NUMBER, DURATION, CATEGORY):
             return field.kind
         few = field.values < min(FEW, self._records / 2)
@@ -236,7 +238,7 @@ class Catalog:
         fields = {
             name: field
             for name, field in self._fields.items()
-            if not self._is_gone(field) and not self._objection(name, final)
+            if not self._is_gone(field) and not self._why_ignored(name, final)
         }
         room = room_for(sum(field.share for field in fields.values()) * 2)
         names = sorted(fields, key=lambda name: (-fields[name].share, name))[:room]
@@ -247,9 +249,9 @@ class Catalog:
         fields = {column.name: self._fields[column.name] for column in features.columns}
         return {name: field for name, field in fields.items() if not field.decided}
 
-    def _examine(self, newest: Evidence, columns: Mapping[str, Column]) -> None:
-        evidence = self._evidence.joined(newest)
-        names = [column.name for column in evidence.features.columns]
+    def _examine(self, newest: FieldSample, columns: Mapping[str, Column]) -> None:
+        sample = self._sample.joined(newest)
+        names = [column.name for column in sample.features.columns]
         unfamiliar = [
             name
             for name in names
@@ -262,8 +264,8 @@ class Catalog:
             for name in unfamiliar
             if names_a_quantity(name) or array_of(name) or self._fields[name].kind == DURATION
         }
-        examine(self._pending(evidence.features), Examination(evidence, known, measured), known)
-        self._evidence = evidence.thinned()
+        examine(self._pending(sample.features), FieldTests(sample, known, measured), known)
+        self._sample = sample.thinned()
 
     def _publish(self, announce: bool) -> None:
         # A listed field stays even if it is constant, and so does any until a few records are in.
@@ -279,7 +281,7 @@ class Catalog:
         self.columns = columns
         used = {array_of(column.name) for column in columns} | {column.name for column in columns}
         self.ignored = {
-            name: self._objection(name) or (SPARSE if field.varies else CONSTANT)
+            name: self._why_ignored(name) or (SPARSE if field.varies else CONSTANT)
             for name, field in sorted(self._fields.items())
             if name not in used and not self._is_gone(field)
         }
@@ -302,7 +304,7 @@ class Catalog:
 
     def _is_context(self, name: str) -> bool:
         """Of the fields that are no features, all but times and idle measurements."""
-        idle = self._role(name) is not Role.UNKNOWN and not self._objection(name)
+        idle = self._role(name) is not Role.UNKNOWN and not self._why_ignored(name)
         return not idle and not array_of(name) and self._part(name) != Role.TIME
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from monitor.records.leaks import CODE, LEAK, ONE_KIND, Examination
+from monitor.records.leaks import CODE, LEAK, ONE_KIND, FieldTests
 from monitor.stored import Stored
 
 EMPTY = "empty"
@@ -39,7 +39,7 @@ class Field:
     """Of the recent records, how many have it."""
     late: Annotated[bool, Stored("late")] = False
     """Whether the stream was well under way when it came."""
-    objection: Annotated[str | None, Stored("objection")] = None
+    reason: Annotated[str | None, Stored("objection")] = None
     """Why its behaviour makes it context."""
     observed: Annotated[bool, Stored("observed")] = False
     """Whether it has been held against the traffic on enough records."""
@@ -54,39 +54,39 @@ class Field:
             if kind != self.kind:
                 self.first_pane = pane
                 self.only = None
-                if self.objection != LEAK:
+                if self.reason != LEAK:
                     self.reopen()
             self.kind, self.settled, self.doubts = kind, enough, 0
 
     def reopen(self) -> None:
-        self.objection, self.observed, self.decided = None, False, False
+        self.reason, self.observed, self.decided = None, False, False
 
 
-def examine(fields: Mapping[str, Field], examination: Examination, known: set[str]) -> None:
-    """Take the undecided `fields` as far as the evidence allows. Each is judged from the pane in
+def examine(fields: Mapping[str, Field], tests: FieldTests, known: set[str]) -> None:
+    """Take the undecided `fields` as far as the sample allows. Each is judged from the pane in
     which it appeared, since earlier gaps say nothing."""
-    if mixed := examination.mixed():
+    if mixed := tests.mixed():
         for name in mixed.of_one_kind(fields):
-            fields[name].objection, fields[name].decided = ONE_KIND, True
+            fields[name].reason, fields[name].decided = ONE_KIND, True
     for pane in {field.first_pane for field in fields.values()}:
         cohort = {n: f for n, f in fields.items() if f.first_pane == pane and not f.decided}
-        rows = np.flatnonzero(examination.evidence.panes >= pane)
+        rows = np.flatnonzero(tests.sample.panes >= pane)
         if cohort and len(rows):
-            _examine_cohort(cohort, examination.subset(rows), known)
+            _examine_cohort(cohort, tests.subset(rows), known)
 
 
-def _examine_cohort(fields: Mapping[str, Field], examination: Examination, known: set[str]) -> None:
-    enough = len(examination.evidence) >= 2 * CONCLUSIVE
+def _examine_cohort(fields: Mapping[str, Field], tests: FieldTests, known: set[str]) -> None:
+    enough = len(tests.sample) >= 2 * CONCLUSIVE
     for name, field in fields.items():
         if name not in known and not field.observed:
-            field.objection = examination.against_traffic(name, field.late)
-            field.observed, field.decided = enough, enough and field.objection is not None
-    if mixed := examination.mixed():
-        conclusive = np.sum(np.bincount(mixed.evidence.classes) >= CONCLUSIVE) > 1
-        doubtful = [n for n, field in fields.items() if field.objection in (None, CODE)]
+            field.reason = tests.against_traffic(name, field.late)
+            field.observed, field.decided = enough, enough and field.reason is not None
+    if mixed := tests.mixed():
+        conclusive = np.sum(np.bincount(mixed.sample.classes) >= CONCLUSIVE) > 1
+        doubtful = [n for n, field in fields.items() if field.reason in (None, CODE)]
         leaks = mixed.against_labels(doubtful)
         for name, field in fields.items():
             if name in leaks:
-                field.objection, field.decided = LEAK, True
+                field.reason, field.decided = LEAK, True
             elif conclusive and (name in known or mixed.fields[name].varies):
                 field.decided = True

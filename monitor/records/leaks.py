@@ -15,7 +15,7 @@ from monitor.records import behaviour, copies
 from monitor.records.behaviour import FEW_VALUES, Values, crossed
 from monitor.records.classes import BENIGN
 from monitor.records.content import rises
-from monitor.records.evidence import Evidence
+from monitor.records.field_sample import FieldSample
 from monitor.records.names import Role, is_placeholder, role_of, words_of
 from monitor.records.prediction import Prediction, Predictor
 from monitor.sources.cells import code
@@ -35,28 +35,28 @@ _MAX_CLASSES = 32
 _MAX_MEASUREMENTS = 64
 
 
-class Examination:
+class FieldTests:
     """`known` are the fields whose names vouch for them. `measured` are unfamiliar, but are
     measurements if they take many values: durations, arrays and the like."""
 
     def __init__(
-        self, evidence: Evidence, known: Collection[str], measured: Collection[str]
+        self, sample: FieldSample, known: Collection[str], measured: Collection[str]
     ) -> None:
-        self.evidence = evidence
+        self.sample = sample
         self._known, self._measured = known, measured
-        features = evidence.features
+        features = sample.features
         self.fields = {
             feature.name: Values(values, feature.categorical)
             for feature, values in zip(features.columns, features.values.T, strict=True)
         }
         anonymous = sum(map(is_placeholder, self.fields)) > len(self.fields) / 2
         self.familiar = len(known) >= (4 if anonymous else 2)
-        self.addressed = bool(evidence.sources.any())
+        self.addressed = bool(sample.sources.any())
 
-    def subset(self, rows: Ints) -> "Examination":
-        if len(rows) == len(self.evidence):
+    def subset(self, rows: Ints) -> "FieldTests":
+        if len(rows) == len(self.sample):
             return self
-        return Examination(self.evidence.take(rows), self._known, self._measured)
+        return FieldTests(self.sample.take(rows), self._known, self._measured)
 
     def is_quantity(self, name: str) -> bool:
         values = self.fields[name]
@@ -83,7 +83,7 @@ class Examination:
             return None
         if self.is_quantity(name) and self._is_clock(values):
             return Role.TIME.value
-        if self._sources_vary and behaviour.is_constant_per_source(values, self.evidence.sources):
+        if self._sources_vary and behaviour.is_constant_per_source(values, self.sample.sources):
             return PER_SOURCE
         if self.is_quantity(name):
             return None
@@ -120,22 +120,22 @@ class Examination:
     @cached_property
     def _orders(self) -> list[Ints]:
         """The rows of the largest class, by arrival and by time."""
-        classes = self.evidence.classes
+        classes = self.sample.classes
         rows = np.flatnonzero(classes == np.bincount(classes).argmax())
-        return [rows, rows[np.argsort(self.evidence.times[rows], kind="stable")]]
+        return [rows, rows[np.argsort(self.sample.times[rows], kind="stable")]]
 
     @cached_property
     def _sources_vary(self) -> bool:
         """Where each source only repeats one flow, every field is constant per source."""
         constant = [
-            behaviour.is_constant_per_source(self.fields[name], self.evidence.sources)
+            behaviour.is_constant_per_source(self.fields[name], self.sample.sources)
             for name in self.traffic
         ]
         return self.addressed and not all(constant)
 
-    def mixed(self) -> "Examination | None":
+    def mixed(self) -> "FieldTests | None":
         """The records of the well-filled classes. With one class, every field agrees with it."""
-        classes = self.evidence.classes
+        classes = self.sample.classes
         sizes = np.bincount(classes)
         largest = np.argsort(-sizes, kind="stable")[:_MAX_CLASSES]
         filled = largest[sizes[largest] >= WELL_FILLED]
@@ -175,21 +175,23 @@ class Examination:
         traffic = self._predictor.best(complete) if gapped and complete else None
         for name, gaps in {gaps.tobytes(): (name, gaps) for name, gaps in gapped.items()}.values():
             presence = self._predictor.predict([gaps.astype(np.int64)])
-            if (name in exact and len(exact) > 1) or (traffic and presence.outvotes(traffic)):
+            if (name in exact and len(exact) > 1) or (
+                traffic and presence.knows_more_than(traffic)
+            ):
                 yield gaps
 
     @cached_property
     def _classes(self) -> Ints:
-        return self.evidence.classes
+        return self.sample.classes
 
     @cached_property
     def _benign(self) -> Bools:
-        names = code(self.evidence.labels.tolist()).distinct
+        names = code(self.sample.labels.tolist()).distinct
         return np.array([bool(BENIGN.search(str(name))) for name in names])
 
     @cached_property
     def _predictor(self) -> Predictor:
-        return Predictor(self._classes, self.evidence.sources)
+        return Predictor(self._classes, self.sample.sources)
 
     @cached_property
     def _by_traffic(self) -> Prediction:
@@ -251,7 +253,7 @@ class Examination:
         if not self.familiar or not self.traffic:
             return []
         doubtful = [name for name in names if not self._is_measured(name)]
-        found = [name for name in doubtful if self._alone(name).outvotes(self._by_traffic)]
+        found = [name for name in doubtful if self._alone(name).knows_more_than(self._by_traffic)]
         quantities = [name for name in found if self.fields[name].is_quantity]
         if len(quantities) > 1:
             alike = np.corrcoef([self.fields[name].bins(32) for name in quantities])

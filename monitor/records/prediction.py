@@ -31,7 +31,7 @@ class Prediction:
     def kappa(self) -> float:
         return 1 - self.error / self.chance
 
-    def outvotes(self, traffic: "Prediction") -> bool:
+    def knows_more_than(self, traffic: "Prediction") -> bool:
         """Whether this knows labels that the traffic does not: it explains them where the traffic
         explains none, or it sides with them even where the traffic clearly says otherwise.
 

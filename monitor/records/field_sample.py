@@ -16,7 +16,7 @@ _KEPT = 2000
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FieldSample:
     """The latest few records of each class, because a pane often holds only one class. They are
     in the order of arrival, and each flow is there once."""
 
