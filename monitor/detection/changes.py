@@ -1,6 +1,6 @@
 """Watch for changes of class: burst tests, stray tests, and a few hosts that change."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, NamedTuple
@@ -26,8 +26,6 @@ class _Burst(NamedTuple):
 class ChangeWatch:
     bursts: Annotated[ChangeTests, Stored("bursts")]
     strays: Annotated[ChangeTests, Stored("strays")]
-    _noise: Annotated[Cusum, Stored("noise")]
-    """Strays in all classes together, for noise that is too thin to show in any one change."""
     _flags: Annotated[dict[Flag, _Burst], Stored("flags")]
     """The entities that have had a burst lately."""
     _recent: Annotated[list[Evidence], Stored("recent")]
@@ -38,7 +36,7 @@ class ChangeWatch:
     def __init__(self, min_rise: float, threshold: float) -> None:
         self.bursts = ChangeTests(min_rise, parameters.BURST_CORRELATION)
         self.strays = ChangeTests(min_rise, parameters.STRAY_CORRELATION)
-        self._noise, self._flags, self._recent, self._calibrated = Cusum(), {}, [], False
+        self._flags, self._recent, self._calibrated = {}, [], False
         self._threshold, self._classes = threshold, 0
 
     def add(
@@ -52,7 +50,7 @@ class ChangeWatch:
         self._classes = len({*scored.scorer.classes, *scored.pane.counts})
         units = count_units(scored, claimed, self._flags)
         self.bursts.add(units.bursts, self._classes, number, learn=learn)
-        self._noise.add(self.strays.add(units.strays, self._classes, number, learn=learn), number)
+        self.strays.add(units.strays, self._classes, number, learn=learn)
         self._note_flags(units.flags, number)
 
         records = replace(scored.records, strays=units.stray_records)
@@ -78,7 +76,7 @@ class ChangeWatch:
             changes = frozenset(recent.where(rows).changes)
             alarm = Alarm(changes, self._noise.onset, self._noise.healthy)
             if evidence := self._since(recent, alarm, recent.strays):
-                self._noise.reset()
+                self.strays.noise.reset()
                 yield alarm, evidence
         earliest = {
             alarm.changes: alarm
@@ -92,7 +90,7 @@ class ChangeWatch:
         """For each change of class, the entities that have mostly carried the old class."""
         hosts: dict[Change, dict[str, _Burst]] = defaultdict(dict)
         for (entity, old, new), burst in self._flags.items():
-            was, now = (scorer.entities.get(name, {}).get(entity, 0) for name in (old, new))
+            was, now = (scorer.entities.get(name, Counter())[entity] for name in (old, new))
             if was > now:
                 hosts[old, new][entity] = burst
         for change, bursts in hosts.items():
@@ -128,7 +126,6 @@ class ChangeWatch:
         for change, rows in evidence.changes.items():
             counts.hits[change] = evidence.share(rows, change[0]) * counts.trials[change[0]]
         self._start(counts)
-        self._noise.reset()
 
     def _calibrate(self, scorer: Scorer) -> None:
         """The first baseline is what the reference makes of its own records. So noise that is
@@ -160,6 +157,10 @@ class ChangeWatch:
             self._flags[flag] = _Burst(first if earlier else pane, pane, earlier + records)
         newest = list(self._flags.items())[-parameters.REFERENCE_SIZE :]
         self._flags = {f: one for f, one in newest if one.last_pane > pane - parameters.QUIET_PANES}
+
+    @property
+    def _noise(self) -> Cusum:
+        return self.strays.noise.cusum
 
     def _cusums(self) -> Iterator[Cusum]:
         yield self._noise

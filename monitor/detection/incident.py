@@ -82,7 +82,9 @@ class Incident:
     """The best first."""
     scattered: Annotated[bool, Stored("scattered")] = False
     """Whether the wrong labels lie among right ones, and not on traffic of their own."""
-    evidence: Annotated[Evidence, Stored("evidence")] = field(default_factory=Evidence.empty)
+    evidence: Annotated[Evidence, Stored("evidence")] = field(
+        default_factory=Evidence.empty, compare=False
+    )
     """A sample of its records, and of the rightly labelled ones beside them."""
     ended: Annotated[Ending | None, Stored("ended")] = None
 

@@ -86,9 +86,12 @@ class ChangeTests:
     changes: Annotated[dict[Change, RateTest], Stored("changes")]
     _classes: Annotated[dict[str, RateTest], Stored("classes")]
     """For each expected class, the test of any change that it has not shown yet."""
+    noise: Annotated[RateTest, Stored("noise")]
+    """For noise that moves some of every class to the others, too thinly to show in one change.
+    Its baseline is of the hits in changes never seen before, which many small classes bring."""
 
     def __init__(self, min_rise: float, usual_correlation: float) -> None:
-        self.changes, self._classes = {}, {}
+        self.changes, self._classes, self.noise = {}, {}, RateTest()
         self._min_rise, self._correlation = min_rise, usual_correlation
 
     def start(self, counts: Counts) -> None:
@@ -100,15 +103,14 @@ class ChangeTests:
             name: RateTest(baseline=Baseline.of(Count(0, trials)))
             for name, trials in counts.trials.items()
         }
+        once = sum(hits == 1 for hits in counts.hits.values())  # as Good and Turing estimate it
+        self.noise = RateTest(baseline=Baseline.of(Count(once, sum(counts.trials.values()))))
 
-    def add(self, counts: Counts, classes: int, pane: int, *, learn: bool) -> Floats:
-        """Weigh a pane of a stream with so many classes.
-
-        Returns the log likelihood ratios for noise that moves each of `rises` evenly from every
-        class to the others.
-        """
+    def add(self, counts: Counts, classes: int, pane: int, *, learn: bool) -> None:
+        """Weigh a pane of a stream with so many classes."""
         sizes, others = rises(self._min_rise), max(1, classes - 1)
-        noise, untouched = np.zeros(len(sizes)), others * sum(counts.trials.values())
+        total, novel = sum(counts.trials.values()), 0.0
+        noise, untouched = np.zeros(len(sizes)), others * total
         for change, hits in counts.hits.items():
             if hits and change not in self.changes:
                 unseen = self._classes.get(change[0], RateTest())
@@ -126,13 +128,14 @@ class ChangeTests:
                 evidence = log_ratios(count, healthy, healthy.raised(sizes))
                 noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
+                novel += 0 if test.baseline.hits else count.hits
             test.add(count, evidence, pane, learn=learn)
         for name, trials in counts.trials.items():
             unseen = self._classes.setdefault(name, RateTest())
             unseen.add(Count(0, trials), _NO_EVIDENCE, pane, learn=learn)
         self._bound()
-        ratios: Floats = noise + max(0, untouched) * np.log1p(-sizes / others)
-        return ratios
+        noise += max(0, untouched) * np.log1p(-sizes / others)
+        self.noise.add(Count(novel, total), noise, pane, learn=learn)
 
     def alarms(self, threshold: float, classes: int) -> Iterator[Alarm]:
         """The budget of false alarms is shared among all the changes that a class could show."""
@@ -147,7 +150,9 @@ class ChangeTests:
 
     def _healthy(self, test: RateTest, others: int) -> BetaPrior:
         """A small part of `min_rise` is let pass."""
-        tolerated = (1 - parameters.CONFIDENT) * self._min_rise / others
+        tolerated = (
+            (1 - parameters.CONFIDENT) * self._min_rise + self.noise.baseline.mean
+        ) / others
         usual = test.baseline.healthy(test.overlap, self._correlation)
         return usual._replace(mean=float(usual.raised(np.array(tolerated))))
 

@@ -234,6 +234,6 @@ def _main_entities(records: Counter[str]) -> Collection[str]:
 
 
 def _is_clear(predicted: Prediction, agrees: Bools) -> Bools:
-    both = predicted.best_share + predicted.given_share
+    both = np.maximum(predicted.best_share + predicted.given_share, 1 / 2)
     clear: Bools = agrees | (predicted.best_share >= parameters.CONFIDENT * both)
     return clear

@@ -1,6 +1,7 @@
 """Changes that are no labelling fault."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor.detection.incident import CONTRADICTED
@@ -72,3 +73,14 @@ def test_steady_noise_under_a_rare_label_does_not_blind_the_memory():
     run = Run()
     assert not any(run.steps(10, noisy, count=30_000, mix={"benign": 700, "scan": 300, "worm": 1}))
     assert run.last.familiar_ratio > 0.65
+
+
+def test_a_long_tail_of_small_classes_that_look_alike_is_quiet():
+    def rarely_named(frame):
+        rare = "app" + pd.Series(run.random.integers(2000, size=len(frame)), frame.index).astype(
+            str
+        )
+        return frame.assign(label=frame.label.mask(run.random.random(len(frame)) < 0.06, rare))
+
+    run = Run()
+    assert not any(run.steps(8, rarely_named))

@@ -115,17 +115,24 @@ def _changes(baseline: Tree, pane: int) -> Tree:
     each change of class starts from the whole of that share."""
     cusum = {"sums": np.zeros(1), "onset": 0, "healthy": pane}
 
+    def test(trials: float, share: float) -> Tree:
+        return {
+            "cusum": cusum,
+            "baseline": _sums(trials, share),
+            "pending": _sums(0, 0),
+            "overlap": 0,
+        }
+
     def tests(most: float) -> Tree:
-        classes = {}
-        for name, ((_, size, _, usual), _) in baseline.items():
-            sums = _sums(min(size, most), usual)
-            classes[name] = {"cusum": cusum, "baseline": sums, "pending": _sums(0, 0), "overlap": 0}
-        return {"changes": [], "classes": classes}
+        rates = {
+            name: (min(size, most), usual) for name, ((_, size, _, usual), _) in baseline.items()
+        }
+        classes = {name: test(*rate) for name, rate in rates.items()}
+        return {"changes": [], "classes": classes, "noise": test(0, 0)}
 
     return {
         "bursts": tests(20),
         "strays": tests(np.inf),
-        "noise": cusum,
         "flags": [],
         "recent": [],
         "calibrated": bool(baseline),
