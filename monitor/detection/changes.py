@@ -87,11 +87,11 @@ class ChangeWatch:
                 yield alarm, evidence
 
     def changed_hosts(self, scorer: Scorer) -> Iterator[tuple[Alarm, Evidence]]:
-        """For each change of class, the entities that have mostly carried the old class."""
+        """For each change of class, the entities that have had a good deal of the old class."""
         hosts: dict[Change, dict[str, _Burst]] = defaultdict(dict)
         for (entity, old, new), burst in self._flags.items():
             was, now = (scorer.entities.get(name, Counter())[entity] for name in (old, new))
-            if was > now:
+            if was > (1 - parameters.MOST) * now:
                 hosts[old, new][entity] = burst
         for change, bursts in hosts.items():
             if sum(burst.records for burst in bursts.values()) < parameters.LEAST_RECORDS:
