@@ -11,6 +11,7 @@ RULES = {
     "telling cause": ("detection.faults.Fault.is_telling", False),
     "fringe": ("detection.units.fringe", lambda *_: 0),
     "lone records": ("detection.units.are_mostly_small", lambda _: True),
+    "holding": ("detection.changes.ChangeWatch.suspected", lambda *_: set()),
     "edge": ("detection.novelty.is_edge", lambda alike, _: np.zeros(len(alike), dtype=bool)),
     "joined": ("detection.novelty.has_joined", lambda *_: False),
     "two-sample": ("detection.novelty.is_distinguishable", lambda *_: False),

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from monitor.arrays import Bools, Ints, Texts
 from monitor.detection.evidence import Evidence
 from monitor.detection.incident import Cause
+from monitor.records.context import Context
 from monitor.records.values import spell
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference
@@ -32,6 +33,8 @@ class Contrast:
     threshold: float
     """The log likelihood ratio that rules out chance."""
     scattered: bool
+    just_before: Context = field(default_factory=lambda: Context.empty(0))
+    """Of the affected classes' last records before the onset."""
 
     def causes(self, hostlike: Collection[str] = ()) -> tuple[Cause, ...]:
         """What changed with the onset goes before what merely describes the records, and on a tie
@@ -61,7 +64,9 @@ class Contrast:
         older = self.past.panes < self.evidence.panes[0] - 1
         if (before[older | self.past.pinned] == value).any() or not self._is_steady(before):
             return None
-        if not selective and not self._came_at_onset(before, value):
+        if 2 * np.sum(self.just_before.column(name) == value) > len(self.just_before):
+            return None
+        if not selective and not self._came_at_onset(before, values[self._faulty], value):
             return None
         others = ~self.evidence.disputed
         return Cause(
@@ -72,10 +77,13 @@ class Contrast:
             selective or self._share(values == value, others) < 1 - parameters.MOST,
         )
 
-    def _came_at_onset(self, before: Texts, value: str) -> bool:
-        """For a value that all records have: whether most had another just before."""
+    def _came_at_onset(self, before: Texts, faulty: Texts, value: str) -> bool:
+        """For a value that all records have: whether the first faulty ones had it already, and it
+        took the place of one of a few. A field that has had many changes at any time."""
         last = before[self.past.panes == self.past.panes.max(initial=-1)]
-        return bool(2 * np.sum(last.astype(bool) & (last != value)) > len(last))
+        replaced = 2 * np.sum(last.astype(bool) & (last != value)) > len(last)
+        at_once = np.mean(faulty[: parameters.LEAST_RECORDS] == value) >= parameters.MOST
+        return bool(replaced and at_once and len(set(before)) < parameters.FEW_ENTITIES)
 
     def _is_steady(self, before: Texts) -> bool:
         """Whether the affected classes have had few values, and most panes have brought none."""

@@ -14,6 +14,7 @@ from monitor.detection.evidence import Evidence
 from monitor.detection.incident import CONTRADICTED, Bound, ClassChange, Ending, Incident
 from monitor.detection.summary import change_summary
 from monitor.detection.units import is_few
+from monitor.records.context import Context
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
@@ -46,6 +47,8 @@ class Fault:
     """Panes since its last record that had its traffic, and panes in a row that had none."""
     explained: Annotated[float, Stored("explained")] = 0
     """How many records it had when its causes were last looked for."""
+    before: Annotated[Context, Stored("before")] = field(default_factory=lambda: Context.empty(0))
+    """Of its classes' last records before the onset."""
     after: Annotated[Evidence, Stored("after")] = field(default_factory=Evidence.empty)
     """The undisputed records since its last one. They were beside it if it goes on."""
 
@@ -59,6 +62,7 @@ class Fault:
         last = len(rows) - 1 - change_point(hits[first:][::-1], weights[first:][::-1], usual, least)
         since = _bound(evidence, rows[first])
         fault = cls(Incident("", "", "", None, None, "notice", since, since), usual)
+        fault.before = evidence.sample.context.take(rows[:first])
         evidence = evidence.take(np.arange(rows[first], len(evidence)))
         fault._advance(evidence, rows[last] - rows[first], setting)
         return fault
@@ -148,12 +152,9 @@ class Fault:
         if not len(rows):
             return self.pass_silently()
         weights = records.weights[rows] / records.weights[rows].mean()
-        # Other faults' strays say little about one that takes most of its traffic.
-        usual = (
-            self.usual
-            if self.incident.scattered
-            else max(self.usual, min(setting.min_rise, self.rate / 2))
-        )
+        usual = self.usual
+        if not self.incident.scattered:  # a stray or two does not prolong a fault of this size
+            usual = max(usual, min(setting.min_rise, self.rate / 2))
         last, self.level = last_faulty(
             hits[rows], weights, usual, self.rate, self.level, setting.threshold
         )
@@ -215,9 +216,8 @@ class Fault:
         scattered = scope.consistency(evidence) < parameters.MOST
         units = _units(evidence, scorer)
         past = scorer.reference.where(scorer.reference.panes < incident.since.pane)
-        causes = Contrast(evidence, units, past, setting.threshold, scattered).causes(
-            setting.hostlike
-        )
+        contrast = Contrast(evidence, units, past, setting.threshold, scattered, self.before)
+        causes = contrast.causes(setting.hostlike)
         self.incident = replace(incident, scattered=scattered, causes=causes)
         if incident.id and not incident.alert and not self.name_hosts():
             self.incident = replace(self.incident, causes=incident.causes)

@@ -126,7 +126,9 @@ class ChangeTests:
                 test.overlap = max(overlap, test.overlap if test.cusum.level else 0)
                 healthy = self._healthy(test, others)
                 evidence = log_ratios(count, healthy, healthy.raised(sizes))
-                noise += log_ratios(count, healthy, healthy.raised(sizes / others))
+                # So loose a bound on the overlap would only speak against noise elsewhere.
+                if test.overlap <= test.baseline.mean + self._min_rise:
+                    noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
                 novel += 0 if test.baseline.hits else count.hits
             test.add(count, evidence, pane, learn=learn)

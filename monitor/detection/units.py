@@ -83,9 +83,11 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         density = min(1, records.weights[rows].mean() / weight)
         units.bursts.hits[change] = density * len(np.unique(unit_of[rows[bursting & counts]]))
         units.strays.hits[change] = density * int(np.sum(stray & counts))
-        overlap = max(expected_overlap(scored, change, rows), fringe(scored, change, body)) / weight
-        units.strays.overlap[change] = overlap
-        units.bursts.overlap[change] = max(overlap, expected_strangers(scored, change))
+        overlap, deep = expected_overlap(scored, change, rows), fringe(scored, change, body)
+        units.strays.overlap[change] = max(overlap, deep) / weight
+        deep *= len(np.unique(unit_of[body])) / len(body)
+        strangers = expected_strangers(scored, change)
+        units.bursts.overlap[change] = max(overlap / weight, deep / weight, strangers)
     return units
 
 

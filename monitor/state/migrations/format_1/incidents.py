@@ -51,6 +51,7 @@ def fault(opened: Tree, case: Tree, noisy: bool) -> Tree:
         "healthy_panes": 0,
         "silent_panes": 0,
         "explained": 0,
+        "before": no_context(0),
         "after": evidence([], 0, 0),
     }
 
