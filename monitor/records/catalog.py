@@ -8,26 +8,23 @@ import numpy as np
 
 from monitor.arrays import Texts
 from monitor.config.records import RecordSettings
-from monitor.records.behaviour import Values
 from monitor.records.content import (
     ARRAY,
     CATEGORY,
     DURATION,
-    ENOUGH,
     NUMBER,
     is_header_field,
-    kind_of,
 )
 from monitor.records.context import Context
 from monitor.records.context_fields import choose_context
-from monitor.records.encoding import encoded, features_of
+from monitor.records.encoding import features_of
 from monitor.records.exclusions import exclusion, warn_of_unknown_names
 from monitor.records.features import Feature, Features
 from monitor.records.field_sample import FieldSample
 from monitor.records.fields import CONCLUSIVE, Field, examine
 from monitor.records.identity import Identity, hashed
-from monitor.records.leaks import CODE, LEAK, FieldTests
-from monitor.records.names import NEVER_FEATURES, Role, names_a_quantity, role_of
+from monitor.records.leaks import LEAK, FieldTests
+from monitor.records.names import Role, names_a_quantity, role_of
 from monitor.records.packet_arrays import array_of, with_summaries
 from monitor.records.problems import missing_entity
 from monitor.records.table import Table
@@ -44,8 +41,6 @@ SPARSE = "sparse"
 
 FEW = 10
 """An unknown field needs this many values, or one in half of the records, to be a feature."""
-GONE_PANES, GONE_RECORDS = 20, 2000
-"""A field without a value for this many panes, and sampled records, has vanished."""
 
 
 class Catalog:
@@ -180,36 +175,15 @@ class Catalog:
         field = self._fields.get(name)
         if field is None:
             field = self._fields[name] = Field(last_pane=self._panes, last_record=self._records)
-        count = int(column.present.sum())
-        if not count:
+        if not column.present.any():
             return False
-        if self._is_gone(field):
-            field.first_pane = self._panes
         field.late = field.late if field.values else late
-        field.values += count
-        field.share += count / len(column.numbers) / 2
-        field.partial_panes += count < len(column.numbers)
-        field.last_pane, field.last_record = self._panes, self._records
-        role = self._role(name)
-        if role not in NEVER_FEATURES:
-            field.learn(kind_of(column, role, name), count >= ENOUGH, self._panes)
-        # A field that was taken for a code is examined again if it turns out to be a quantity.
-        a_code = field.reason == CODE and field.decided and field.kind == NUMBER
-        if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
-            field.reopen()
-            field.first_pane = self._panes
-        if not field.varies:
-            values = encoded(column, Feature(name, field.kind not in (NUMBER, DURATION)))
-            field.only = float(values[0]) if field.only is None else field.only
-            field.varies = field.first_pane > 1 or bool((values != field.only).any())
+        field.count(column, self._panes, self._records)
+        field.learn(name, column, self._role(name))
         return True
 
     def _is_gone(self, field: Field) -> bool:
-        """One that often has gaps, such as Zeek's `service`, is waited for far longer."""
-        return (
-            self._panes - field.last_pane >= GONE_PANES * (50 if field.partial_panes > 2 else 1)
-            and self._records - field.last_record >= GONE_RECORDS
-        )
+        return field.is_gone(self._panes, self._records)
 
     def _forget(self) -> None:
         """Make room by forgetting the fields that have had no value for longest, leaks last."""

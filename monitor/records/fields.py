@@ -6,10 +6,18 @@ from typing import Annotated
 
 import numpy as np
 
+from monitor.records.behaviour import Values
+from monitor.records.content import DURATION, ENOUGH, NUMBER, kind_of
+from monitor.records.encoding import encoded
+from monitor.records.features import Feature
 from monitor.records.leaks import CODE, LEAK, ONE_KIND, FieldTests
+from monitor.records.names import NEVER_FEATURES, Role
+from monitor.records.values import Column
 from monitor.stored import Stored
 
 EMPTY = "empty"
+GONE_PANES, GONE_RECORDS = 20, 2000
+"""A field without a value for this many panes, and sampled records, has vanished."""
 LASTING = 5
 """Panes in a row that must agree before a field changes its kind."""
 CONCLUSIVE = 100
@@ -47,18 +55,49 @@ class Field:
     """Whether its role is final. In an attack burst or under a broken rule, many a measurement
     tells the class for a while, so a field that has been cleared is not examined again."""
 
-    def learn(self, kind: str, enough: bool, pane: int) -> None:
+    def is_gone(self, panes: int, records: int) -> bool:
+        """One that often has gaps, such as Zeek's `service`, is waited for far longer."""
+        return (
+            panes - self.last_pane >= GONE_PANES * (50 if self.partial_panes > 2 else 1)
+            and records - self.last_record >= GONE_RECORDS
+        )
+
+    def count(self, column: Column, pane: int, records: int) -> None:
+        """Take a pane in which it has a value. `records` are those sampled so far."""
+        if self.is_gone(pane, records):
+            self.first_pane = pane
+        count = int(column.present.sum())
+        self.values += count
+        self.share += count / len(column.numbers) / 2
+        self.partial_panes += count < len(column.numbers)
+        self.last_pane, self.last_record = pane, records
+
+    def learn(self, name: str, column: Column, role: Role) -> None:
+        """From the pane that was counted last: its kind, and whether it varies."""
+        if role not in NEVER_FEATURES:
+            self._settle(kind_of(column, role, name), int(column.present.sum()) >= ENOUGH)
+        # A field that was taken for a code is examined again if it turns out to be a quantity.
+        a_code = self.reason == CODE and self.decided and self.kind == NUMBER
+        if a_code and Values(column.numbers.astype(np.float32), categorical=False).is_quantity:
+            self._reopen()
+            self.first_pane = self.last_pane
+        if not self.varies:
+            values = encoded(column, Feature(name, self.kind not in (NUMBER, DURATION)))
+            self.only = float(values[0]) if self.only is None else self.only
+            self.varies = self.first_pane > 1 or bool((values != self.only).any())
+
+    def _settle(self, kind: str, enough: bool) -> None:
         if self.settled and enough:
             self.doubts = 0 if kind == self.kind else self.doubts + 1
         if self.kind == EMPTY or self.doubts >= LASTING or (enough and not self.settled):
             if kind != self.kind:
-                self.first_pane = pane
+                self.first_pane = self.last_pane
                 self.only = None
                 if self.reason != LEAK:
-                    self.reopen()
+                    self._reopen()
             self.kind, self.settled, self.doubts = kind, enough, 0
 
-    def reopen(self) -> None:
+    def _reopen(self) -> None:
         self.reason, self.observed, self.decided = None, False, False
 
 

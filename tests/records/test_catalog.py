@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.config.records import RecordSettings
-from monitor.records.catalog import GONE_PANES, Catalog
+from monitor.records.catalog import Catalog
 from monitor.records.encoding import encode
-from monitor.records.fields import LASTING
+from monitor.records.fields import GONE_PANES, LASTING
 from monitor.records.leaks import LEAK
 from monitor.records.names import NEVER_FEATURES, Role, role_of
 from monitor.records.table import Table
