@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from benchmarks.synthetic import judge, noise
-from monitor.battery.carried import Carried
+from monitor.battery.carried import OnlineLearners
 from monitor.battery.result import BatteryResult
 from monitor.config.battery import BatterySettings
 from monitor.records.features import Features
@@ -25,7 +25,7 @@ def burst_batteries(windows: int, panes: int = 5, records: int = 100) -> Iterato
     """Disjoint windows of one long stream of noise, whose attacks come and go in bursts."""
     rng = np.random.default_rng(2)
     settings = {"levels": [1], "learners": ["gnb", "river_tree", "river_logistic"]}
-    carried = Carried(BatterySettings(**settings), panes)
+    carried = OnlineLearners(BatterySettings(**settings), panes)
     attack = False
     while windows:
         parts = []

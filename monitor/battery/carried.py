@@ -42,7 +42,7 @@ lets its scales follow the traffic."""
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _PaneSample:
     """A pane's bounded sample, in random order."""
 
     number: Annotated[int, Stored("number")]
@@ -53,7 +53,7 @@ class _Lesson:
 
 
 @dataclass(frozen=True)
-class Question:
+class Target:
     """What a battery asks about the newest window."""
 
     columns: tuple[Feature, ...]
@@ -61,7 +61,7 @@ class Question:
     positive: int | None
 
 
-class Carried:
+class OnlineLearners:
     """The panes that one window's River learners learn from, and the learners between batteries.
 
     Observing only stores a sample. The learning happens in a battery's tasks, and the models rest
@@ -69,35 +69,33 @@ class Carried:
     trained again from the stored panes.
     """
 
-    _lessons: Annotated[tuple[_Lesson, ...], Stored("panes")]
+    _samples: Annotated[tuple[_PaneSample, ...], Stored("panes")]
 
     def __init__(self, settings: BatterySettings, panes: int) -> None:
         self._settings = settings
         self._panes = panes
-        self._lessons = ()
+        self._samples = ()
         self._models: dict[str, bytes] = {}
 
     def observe(self, features: Features, labels: Texts, context: Context | None = None) -> None:
         """Take the next pane. The window's panes are kept, and as many before them."""
-        number = self._lessons[-1].number + 1 if self._lessons else 0
+        number = self._samples[-1].number + 1 if self._samples else 0
         size = Sampler.of(self._settings).for_width(len(features.columns)).size
         quota = max(FEWEST_PER_PANE, size // self._panes)
         rows = np.random.default_rng([self._settings.seed, number]).permutation(len(labels))[:quota]
         context = (context or Context.empty(len(labels))).take(rows)
         entities = {context.entity: context.column(context.entity)} if context.entity else {}
         kept = Context.of(entities, context.entity, context.fingerprints)
-        lesson = _Lesson(number, features.take(rows), labels[rows], kept)
-        self._lessons = (*self._lessons, lesson)[-2 * self._panes :]
+        sample = _PaneSample(number, features.take(rows), labels[rows], kept)
+        self._samples = (*self._samples, sample)[-2 * self._panes :]
 
-    def task(self, name: str, learner: Learner, question: Question) -> Task:
+    def task(self, name: str, learner: Learner, target: Target) -> Task:
         """The work that brings one learner up to date. Give its outcome to `keep`.
 
         Until then the model is gone: after a failure, the next task starts a new one.
         """
         model = self._models.pop(name, None)
-        return partial(
-            _advance, model, learner, self._lessons, self._panes, question, self._settings
-        )
+        return partial(_advance, model, learner, self._samples, self._panes, target, self._settings)
 
     def keep(self, name: str, outcome: tuple[bytes, LearnerResult]) -> LearnerResult:
         self._models[name], result = outcome
@@ -107,32 +105,32 @@ class Carried:
 def _advance(
     stored: bytes | None,
     learner: Learner,
-    lessons: Sequence[_Lesson],
+    samples: Sequence[_PaneSample],
     panes: int,
-    question: Question,
+    target: Target,
     settings: BatterySettings,
 ) -> tuple[bytes, LearnerResult]:
-    context = Context.concat([lesson.context for lesson in lessons])
+    context = Context.concat([sample.context for sample in samples])
     model = pickle.loads(stored) if stored else None
-    if model is None or not model.suits(question, context.entity):
-        model = _Model(learner, lessons, question, context.entity, settings)
-    halves = _halves(lessons, context)
-    model.follow(lessons, halves, question.classes, first=lessons[-1].number - panes + 1)
-    return pickle.dumps(model), model.result(lessons, question, settings)
+    if model is None or not model.suits(target, context.entity):
+        model = _Model(learner, samples, target, context.entity, settings)
+    halves = _halves(samples, context)
+    model.follow(samples, halves, target.classes, first=samples[-1].number - panes + 1)
+    return pickle.dumps(model), model.result(samples, target, settings)
 
 
-def _halves(lessons: Sequence[_Lesson], context: Context) -> list[Ints]:
+def _halves(samples: Sequence[_PaneSample], context: Context) -> list[Ints]:
     """Per pane, each record's half, 0 or 1. It is -1 for the twin of an earlier record.
 
     An entity's half follows from its name, because a model remembers for longer than the panes.
     """
-    labels = np.concatenate([lesson.labels for lesson in lessons])
+    labels = np.concatenate([sample.labels for sample in samples])
     blocks = Blocks.within(context, np.unique(labels, return_inverse=True)[1])
     names = context.column(context.entity)
     halves = np.array([zlib.crc32(ascii(name).encode()) % 2 for name in names], dtype=np.int64)
     by_flow = blocks.split | np.equal(names, np.array(None))
     halves = np.where(blocks.first, np.where(by_flow, blocks.flows % 2, halves), -1)
-    return np.split(halves, np.cumsum([len(lesson.labels) for lesson in lessons])[:-1])
+    return np.split(halves, np.cumsum([len(sample.labels) for sample in samples])[:-1])
 
 
 @dataclass(frozen=True)
@@ -151,12 +149,12 @@ class _Model:
     def __init__(
         self,
         learner: Learner,
-        lessons: Sequence[_Lesson],
-        question: Question,
+        samples: Sequence[_PaneSample],
+        target: Target,
         entity: str | None,
         settings: BatterySettings,
     ) -> None:
-        seen = Features.concat([lesson.features for lesson in lessons], question.columns)
+        seen = Features.concat([sample.features for sample in samples], target.columns)
         self._preparer = Preparer.fit(seen)
         self._entity = entity
         self._models = [
@@ -169,15 +167,19 @@ class _Model:
         self._guesses: list[_Guess] = []
         self._next_pane = 0
 
-    def suits(self, question: Question, entity: str | None) -> bool:
+    def suits(self, target: Target, entity: str | None) -> bool:
         return (
             self._records_left > 0
-            and (self._preparer.columns, self._entity) == (question.columns, entity)
-            and len(self._classes.keys() | question.classes) <= MOST_CLASSES
+            and (self._preparer.columns, self._entity) == (target.columns, entity)
+            and len(self._classes.keys() | target.classes) <= MOST_CLASSES
         )
 
     def follow(
-        self, lessons: Sequence[_Lesson], halves: Sequence[Ints], classes: Sequence[str], first: int
+        self,
+        samples: Sequence[_PaneSample],
+        halves: Sequence[Ints],
+        classes: Sequence[str],
+        first: int,
     ) -> None:
         """Predict, then learn, each new pane. Keep the guesses from pane `first` on.
 
@@ -185,24 +187,24 @@ class _Model:
         """
         for name in classes:
             self._classes.setdefault(name, len(self._classes))
-        for lesson, half in zip(lessons, halves, strict=True):
-            if lesson.number < self._next_pane:
+        for sample, half in zip(samples, halves, strict=True):
+            if sample.number < self._next_pane:
                 continue
-            numbers = np.array([self._classes.get(label, -1) for label in lesson.labels], int)
-            features = self._preparer.transform(lesson.features)
+            numbers = np.array([self._classes.get(label, -1) for label in sample.labels], int)
+            features = self._preparer.transform(sample.features)
             known = np.flatnonzero((numbers >= 0) & (half >= 0))
             trained = any(len(model.classes_) for model in self._models)
             for rows in np.array_split(known, 1 if trained else PIECES):
                 given, side = numbers[rows].astype(np.uint8), half[rows] % len(self._models)
-                predicted = self._predict(features[rows], side) if lesson.number >= first else None
+                predicted = self._predict(features[rows], side) if sample.number >= first else None
                 if predicted is not None and (said := predicted < MOST_CLASSES).any():
                     self._guesses.append(
-                        _Guess(lesson.number, rows[said], given[said], predicted[said])
+                        _Guess(sample.number, rows[said], given[said], predicted[said])
                     )
                 for at, model in enumerate(self._models):
                     model.fit(features[rows[side == at]], given[side == at])
             self._records_left -= len(known)
-            self._next_pane = lesson.number + 1
+            self._next_pane = sample.number + 1
         self._guesses = [guess for guess in self._guesses if guess.pane >= first]
 
     def _predict(self, features: Floats32, side: Ints) -> Bytes:
@@ -214,25 +216,25 @@ class _Model:
         return predicted
 
     def result(
-        self, lessons: Sequence[_Lesson], question: Question, settings: BatterySettings
+        self, samples: Sequence[_PaneSample], target: Target, settings: BatterySettings
     ) -> LearnerResult:
         """Score the guesses on the judged classes. Predicting any other class is a miss."""
-        other = len(question.classes)
+        other = len(target.classes)
         judged = np.full(len(self._classes), other, dtype=np.uint8)
-        judged[[self._classes[name] for name in question.classes]] = np.arange(other)
+        judged[[self._classes[name] for name in target.classes]] = np.arange(other)
         if not any((judged[guess.given] != other).any() for guess in self._guesses):
             raise ValueError("it has not predicted a record of this window yet")
         given = judged[np.concatenate([guess.given for guess in self._guesses])]
         predicted = judged[np.concatenate([guess.predicted for guess in self._guesses])]
         sizes = [len(guess.given) for guess in self._guesses]
         groups = np.repeat(np.arange(len(sizes)), sizes)
-        contexts = {lesson.number: lesson.context for lesson in lessons}
+        contexts = {sample.number: sample.context for sample in samples}
         context = Context.concat([contexts[one.pane].take(one.rows) for one in self._guesses])
         scored = np.flatnonzero(given != other)
         blocks = Blocks.within(context.take(scored), given[scored])
         labellings = resample(given[scored], groups[scored], blocks, settings)
         repeated = np.broadcast_to(predicted[scored, None], labellings.shape)
         counts = confusions(labellings, repeated, other + 1, blocks.weights)
-        performances = performance(counts, settings.metric, question.positive)
+        performances = performance(counts, settings.metric, target.positive)
         related = correlations(labellings, blocks.weights)
         return LearnerResult.of(performances, related, settings.levels, incremental=True)

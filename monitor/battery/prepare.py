@@ -1,5 +1,6 @@
 """Turn features into the finite, scaled matrix that every learner sees. Labels play no part."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -100,13 +101,12 @@ class Preparer:
 
     @classmethod
     def fit(cls, features: Features) -> Self:
-        fields = _by_field(features)
         encoders = tuple(
             _Category.fit(values) if column.categorical else _Number.fit(values)
-            for column, values in zip(features.columns, fields, strict=True)
+            for column, values in zip(features.columns, _by_field(features), strict=True)
         )
         distinct: dict[bytes, int] = {}
-        for index, column in enumerate(_encode(encoders, fields)):
+        for index, column in enumerate(_encode(encoders, features)):
             if (column != column[:1]).any():
                 distinct.setdefault(column.tobytes(), index)
         return cls(features.columns, encoders, tuple(distinct.values()))
@@ -115,17 +115,19 @@ class Preparer:
         """(records, at least one column), all finite."""
         if not self.kept:
             return np.zeros((len(features), 1), dtype=np.float32)
-        encoded = _encode(self.encoders, _by_field(features.aligned(self.columns)))
-        return np.array([encoded[index] for index in self.kept]).T.copy()
+        encoded, kept = _encode(self.encoders, features.aligned(self.columns)), set(self.kept)
+        columns = np.array([column for index, column in enumerate(encoded) if index in kept])
+        return columns.T.copy()
 
 
-def _by_field(features: Features) -> Floats:
-    return np.ascontiguousarray(features.values.T, dtype=np.float64)
+def _by_field(features: Features) -> Iterator[Floats]:
+    """One at a time, since all of a wide table in double precision would take much memory."""
+    return (values.astype(np.float64) for values in features.values.T)
 
 
-def _encode(encoders: tuple[_Number | _Category, ...], fields: Floats) -> list[Floats32]:
-    return [
+def _encode(encoders: tuple[_Number | _Category, ...], features: Features) -> Iterator[Floats32]:
+    return (
         column.astype(np.float32)
-        for encoder, values in zip(encoders, fields, strict=True)
+        for encoder, values in zip(encoders, _by_field(features), strict=True)
         for column in encoder.encode(values)
-    ]
+    )

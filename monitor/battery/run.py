@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Texts
 from monitor.battery import pools
-from monitor.battery.carried import Carried, Question
+from monitor.battery.carried import OnlineLearners, Target
 from monitor.battery.entities import entity_learners
 from monitor.battery.metrics import performance, positive_class
 from monitor.battery.result import BatteryResult, LearnerResult, Predictions, p_values
@@ -44,7 +44,7 @@ def run_battery(
     executor: Executor,
     *,
     context: Context | None = None,
-    carried: Carried | None = None,
+    carried: OnlineLearners | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
     left_out: Mapping[str, str] = {},
@@ -59,11 +59,11 @@ def run_battery(
     """
     classes, numbers = np.unique(labels, return_inverse=True)
     given = numbers.astype(np.uint8)
-    question = Question(
+    target = Target(
         features.columns, tuple(classes), positive_class(classes.tolist(), given, settings)
     )
     if carried is None:
-        carried = Carried(settings, panes=1)
+        carried = OnlineLearners(settings, panes=1)
         carried.observe(features, labels, context)
 
     setup = Dispatcher(executor, deadline)
@@ -73,14 +73,14 @@ def run_battery(
     trial: Trial = laid_out["battery"][0]
 
     dispatcher = Dispatcher(executor, deadline, progress, failures=dict(left_out))
-    counts, predicted, results = _train(trial, settings, carried, question, dispatcher)
+    counts, predicted, results = _train(trial, settings, carried, target, dispatcher)
     failures = pools.failures(settings, dispatcher.failures)
     if not counts:
         raise BatteryFailed(failures)
 
     incremental = {name for name, one in pools.learners(settings).items() if one.incremental}
     performances = {
-        name: performance(counts[name], settings.metric, question.positive) for name in counts
+        name: performance(counts[name], settings.metric, target.positive) for name in counts
     }
     for name, values in performances.items():
         results[name] = LearnerResult.of(
@@ -97,10 +97,10 @@ def run_battery(
         {name: guesses for name, (_, guesses) in scored.items()},
         np.array([matrices for matrices, _ in scored.values()]),
     )
-    best = performance(predictions.confusions, settings.metric, question.positive).max(axis=0)
+    best = performance(predictions.confusions, settings.metric, target.positive).max(axis=0)
     by_level = p_values(np.max(list(performances.values()), axis=0), settings.levels)
     return BatteryResult(
-        classes=question.classes,
+        classes=target.classes,
         metric=settings.metric,
         alpha=settings.alpha,
         levels=settings.levels,
@@ -109,15 +109,15 @@ def run_battery(
         p_values=by_level | p_values(best, [1.0]),
         confusions=level_one,
         predictions=predictions,
-        positive=None if question.positive is None else question.classes[question.positive],
+        positive=None if target.positive is None else target.classes[target.positive],
     )
 
 
 def _train(
     trial: Trial,
     settings: BatterySettings,
-    carried: Carried,
-    question: Question,
+    carried: OnlineLearners,
+    target: Target,
     dispatcher: Dispatcher,
 ) -> tuple[dict[str, Floats], dict[str, Bytes], dict[str, LearnerResult]]:
     """The pool members' confusion matrices and predictions, and the carried learners' results.
@@ -136,7 +136,7 @@ def _train(
             continue
         learner = learners[name]
         if learner.carried:
-            tasks = [carried.task(name, learner, question)]
+            tasks = [carried.task(name, learner, target)]
         else:
             feeds = stackers if name in pools.BASES else []
             own_parts = added_parts if learner.added else parts

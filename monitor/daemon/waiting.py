@@ -7,7 +7,7 @@ from typing import NamedTuple
 from monitor.daemon.runner import Runner
 from monitor.windows.pane import Pane
 
-MAX_BYTES = 128 * 2**20
+MAX_BYTES = 64 * 2**20
 """Beyond this, polling pauses until the detectors have caught up."""
 
 

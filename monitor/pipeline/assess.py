@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.assessment import Assessment
-from monitor.battery.carried import Carried
+from monitor.battery.carried import OnlineLearners
 from monitor.battery.run import BatteryFailed, run_battery
 from monitor.battery.tasks import Dispatcher, Progress
 from monitor.config.battery import BatterySettings
@@ -44,7 +44,7 @@ def assess_window(
     settings: BatterySettings,
     executor: Executor,
     *,
-    carried: Carried | None = None,
+    carried: OnlineLearners | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
     left_out: Mapping[str, str] = {},

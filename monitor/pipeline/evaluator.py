@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from typing import Annotated, Self
 
 from monitor.assessment import Assessment
-from monitor.battery.carried import Carried
+from monitor.battery.carried import OnlineLearners
 from monitor.config.settings import Settings
 from monitor.detection.detector import Detector, Subject
 from monitor.detection.incident import Incident
@@ -28,7 +28,7 @@ class Evaluator:
     The detector is stored as a part of its own.
     """
 
-    _online: Annotated[Carried, Stored("learners")]
+    _online: Annotated[OnlineLearners, Stored("learners")]
     next_pane: Annotated[int, Stored("next_pane")]
     """The number of the first pane that no assessed window has held."""
 
@@ -40,7 +40,7 @@ class Evaluator:
         self.next_pane = 0
         self.misfit: str | None = None
         """Why the trusted records are not in use, while that is so."""
-        self._online = Carried(settings.battery, window.panes)
+        self._online = OnlineLearners(settings.battery, window.panes)
         self._battery = settings.battery
         self._stream = stream
 

@@ -10,7 +10,7 @@ from monitor.battery.entities import entity_folds, natural_cuts, small_tree
 from monitor.battery.folds import Blocks, deal
 from monitor.battery.kernels import forest_probabilities
 from monitor.battery.kernels.forest import Forest
-from monitor.quality.relevance import telling
+from monitor.quality.relevance import informative_columns
 
 FOLDS = 5
 LEAVES = (5, 15)
@@ -48,7 +48,7 @@ def _best(points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Gener
     A forest loses its way among many idle columns, so where most are, a second one tries without
     them. Where entities repeat themselves, two more learners take each entity as one example.
     """
-    kept = telling(points, codes)
+    kept = informative_columns(points, codes)
     views = [points, points.compress(kept, axis=1)] if kept.mean() <= 0.5 else [points]
     leaves = LEAVES * min(4, max(1, STEADY // len(codes)))
     forest = partial(

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
 from monitor.battery.kernels import neighbours
 from monitor.battery.prepare import Preparer
-from monitor.quality.relevance import telling
+from monitor.quality.relevance import informative_columns
 from monitor.records.features import Feature, Features
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference, distinct
@@ -215,7 +215,7 @@ def informative(features: Features, codes: Ints) -> Features:
     """Without the numbers that say nothing about the class, if those are most of the fields. A
     forest that has to pick among them is sure of nothing."""
     scaled = np.nan_to_num(np.arcsinh(features.values), nan=-1)
-    kept = telling(scaled, codes) | features.categorical
+    kept = informative_columns(scaled, codes) | features.categorical
     if 2 * kept.sum() > len(kept):
         return features
     return features.aligned(list(compress(features.columns, kept)))

@@ -8,7 +8,7 @@ from benchmarks.calibration import burst_batteries, false_positives
 from benchmarks.hosts import sample_of
 from benchmarks.synthetic import judge, noise, window
 from monitor.battery import carried as module
-from monitor.battery.carried import Carried
+from monitor.battery.carried import OnlineLearners
 from monitor.config.battery import CARRIED, BatterySettings
 from monitor.records.features import Feature
 from monitor.stored import dump, fill
@@ -23,7 +23,7 @@ def pane(rng, classes=(0, 1), records=300):
 
 def follow(panes, size, **settings):
     """The newest pane stands in for the battery's sample, which the River learners do not use."""
-    carried = Carried(BatterySettings(**QUICK | settings), size)
+    carried = OnlineLearners(BatterySettings(**QUICK | settings), size)
     for one in panes:
         carried.observe(*one)
         if len(set(one[1])) > 1:
@@ -40,6 +40,15 @@ def test_a_pane_is_predicted_before_it_is_learned():
     panes = [pane(rng), pane(rng)]
     found = follow([*panes, panes[1]], 1, sample=300, **only("Rote"))
     assert [battery.learners["it"].performance for _, battery in found] == [0, 0, 1]
+
+
+def test_of_very_wide_records_fewer_are_kept():
+    def kept(fields):
+        online = OnlineLearners(BatterySettings(), panes=10)
+        online.observe(*window(np.zeros((600, fields)), np.arange(600) % 2))
+        return len(dump(online)["panes"][0]["labels"])
+
+    assert (kept(500), kept(2000)) == (500, 125)
 
 
 def test_following_bursts_earns_kappa_but_no_significance():
@@ -88,7 +97,7 @@ def test_restored_learners_pick_up_from_the_stored_panes():
     rng = np.random.default_rng(0)
     panes = [pane(rng) for _ in range(6)]
     *_, (carried, before) = follow(panes, 2)
-    restored = Carried(BatterySettings(**QUICK), 2)
+    restored = OnlineLearners(BatterySettings(**QUICK), 2)
     fill(restored, dump(carried))
     after = judge(panes[-1], restored, **QUICK)
     for name in CARRIED:

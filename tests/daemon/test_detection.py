@@ -3,6 +3,7 @@
 import logging
 import shutil
 import time
+import weakref
 
 import pytest
 
@@ -10,6 +11,7 @@ from monitor.config.settings import Settings
 from monitor.daemon import waiting
 from monitor.detection.detector import Detector
 from monitor.pipeline.offline import replay
+from monitor.state.checkpoint import Part
 from monitor.state.requests import request_accept
 from monitor.state.store import Store
 from tests.daemon.rig import Rig
@@ -88,6 +90,24 @@ def test_polling_pauses_for_the_detector_and_not_for_a_battery(monkeypatch, obse
             pass
         eventually(lambda: not rig.paused)
         assert (len(observed), rig.assessments()[0].reason) == (10, "starting")
+
+
+def test_an_encoded_detector_is_freed_once_it_is_saved(tmp_path, monkeypatch):
+    encoded = weakref.WeakSet()
+
+    def tracked(kind, value, of=Part.of):
+        part = of(kind, value)
+        encoded.add(part.data)
+        return part
+
+    monkeypatch.setattr(Part, "of", tracked)
+    with Rig(tmp_path, windows=WINDOWS) as rig:
+        (before,) = rig.feed(north(range(12), swapped=range(8, 12)))
+        rig.save()
+        assert not encoded
+    with Rig(tmp_path, windows=WINDOWS) as rig:
+        assert rig.assessments()[0].findings.firing == before.findings.firing
+        assert before.findings.firing
 
 
 def test_a_request_is_applied_after_the_panes_that_closed_before_it(tmp_path):
