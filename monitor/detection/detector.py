@@ -125,6 +125,7 @@ class Detector:
     def trust(self, rows: Reference) -> None:
         """Pin these in place of the earlier trusted records. A new group then needs no peers."""
         pin_trusted(self.history.reference, rows, self._battery.seed)
+        self.history.reset_baselines()
         if len(rows) and not self._first_panes:
             self._first_panes = None
 

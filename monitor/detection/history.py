@@ -175,6 +175,10 @@ class HistoryCheck:
         self.reference.supersede(replaced)
         return scored
 
+    def reset_baselines(self) -> None:
+        """What was usual against one set of trusted records says nothing about another."""
+        self._changes = ChangeWatch(self._min_rise, self._threshold)
+
     def forget_panes(self, first: int, end: int) -> None:
         """Forget what was learned from these panes, whose labels turned out to be worthless."""
         self.reference.forget(lambda rows: (rows.panes >= first) & (rows.panes < end))

@@ -35,9 +35,9 @@ def test_a_group_shows_its_cause_at_once_and_strangers_see_no_value(tmp_path):
 
 
 def test_a_changed_file_replaces_the_trusted_records(tmp_path):
-    swapped = generated((2000, Fault(swap=("ddos", "portscan"))), seed=9)
-    for records, alerts in ((generated(2000, seed=9), False), (swapped, True)):
+    merged = generated((2000, Fault(relabel=("ddos", "benign"))), seed=9)
+    for records, alerts in ((generated(2000, seed=9), False), (merged, True)):
         golden = write_csv(tmp_path / "golden.csv", records)
         with Rig(tmp_path / "state", reference=[golden]) as rig:
-            (assessment,) = rig.feed(generated(1000, seed=alerts))
+            (assessment,) = rig.feed(generated(6000 if alerts else 1000, seed=alerts))
         assert bool(assessment.findings.alerts) == alerts
