@@ -56,14 +56,13 @@ class Calibration:
             for at in np.flatnonzero(expected == own):
                 bins = _bins(votes[rows, labels[at]], predicted.best_share[rows])
                 totals[at] += unit[own] * np.bincount(bins, minlength=_BINS)
-        slips = _slips(seen, totals, unit[labels])
+        slips, least = _slips(seen, totals, unit[labels])
         rates = np.maximum(_rising(seen, totals), slips[:, None]).clip(1e-12, 1)
 
         # A class that the features hardly show looks just like slips. It is taken for slips only
         # as far as labels also slip into the classes that they do show.
         shown = np.bincount(given, agrees)[labels] >= _SHOWN * np.bincount(given)[labels]
-        sizes = totals.sum(axis=1)
-        usual = slips[shown & (sizes >= np.median(sizes) if len(sizes) else shown)].max(initial=0)
+        usual = least[shown].max(initial=0)
         mixed = np.bincount(expected, slips)[expected]
         slips = np.where(shown, slips, slips.clip(max=_SLACK * usual))[:, None]
         wrong = np.minimum(1, slips / (1 - slips).clip(1e-9) * (1 - rates) / rates)
@@ -109,14 +108,15 @@ def pair_numbers(expected: Ints, given: Ints) -> Ints:
     return expected * _PAIR + given
 
 
-def _slips(seen: Floats, totals: Floats, unit: Floats) -> Floats:
-    """For each pair, the rate of the label in the heart of the expected class, which reaches as
-    far as gives the lowest upper bound on that rate. `unit` is the weight of one such label."""
+def _slips(seen: Floats, totals: Floats, unit: Floats) -> tuple[Floats, Floats]:
+    """For each pair, the rate of the label in the heart of the expected class, and a lower bound on
+    it. The heart reaches as far as gives the lowest upper bound. `unit` is one label's weight."""
     found, among, each = seen.cumsum(axis=1), totals.cumsum(axis=1).clip(1), unit[:, None]
     upper = (found + each + 2 * np.sqrt(each * (found + each))) / among
     upper[among < _HEART * among[:, -1:]] = np.inf
     heart = np.arange(len(seen)), upper.argmin(axis=1)
-    return found[heart] / among[heart]
+    found, among = found[heart], among[heart]
+    return found / among, (found - 2 * np.sqrt(unit * found)) / among
 
 
 def _odds(given_share: Floats32, best_share: Floats32) -> Floats32:
