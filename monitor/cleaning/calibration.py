@@ -62,8 +62,8 @@ class Calibration:
         # A class that the features hardly show looks just like slips. It is taken for slips only
         # as far as labels also slip into the classes that they do show.
         shown = np.bincount(given, agrees)[labels] >= _SHOWN * np.bincount(given)[labels]
-        usual = least[shown].max(initial=0)
         mixed = np.bincount(expected, slips)[expected]
+        usual = least[shown & (mixed < _MIXED[1])].max(initial=0)
         slips = np.where(shown, slips, slips.clip(max=_SLACK * usual))[:, None]
         wrong = np.minimum(1, slips / (1 - slips).clip(1e-9) * (1 - rates) / rates)
         return cls(pairs, wrong * np.interp(mixed, _MIXED, [1, 0])[:, None])
@@ -121,7 +121,8 @@ def _slips(seen: Floats, totals: Floats, unit: Floats) -> tuple[Floats, Floats]:
 
 def _odds(given_share: Floats32, best_share: Floats32) -> Floats32:
     """From 0, where the label is ruled out, to 0.5, where it is as likely as the best class."""
-    return given_share / (given_share + best_share).clip(1e-9)
+    odds: Floats32 = given_share / (given_share + best_share).clip(1e-9)
+    return odds
 
 
 def _bins(given_share: Floats32, best_share: Floats32) -> Ints:
@@ -150,8 +151,8 @@ def _rising(parts: Floats, totals: Floats) -> Floats:
     top, bottom = (np.pad(one.cumsum(axis=1), ((0, 0), (1, 0))) for one in (parts, totals))
     rates = np.zeros_like(parts)
     for first in range(parts.shape[1]):
-        spans = [one[:, first + 1 :] - one[:, first, None] for one in (top, bottom)]
-        means = np.divide(*spans, out=np.full_like(spans[0], np.inf), where=spans[1] > 1e-6)
+        part, total = (one[:, first + 1 :] - one[:, first, None] for one in (top, bottom))
+        means = np.divide(part, total, out=np.full_like(part, np.inf), where=total > 1e-6)
         lowest = np.minimum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
         rates[:, first:] = np.maximum(rates[:, first:], np.where(np.isinf(lowest), 0, lowest))
     return rates

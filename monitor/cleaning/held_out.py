@@ -78,7 +78,7 @@ class HeldOutJudge:
 
     def _votes_on(self, batch: Batch) -> Floats32:
         own = np.searchsorted(self._sample.numbers, batch.numbers).clip(max=len(self._sample) - 1)
-        votes = self._votes[own]
+        votes: Floats32 = self._votes[own]
         rows = np.flatnonzero(self._sample.numbers[own] != batch.numbers)
         others = batch.take(rows)
         votes[rows] = self._forest.votes(others.features.values, self._without_twins(others).T)

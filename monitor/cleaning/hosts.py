@@ -66,9 +66,7 @@ class WrongHosts:
         whole = (counts.max(axis=1) >= least) & ~blocks.split[rows[firsts]] & (hosts != 0)
 
         def count(marked: Bools | bool) -> Ints:
-            return np.bincount(
-                labels[np.broadcast_to(marked, len(labels))], minlength=counts.shape[1]
-            )
+            return np.bincount(labels[np.broadcast_to(marked, len(labels))], minlength=len(votes.T))
 
         told = 2 * count(predicted.best == labels) > count(True)
         judged = whole & (told & (count(whole) >= ENOUGH_ENTITIES))[labels] & told[predicted.best]

@@ -72,7 +72,8 @@ class StreamJudge:
             return
         names = code(batch.field(self._stream.group_by).texts().tolist())
         groups = names.map(lambda name: (name or NO_GROUP)[:MAX_GROUP_LENGTH])
-        yield from class_rows(np.where(np.isin(groups, list(self._stored)), groups, None)).items()
+        known = code(groups.tolist()).map(lambda name: name if name in self._stored else None)
+        yield from class_rows(known).items()
 
     def _judge_group(self, name: str | None, batch: Batch) -> Opinions:
         judge, stored = self._judges.get(name, self._main), self._stored.get(name)
@@ -81,7 +82,8 @@ class StreamJudge:
         if not (stored and len(rows)):
             return opinions
         faults = [one for one in stored.incidents if one.changes and one.ended != "accepted"]
-        causes = [cause for one in (*faults, *stored.acceptances) for cause in one.causes]
+        causes = [cause for one in faults for cause in one.causes]
+        causes += [cause for one in stored.acceptances for cause in one.causes]
         disputed = batch.take(rows)
         evidence = self._evidence(judge, disputed, [cause.field for cause in causes])
         for incident in faults:

@@ -54,4 +54,6 @@ def evidence_of(sample: Sample, former: Context, expected: Texts, doubt: Floats)
     """These records in the form that causes and incidents are asked about."""
     zeros = np.zeros(len(sample), np.int64)
     ordinals = sample.tags.offsets.astype(float)
-    return Evidence(sample, former, expected, doubt, zeros + 1.0, zeros, ordinals, zeros > 0)
+    return Evidence(
+        sample, former, expected, doubt, np.ones(len(sample)), zeros, ordinals, zeros > 0
+    )
