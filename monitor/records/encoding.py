@@ -72,6 +72,21 @@ def encoded(column: Column, feature: Feature) -> Floats32:
     return np.where(np.isnan(words), values, words)
 
 
+def category_texts(table: Table, features: Features) -> dict[tuple[str, float], str]:
+    """By field and hash, the text of each category that at least one record in a hundred has."""
+    texts = {}
+    for column, values in zip(features.columns, features.values.T, strict=True):
+        if column.categorical:
+            hashes, first, counts = np.unique(values, return_index=True, return_counts=True)
+            common = (100 * counts >= len(values)) & ~np.isnan(hashes)
+            numbers, words = table.column(column.name)
+            rows = first[common]
+            spelt = Column(numbers[rows], None if words is None else words[rows]).texts()
+            keys = ((column.name, value) for value in hashes[common].tolist())
+            texts |= dict(zip(keys, spelt, strict=True))
+    return texts
+
+
 @lru_cache(maxsize=16384)
 def _hash(text: str | None) -> float:
     """24 bits, which a float32 holds exactly. Case matters: in Zeek's history it is a direction."""

@@ -54,6 +54,10 @@ class Pane(Span):
     """The fields that were not features when it closed, each with its reason."""
     width: Annotated[int, Stored("width")] = 0
     """The fields of its records."""
+    categories: Annotated[Mapping[tuple[str, float], str], Stored("categories")] = field(
+        default_factory=dict
+    )
+    """The text behind the commonest values of each categorical feature, which holds hashes."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints, Texts
 from monitor.config.stream import WindowSettings
 from monitor.records.catalog import Catalog
+from monitor.records.encoding import category_texts
 from monitor.records.labelled import LATE, Records
 from monitor.records.table import Table
 from monitor.stored import Stored
@@ -209,6 +210,7 @@ class SlidingWindow:
             screened=dict(pane.screened),
             ignored=self._catalog.ignored,
             width=pane.width,
+            categories=category_texts(table, features),
         )
 
     def _shown_values(self, table: Table) -> Texts:
