@@ -1,6 +1,7 @@
 """Start a program, wait for it to do something, and stop it."""
 
 import contextlib
+import os
 import random
 import shutil
 import socket
@@ -9,7 +10,10 @@ import time
 import urllib.request
 
 _DIRECT = urllib.request.ProxyHandler({})
-_PORTS = iter(random.SystemRandom().sample(range(12_000, 32_000), 5000))
+# Each xdist worker has ports of its own, so that none takes one whose server is still starting.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN = range(12_000 + _WORKER, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_PORTS = iter(random.SystemRandom().sample(_OWN, len(_OWN)))
 
 
 class MissingToolError(Exception):
