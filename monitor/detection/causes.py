@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,9 @@ from monitor.records.values import spell
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference
 from monitor.windows.sampling import class_rows
+
+Categories = Mapping[tuple[str, float], str]
+"""The text behind a categorical feature's hash."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class Contrast:
     just_before: Context = field(default_factory=lambda: Context.empty(0))
     """Of the affected classes' last records before the onset."""
 
-    def causes(self, hostlike: Collection[str] = ()) -> tuple[Cause, ...]:
+    def causes(
+        self, hostlike: Collection[str] = (), categories: Categories = {}
+    ) -> tuple[Cause, ...]:
         """What changed with the onset goes before what merely describes the records, and on a tie
         context goes before a feature. A `hostlike` field changes with any new traffic."""
         context = self.evidence.sample.context
@@ -48,7 +53,10 @@ class Contrast:
         ]
         changed.sort(key=lambda cause: (cause.kind != "new", -cause.share))
         named = {cause.field for cause in changed}
-        standing = [*self._standing([n for n in fields if n not in named]), *self._features()]
+        standing = [
+            *self._standing([n for n in fields if n not in named]),
+            *self._features(categories),
+        ]
         specific = [cause for cause in changed if cause.selective]
         general = [cause for cause in changed if not cause.selective]
         return tuple(specific + general + _best(standing))
@@ -145,13 +153,15 @@ class Contrast:
             if separation := self._separation(theirs, np.arange(len(named))):
                 yield separation, hosts
 
-    def _features(self) -> Iterator[tuple[float, list[Cause]]]:
+    def _features(self, categories: Categories) -> Iterator[tuple[float, list[Cause]]]:
         features = self.evidence.sample.features
         for column, values in zip(features.columns, features.values.T, strict=True):
             value, share = self._commonest(values, self._faulty & ~np.isnan(values))
-            if value is None or column.categorical or not (text := spell(float(f"{value:.7g}"))):
+            if value is None:
                 continue
-            if separation := self._separation(values == value, self.units):
+            number = spell(float(f"{value:.7g}"))
+            text = categories.get((column.name, value)) if column.categorical else number
+            if text and (separation := self._separation(values == value, self.units)):
                 yield separation, [Cause(column.name, text, share, "feature")]
 
     def _separation(self, carries: Bools, units: Ints) -> float:

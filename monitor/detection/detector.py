@@ -12,7 +12,7 @@ from monitor.config.battery import BatterySettings
 from monitor.detection import peers as lending
 from monitor.detection.findings import Alert, Findings
 from monitor.detection.history import HistoryCheck
-from monitor.detection.incident import Bound, Incident
+from monitor.detection.incident import Bound, Incident, Severity
 from monitor.detection.low_score import LowScoreTest
 from monitor.detection.pinning import pin_trusted
 from monitor.detection.shares import ShareWatch
@@ -219,8 +219,8 @@ class Detector:
         return ended + [one for one in self.incidents if not any(one is old for old in before)]
 
     def _new_low_incident(self, since: Bound) -> Incident:
-        severity = "critical" if self._low_score.was_sound else "warning"
-        return replace(self._new_incident(since), severity=severity)  # type: ignore[arg-type]
+        severity: Severity = "critical" if self._low_score.was_sound else "warning"
+        return replace(self._new_incident(since), severity=severity)
 
     def _new_incident(self, since: Bound) -> Incident:
         stream, window, group, *_ = self._subject

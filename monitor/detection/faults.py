@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Bools, Ints
 from monitor.detection import scope
 from monitor.detection.bounds import bound_at, change_point, last_faulty, widened
-from monitor.detection.causes import Contrast, few_hosts
+from monitor.detection.causes import Categories, Contrast, few_hosts
 from monitor.detection.evidence import Evidence
 from monitor.detection.incident import CONTRADICTED, Bound, ClassChange, Ending, Incident
 from monitor.detection.summary import change_summary
@@ -20,15 +20,16 @@ from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
 
 
-class Setting(NamedTuple):
+class PaneInputs(NamedTuple):
     """What it takes to follow a fault through one pane."""
 
     scorer: Scorer
     min_rise: float
     threshold: float
     random: np.random.Generator
-    hostlike: Collection[str] = ()
+    hostlike: Collection[str]
     """The context fields that come and go with the traffic, such as addresses."""
+    categories: Categories
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Fault:
     """The undisputed records since its last one. They were beside it if it goes on."""
 
     @classmethod
-    def found_in(cls, evidence: Evidence, usual: float, setting: Setting) -> Self:
+    def found_in(cls, evidence: Evidence, usual: float, inputs: PaneInputs) -> Self:
         """From an alarm's records, which begin some time before the fault does. It has no name."""
         rows = np.flatnonzero(evidence.expecting(evidence.changes))
         hits, weights = evidence.disputed[rows], evidence.weights[rows]
@@ -64,19 +65,19 @@ class Fault:
         fault = cls(Incident("", "", "", None, None, "notice", since, since), usual)
         fault.before = evidence.sample.context.take(rows[:first])
         evidence = evidence.take(np.arange(rows[first], len(evidence)))
-        fault._advance(evidence, rows[last] - rows[first], setting)
+        fault._advance(evidence, rows[last] - rows[first], inputs)
         return fault
 
     @property
     def is_noise(self) -> bool:
         return scope.is_noise(self.incident)
 
-    def raise_alert(self, setting: Setting) -> None:
+    def raise_alert(self, inputs: PaneInputs) -> None:
         was_notice = any(cause.kind == "entity" for cause in self.incident.causes)
         self.incident = replace(self.incident, alert=CONTRADICTED, severity="critical")
         if was_notice:
             self.explained = 0
-            self._add(Evidence.empty(), setting)
+            self._add(Evidence.empty(), inputs)
 
     @property
     def is_tied_to_labeller(self) -> bool:
@@ -98,18 +99,18 @@ class Fault:
         lasting = self.incident.until.pane > self.incident.since.pane
         return lasting and bool(self.marks or self.is_tied_to_labeller)
 
-    def is_minor(self, setting: Setting) -> bool:
+    def is_minor(self, inputs: PaneInputs) -> bool:
         """Whether it has too few records to matter, or has them from a few of many hosts."""
         incident, evidence = self.incident, self.incident.evidence
         if self.marks or self.is_tied_to_labeller:
             return False
-        if max(incident.size, incident.changes[0].share) < setting.min_rise / 2:
+        if max(incident.size, incident.changes[0].share) < inputs.min_rise / 2:
             return True
-        units, faulty = _units(evidence, setting.scorer), evidence.disputed
+        units, faulty = _units(evidence, inputs.scorer), evidence.disputed
         sizes = np.unique_counts(units[faulty]).counts
         largest = np.sort(sizes)[::-1][: parameters.FEW_ENTITIES - 1]
         peers = len(np.unique(units[evidence.expecting(incident.pairs)]))
-        known = sum(len(setting.scorer.entities.get(old, ())) for old, _ in incident.pairs)
+        known = sum(len(inputs.scorer.entities.get(old, ())) for old, _ in incident.pairs)
         widespread = len(sizes) >= parameters.FEW_ENTITIES and 2 * len(sizes) > peers
         heavy = largest.sum() >= parameters.MOST * sizes.sum()
         return bool(heavy and not widespread and is_few(len(largest), known))
@@ -128,7 +129,7 @@ class Fault:
         self._describe(evidence.where(~evidence.showing([change])))
         self.incident = replace(self.incident, summary=change_summary(self.incident))
 
-    def join(self, other: Self, setting: Setting) -> None:
+    def join(self, other: Self, inputs: PaneInputs) -> None:
         """Take in another alarm about the same fault."""
         own, theirs = self.incident.evidence, other.incident.evidence
         # Where the two cover the same time, both have a sample of the same undisputed records.
@@ -140,11 +141,11 @@ class Fault:
         if not other.incident.pairs <= self.incident.pairs:
             self.explained = 0
         if apart.any():
-            self._add(theirs.where(apart), setting)
+            self._add(theirs.where(apart), inputs)
         self.after = self.after.where(self.after.ordinals > self.incident.until.ordinal)
         self.level = self.healthy_panes = self.silent_panes = 0
 
-    def follow(self, records: Evidence, setting: Setting) -> Ending | None:
+    def follow(self, records: Evidence, inputs: PaneInputs) -> Ending | None:
         """Take a pane's judged records that no other incident claims. Say if the fault is over."""
         faulty = records.disputed if self.is_noise else scope.claimed(self.incident, records)
         hits = records.strays if self.is_noise else faulty
@@ -154,31 +155,31 @@ class Fault:
         weights = records.weights[rows] / records.weights[rows].mean()
         usual = self.usual
         if not self.incident.scattered:  # a stray or two does not prolong a fault of this size
-            usual = max(usual, min(setting.min_rise, self.rate / 2))
+            usual = max(usual, min(inputs.min_rise, self.rate / 2))
         last, self.level = last_faulty(
-            hits[rows], weights, usual, self.rate, self.level, setting.threshold
+            hits[rows], weights, usual, self.rate, self.level, inputs.threshold
         )
         self.silent_panes = 0
         self.healthy_panes = self.healthy_panes + 1 if last is None else 0
         own = faulty | ~records.disputed
-        self._advance(records.where(own), -1 if last is None else own[: rows[last]].sum(), setting)
+        self._advance(records.where(own), -1 if last is None else own[: rows[last]].sum(), inputs)
         # One pane may be a burst of other traffic.
-        return "recovered" if self.healthy_panes > 1 and self.level <= -setting.threshold else None
+        return "recovered" if self.healthy_panes > 1 and self.level <= -inputs.threshold else None
 
     def pass_silently(self) -> Ending | None:
         self.silent_panes += 1
         return "unconfirmed" if self.silent_panes >= parameters.QUIET_PANES else None
 
-    def _advance(self, records: Evidence, last: int, setting: Setting) -> None:
+    def _advance(self, records: Evidence, last: int, inputs: PaneInputs) -> None:
         """Take the records up to position `last` for the incident's time, and keep the rest."""
         during: Bools = np.arange(len(records)) <= last
         if during.any():
-            self._add(Evidence.concat([self.after, records.where(during)]), setting)
+            self._add(Evidence.concat([self.after, records.where(during)]), inputs)
             self.after = Evidence.empty()
         later = records.where(~during & ~records.disputed)
-        self.after = Evidence.concat([self.after, later]).bounded(setting.random)
+        self.after = Evidence.concat([self.after, later]).bounded(inputs.random)
 
-    def _add(self, records: Evidence, setting: Setting) -> None:
+    def _add(self, records: Evidence, inputs: PaneInputs) -> None:
         incident, faulty = self.incident, np.flatnonzero(records.disputed)
         evidence = Evidence.concat([incident.evidence, records])
         evidence = evidence.take(np.argsort(evidence.ordinals, kind="stable"))
@@ -188,10 +189,10 @@ class Fault:
             until = max(until, _bound(records, faulty[-1]), key=lambda one: one.ordinal)
         offsets = widened(incident.offsets, records.sample.tags.take(faulty))
         self.incident = replace(incident, since=since, until=until, offsets=offsets)
-        self._describe(evidence := evidence.bounded(setting.random))
+        self._describe(evidence := evidence.bounded(inputs.random))
         if (total := float(evidence.weights[evidence.disputed].sum())) >= 2 * self.explained:
             self.explained = total
-            self._explain(setting)
+            self._explain(inputs)
         self.incident = replace(self.incident, summary=change_summary(self.incident))
 
     def _describe(self, evidence: Evidence) -> None:
@@ -209,15 +210,15 @@ class Fault:
             entities=max(self.incident.entities, entities),
         )
 
-    def _explain(self, setting: Setting) -> None:
+    def _explain(self, inputs: PaneInputs) -> None:
         """Done again whenever the records have doubled, so that a cause does not flicker."""
-        incident, scorer = self.incident, setting.scorer
+        incident, scorer = self.incident, inputs.scorer
         evidence = incident.evidence
         scattered = scope.consistency(evidence) < parameters.MOST
         units = _units(evidence, scorer)
         past = scorer.reference.where(scorer.reference.panes < incident.since.pane)
-        contrast = Contrast(evidence, units, past, setting.threshold, scattered, self.before)
-        causes = contrast.causes(setting.hostlike)
+        contrast = Contrast(evidence, units, past, inputs.threshold, scattered, self.before)
+        causes = contrast.causes(inputs.hostlike, inputs.categories)
         self.incident = replace(incident, scattered=scattered, causes=causes)
         if incident.id and not incident.alert and not self.name_hosts():
             self.incident = replace(self.incident, causes=incident.causes)
@@ -228,7 +229,7 @@ class Fault:
             self.rate = min(
                 self.rate, float(np.average(hits[traffic], weights=evidence.weights[traffic]))
             )
-        self.rate = max(self.rate, self.usual + (1 - self.usual) * setting.min_rise)
+        self.rate = max(self.rate, self.usual + (1 - self.usual) * inputs.min_rise)
 
 
 def _units(evidence: Evidence, scorer: Scorer) -> Ints:

@@ -11,7 +11,7 @@ from monitor.detection import peers, scope
 from monitor.detection.acceptance import Acceptance
 from monitor.detection.changes import ChangeWatch
 from monitor.detection.evidence import Evidence
-from monitor.detection.faults import Fault, Setting
+from monitor.detection.faults import Fault, PaneInputs
 from monitor.detection.fields import FieldWatch
 from monitor.detection.findings import Findings, Tally
 from monitor.detection.incident import Bound, Incident
@@ -90,9 +90,11 @@ class HistoryCheck:
         self._suspects = judged.suspects(parameters.MAX_SUSPECTS // 10)
 
         hostlike = {name for name, reason in pane.ignored.items() if reason in _HOSTLIKE}
-        setting = Setting(scorer, self._min_rise, self._threshold, random, hostlike)
-        ended = list(self.open.follow(judged, setting))
-        self._open_incidents(setting, new_incident, may_alert)
+        inputs = PaneInputs(
+            scorer, self._min_rise, self._threshold, random, hostlike, pane.categories
+        )
+        ended = list(self.open.follow(judged, inputs))
+        self._open_incidents(inputs, new_incident, may_alert)
         ended += self._believe_hosts(scorer)
         self._learn(scored, keys)
         if not (self._changes.suspected(scorer) or self.open.faults):
@@ -111,32 +113,32 @@ class HistoryCheck:
         self.reference.offer(rows.where(free), doubtful[free], suspected)
 
     def _open_incidents(
-        self, setting: Setting, new_incident: NewIncident, may_alert: MayAlert
+        self, inputs: PaneInputs, new_incident: NewIncident, may_alert: MayAlert
     ) -> None:
         """Severity follows scope. A few hosts make a notice, if they have changed class."""
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
         found = []
         for alarm, evidence in self._changes.alarms():
-            fault = self._examine(evidence, setting)
-            proven = (alarm.proven or fault.is_telling) and not fault.is_minor(setting)
+            fault = self._examine(evidence, inputs)
+            proven = (alarm.proven or fault.is_telling) and not fault.is_minor(inputs)
             if proven and any(map(may_alert, alarm.changes)):
                 self._changes.reset(alarm.changes)
                 found.append((alarm, fault))
             elif alarm.proven and self._pane - alarm.onset >= parameters.QUIET_PANES:
                 self._changes.reset(alarm.changes, learn=True)
-        self.open.take_alarms(found, setting, new_incident)
-        for alarm, evidence in self._changes.changed_hosts(setting.scorer):
+        self.open.take_alarms(found, inputs, new_incident)
+        for alarm, evidence in self._changes.changed_hosts(inputs.scorer):
             if not any(map(may_alert, alarm.changes)):
                 continue
-            if (fault := self._examine(evidence, setting)).is_tied_to_labeller:
-                self.open.take_alarms([(alarm, fault)], setting, new_incident)
+            if (fault := self._examine(evidence, inputs)).is_tied_to_labeller:
+                self.open.take_alarms([(alarm, fault)], inputs, new_incident)
             elif fault.name_hosts():
-                self.open.take_notice(fault, setting, new_incident)
+                self.open.take_notice(fault, inputs, new_incident)
         for incident in (fault.incident for fault in self.open.faults):
             if incident.pairs != known.get(incident.id):
                 self.reference.retract(incident.pairs, incident.since.pane)
 
-    def _examine(self, evidence: Evidence, setting: Setting) -> Fault:
+    def _examine(self, evidence: Evidence, inputs: PaneInputs) -> Fault:
         usual = (
             sum(
                 self._changes.strays.usual(change) * len(evidence.classes[change[0]])
@@ -145,7 +147,7 @@ class HistoryCheck:
             / evidence.expecting(evidence.changes).sum()
         )
         usual = min(usual, 1 / 2) + (1 - parameters.CONFIDENT) * self._min_rise
-        return Fault.found_in(evidence, float(usual), setting)
+        return Fault.found_in(evidence, float(usual), inputs)
 
     def _believe_hosts(self, scorer: Scorer) -> Iterator[Incident]:
         """A host's new class replaces its old one in the end, unless that is pinned."""

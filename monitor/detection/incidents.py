@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Bools
 from monitor.detection import scope
 from monitor.detection.evidence import Evidence
-from monitor.detection.faults import Fault, Setting
+from monitor.detection.faults import Fault, PaneInputs
 from monitor.detection.incident import CONTRADICTED, DROPPED, Bound, Ending, Incident
 from monitor.detection.scored import ScoredPane
 from monitor.detection.sequential import Alarm
@@ -49,11 +49,11 @@ class OpenIncidents:
                 held |= scope.claimed(fault.incident, records)
         return held
 
-    def follow(self, judged: Evidence, setting: Setting | None) -> Iterator[Incident]:
+    def follow(self, judged: Evidence, inputs: PaneInputs | None) -> Iterator[Incident]:
         """Yield the incidents that a pane ends. A record counts for the first that claims it, and
         noise comes last."""
         for fault in sorted(self.faults, key=lambda one: (not one.incident.alert, one.is_noise)):
-            ending = fault.follow(judged, setting) if setting else fault.pass_silently()
+            ending = fault.follow(judged, inputs) if inputs else fault.pass_silently()
             if not fault.is_noise:
                 judged = judged.where(~scope.claimed(fault.incident, judged))
             if ending:
@@ -66,18 +66,18 @@ class OpenIncidents:
     def take_alarms(
         self,
         found: Iterable[tuple[Alarm, Fault]],
-        setting: Setting,
+        inputs: PaneInputs,
         new_incident: Callable[[Bound], Incident],
     ) -> None:
         """Each alarm opens an alert, unless it is about a fault that has one."""
         opened = []
         for alarm, fault in found:
             if same := next((one for one in self.faults if is_same(one, fault, alarm)), None):
-                same.join(fault, setting)
+                same.join(fault, inputs)
             else:
                 self._add(same := fault, new_incident)
             if not same.incident.alert:
-                same.raise_alert(setting)
+                same.raise_alert(inputs)
                 opened.append(same)
         # The name has to last, so it waits for all the alarms of this pane.
         for fault in opened:
@@ -86,14 +86,14 @@ class OpenIncidents:
             )
 
     def take_notice(
-        self, fault: Fault, setting: Setting, new_incident: Callable[[Bound], Incident]
+        self, fault: Fault, inputs: PaneInputs, new_incident: Callable[[Bound], Incident]
     ) -> None:
         """A few hosts that change class are named, and page nobody."""
         pairs = fault.incident.pairs
         if same := next((one for one in self.faults if pairs <= one.incident.pairs), None):
             if not same.incident.alert:
                 same.explained = 0
-                same.join(fault, setting)
+                same.join(fault, inputs)
         else:
             self._add(fault, new_incident)
 

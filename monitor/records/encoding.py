@@ -11,6 +11,7 @@ from monitor.records import spellings
 from monitor.records.features import Feature, Features
 from monitor.records.names import Role, role_of
 from monitor.records.packet_arrays import array_of, with_summaries
+from monitor.records.table import Table
 from monitor.records.values import Column, column_of, key, spell
 from monitor.sources.cells import code, coded
 from monitor.sources.chunk import Rows
@@ -74,7 +75,7 @@ def encoded(column: Column, feature: Feature) -> Floats32:
 
 def category_texts(table: Table, features: Features) -> dict[tuple[str, float], str]:
     """By field and hash, the text of each category that at least one record in a hundred has."""
-    texts = {}
+    texts: dict[tuple[str, float], str] = {}
     for column, values in zip(features.columns, features.values.T, strict=True):
         if column.categorical:
             hashes, first, counts = np.unique(values, return_index=True, return_counts=True)

@@ -74,14 +74,19 @@ def test_the_first_cause_is_the_true_one_or_there_is_none(fault, cause):
     assert [first_cause(incident) for incident in run.incidents] == [cause]
 
 
-def test_a_feature_is_a_cause_where_no_context_is():
+@pytest.mark.parametrize(
+    ("field", "values"), [("dst_port", [25, 53, 443]), ("service", ["smtp", "dns", "ssl"])]
+)
+def test_a_feature_is_a_cause_where_no_context_is(field, values):
     def with_port(frame):
-        return frame.assign(dst_port=frame.kind.map({"mail": 25, "dns": 53}).fillna(443))
+        return frame.assign(
+            **{field: frame.kind.map({"mail": values[0], "dns": values[1]}).fillna(values[2])}
+        )
 
     run = Run(mix=OFFICE)
     run.steps(4, with_port)
     run.steps(3, together(with_port, where("kind == 'dns'", label="scan")))
-    assert [first_cause(incident) for incident in run.incidents] == [("dst_port", "53")]
+    assert [first_cause(incident) for incident in run.incidents] == [(field, str(values[1]))]
 
 
 @pytest.mark.parametrize("earlier", [NEW_RULE, flipped(0.05)], ids=["rule", "noise"])

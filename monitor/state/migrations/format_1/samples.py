@@ -7,7 +7,7 @@ from monitor.arrays import Tree
 
 def pane(old: Tree) -> Tree:
     samples = {"sample": sample(old["sample"]), "lookalikes": sample(old["lookalikes"])}
-    return old | samples | {"ignored": {}, "width": 0}
+    return old | samples | {"ignored": {}, "width": 0, "categories": []}
 
 
 def sample(old: Tree) -> Tree:
