@@ -40,7 +40,7 @@ class Contrast:
     """Of the affected classes' last records before the onset."""
 
     def causes(
-        self, hostlike: Collection[str] = (), categories: Categories = {}
+        self, hostlike: Collection[str] = (), categories: Mapping[tuple[str, float], str] = {}
     ) -> tuple[Cause, ...]:
         """What changed with the onset goes before what merely describes the records, and on a tie
         context goes before a feature. A `hostlike` field changes with any new traffic."""
@@ -69,7 +69,7 @@ class Contrast:
             return None
         before = self.past.context.column(name)
         selective = self._separation(values == value, self.units) > 0
-        older = self.past.panes < self.evidence.panes[0] - 1
+        older = self.past.panes < max(1, self.evidence.panes[0] - 1)
         if (before[older | self.past.pinned] == value).any() or not self._is_steady(before):
             return None
         if 2 * np.sum(self.just_before.column(name) == value) > len(self.just_before):
@@ -90,7 +90,7 @@ class Contrast:
         took the place of one of a few. A field that has had many changes at any time."""
         last = before[self.past.panes == self.past.panes.max(initial=-1)]
         replaced = 2 * np.sum(last.astype(bool) & (last != value)) > len(last)
-        at_once = np.mean(faulty[: parameters.LEAST_RECORDS] == value) >= parameters.MOST
+        at_once = np.mean(faulty[: parameters.LEAST_RECORDS] == value) >= parameters.CONFIDENT
         return bool(replaced and at_once and len(set(before)) < parameters.FEW_ENTITIES)
 
     def _is_steady(self, before: Texts) -> bool:
@@ -143,10 +143,12 @@ class Contrast:
         for name in fields:
             values = context.column(name)
             value, share = self._commonest(values, self._faulty)
-            if value is None or (self.scattered and self._comes_with_label(name, value)):
+            if value is None or not (separation := self._separation(values == value, self.units)):
                 continue
-            if separation := self._separation(values == value, self.units):
+            if not self._comes_with_label(name, value):
                 yield separation, [Cause(name, value, share, "context")]
+            elif not self.scattered:  # the label's only rule may have begun to match too much
+                yield separation, [Cause(name, value, share, "context", selective=False)]
         if hosts := few_hosts(self.evidence):
             named = context.column(context.entity)
             theirs = np.isin(named, [cause.value for cause in hosts])
@@ -236,7 +238,7 @@ def _best(candidates: list[tuple[float, list[Cause]]]) -> list[Cause]:
     """Those that separate about as well as the best one, with context before features."""
     best = max((separation for separation, _ in candidates), default=0)
     close = [one for one in candidates if one[0] >= parameters.MOST * best]
-    close.sort(key=lambda one: (one[1][0].kind == "feature", -one[0]))
+    close.sort(key=lambda one: (one[1][0].kind == "feature", not one[1][0].selective, -one[0]))
     features = [causes[0] for _, causes in close if causes[0].kind == "feature"]
     return [
         cause for _, causes in close if causes[0].kind != "feature" for cause in causes

@@ -82,7 +82,19 @@ class Fault:
     @property
     def is_tied_to_labeller(self) -> bool:
         """Whether a rule or a version came or went with it. Then one host is worth an alert."""
-        return any(cause.kind in ("new", "lost") for cause in self.incident.causes)
+        return self._has_lost_rule or any(cause.kind == "new" for cause in self.incident.causes)
+
+    @property
+    def _has_lost_rule(self) -> bool:
+        """Whether a value has left a gap while the class's others go on. A value that all of the
+        class has goes with any change of class, and says nothing."""
+        evidence, lost = self.incident.evidence, self.incident.causes[:1]
+        if not lost or lost[0].kind != "lost":
+            return False
+        filled = evidence.sample.context.column(lost[0].field).astype(bool)
+        others = evidence.expecting(self.incident.pairs) & ~evidence.disputed & filled
+        others &= ~scope.carrying(lost, evidence.sample.context)
+        return others.sum() >= parameters.LEAST_RECORDS and not filled[evidence.disputed].any()
 
     @property
     def marks(self) -> set[tuple[str, str]]:
@@ -94,18 +106,32 @@ class Fault:
         }
 
     @property
+    def is_set_apart(self) -> bool:
+        """Whether a rule or a sensor marks just its records. A version that all records have
+        does not: sooner or later one comes out while a few hosts change."""
+        selective = {
+            (cause.field, cause.value) for cause in self.incident.causes if cause.selective
+        }
+        return self._has_lost_rule or bool(self.marks & selective)
+
+    @property
     def is_telling(self) -> bool:
-        """Whether it has lasted beyond a pane, and a rule, a version or a sensor sets it apart."""
-        lasting = self.incident.until.pane > self.incident.since.pane
-        return lasting and bool(self.marks or self.is_tied_to_labeller)
+        """Whether it has lasted beyond a pane, and is set apart."""
+        return self.incident.until.pane > self.incident.since.pane and self.is_set_apart
 
     def is_minor(self, inputs: PaneInputs) -> bool:
         """Whether it has too few records to matter, or has them from a few of many hosts."""
         incident, evidence = self.incident, self.incident.evidence
-        if self.marks or self.is_tied_to_labeller:
+        if self.is_set_apart:
             return False
-        if max(incident.size, incident.changes[0].share) < inputs.min_rise / 2:
+        # A trickle in one class over many panes is how a threat list ages.
+        slow = incident.until.pane - incident.since.pane > parameters.QUIET_PANES
+        share = 0 if slow and incident.scattered else incident.changes[0].share
+        if max(incident.size, share) < inputs.min_rise / 2:
             return True
+        shared = (one for one in incident.causes if one.kind == "context" and one.selective)
+        if any(cause.field not in inputs.hostlike for cause in shared):
+            return False
         units, faulty = _units(evidence, inputs.scorer), evidence.disputed
         sizes = np.unique_counts(units[faulty]).counts
         largest = np.sort(sizes)[::-1][: parameters.FEW_ENTITIES - 1]

@@ -130,7 +130,8 @@ class HistoryCheck:
         for alarm, evidence in self._changes.changed_hosts(inputs.scorer):
             if not any(map(may_alert, alarm.changes)):
                 continue
-            if (fault := self._examine(evidence, inputs)).is_tied_to_labeller:
+            fault = self._examine(evidence, inputs)
+            if fault.is_tied_to_labeller and fault.incident.changes[0].share >= self._min_rise:
                 self.open.take_alarms([(alarm, fault)], inputs, new_incident)
             elif fault.name_hosts():
                 self.open.take_notice(fault, inputs, new_incident)

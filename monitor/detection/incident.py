@@ -39,7 +39,7 @@ class Cause:
     kind: Annotated[Literal["new", "lost", "context", "entity", "feature"], Stored("kind")]
     """`new` came with the onset, and `lost` went with it. The others were there before."""
     selective: Annotated[bool, Stored("selective")] = True
-    """False if the rightly labelled records have it too, as they have a new version."""
+    """False if rightly labelled records have it too, such as a new version or the label's rule."""
 
 
 @dataclass(frozen=True)

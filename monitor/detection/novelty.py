@@ -9,6 +9,7 @@ from monitor.battery.kernels import neighbours
 from monitor.detection.evidence import rows_by_change
 from monitor.records.features import Features
 from monitor.scoring import parameters
+from monitor.scoring.reference import distinct
 from monitor.scoring.scorer import RecordScores, Scorer
 from monitor.scoring.trees import Forest
 from monitor.windows.sample import Sample
@@ -83,14 +84,20 @@ def is_distinguishable(
     little that adds to a distance, and the forest finds that field.
     """
     old = np.flatnonzero(scorer.reference.labels == scores.expected[body[0]])
+    # A repeated record counts once, or its copies would give it away. Many copies rightly do.
+    first, numbers = distinct(features.values[body])
+    own, body = numbers[np.searchsorted(body, cluster)], body[first]
+    unseen = (np.bincount(numbers)[own] >= parameters.LEAST_RECORDS) & (
+        scores.distance[cluster] > 0
+    )
     both = Features.concat([features.take(body), scorer.features.take(old)], scorer.columns)
     is_new = (np.arange(len(both)) < len(body)).astype(np.int64)
     bags = random.random((parameters.TREES, len(both))) < 1 / 2
     forest = Forest.grow(both, is_new, np.ones(len(both)), bags, int(random.integers(1 << 31)))
-    own = np.searchsorted(body, cluster)
     rows = np.concatenate([own, len(body) + np.searchsorted(old, scores.match[cluster])])
     newness = forest.predict(both.values[rows], np.ones_like(rows), ~bags[:, rows]).given_share
-    return bool(np.median(newness[: len(own)] - newness[len(own) :]) > 1 - parameters.MOST)
+    gaps = np.where(unseen, 1, newness[: len(own)] - newness[len(own) :])
+    return bool(np.median(gaps) > 1 - parameters.MOST)
 
 
 def _alike_around(points: Floats32, labels: Texts, rows: Ints, peers: Ints) -> tuple[Bools, Ints]:
