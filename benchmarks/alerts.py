@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.ablation import RULES, without
 from benchmarks.replay import Replay
 from benchmarks.streams import SOURCES, Fault, Stream
 from monitor.detection.incident import Incident
@@ -231,14 +230,12 @@ def main() -> None:
     arguments.add_argument("--panes", nargs="+", type=int, default=[500, 1000, 5000, 0])
     arguments.add_argument("--starts", type=int, default=3, help="for faults, in each stream")
     arguments.add_argument("--budget", type=int, help="alerts.false_alarm_steps")
-    arguments.add_argument("--without", choices=RULES, help="switch one rule off")
     options = arguments.parse_args()
     chosen = [name for name, source in SOURCES.items() if source.held_out == options.held_out]
     options.streams = options.streams or chosen
-    with without(options.without):
-        for part in options.parts:
-            if not (results := measure(part, options)).empty:
-                show(part, results)
+    for part in options.parts:
+        if not (results := measure(part, options)).empty:
+            show(part, results)
 
 
 if __name__ == "__main__":

@@ -87,11 +87,11 @@ class Contrast:
 
     def _came_at_onset(self, before: Texts, faulty: Texts, value: str) -> bool:
         """For a value that all records have: whether the first faulty ones had it already, and it
-        took the place of one of a few. A field that has had many changes at any time."""
+        took the place of another."""
         last = before[self.past.panes == self.past.panes.max(initial=-1)]
         replaced = 2 * np.sum(last.astype(bool) & (last != value)) > len(last)
         at_once = np.mean(faulty[: parameters.LEAST_RECORDS] == value) >= parameters.CONFIDENT
-        return bool(replaced and at_once and len(set(before)) < parameters.FEW_ENTITIES)
+        return bool(replaced and at_once)
 
     def _is_steady(self, before: Texts) -> bool:
         """Whether the affected classes have had few values, and most panes have brought none."""
@@ -101,8 +101,7 @@ class Contrast:
         for value, pane in zip(values, panes.tolist(), strict=True):
             first[value] = min(pane, first.get(value, pane))
         arrivals = len(set(first.values())) - 1
-        recent = len(set(values[panes >= panes.max(initial=-1) - 1]))
-        return recent < parameters.FEW_ENTITIES and 2 * arrivals < max(1, len(set(panes)))
+        return len(first) < parameters.FEW_ENTITIES and 2 * arrivals < max(1, len(set(panes)))
 
     def _lost(self, name: str) -> Cause | None:
         """The one value that such traffic used to carry, and that no record carries now. In its

@@ -87,7 +87,7 @@ class HistoryCheck:
         records = self._changes.add(scored, claimed, random, learn=not self.open.alerting)
         judged = records.where(scored.novelty.judged)
         self.tally = self.tally.followed_by(judged, weights.sum(), len(sample))
-        self._suspects = judged.suspects(parameters.MAX_SUSPECTS // 10)
+        self._suspects = judged.suspects(parameters.PANE_SUSPECTS)
 
         hostlike = {name for name, reason in pane.ignored.items() if reason in _HOSTLIKE}
         inputs = PaneInputs(

@@ -27,8 +27,8 @@ class Novelty:
 def filter_novelty(
     sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
 ) -> Novelty:
-    """A stray is always judged. A cluster of disputes is new traffic if it is only the edge of a
-    larger body of records with that label, or if a forest can tell it from the reference."""
+    """A cluster of disputes is new traffic if its label has come beside the expected class, or if
+    a forest can tell it from the reference. The body is all records that show the change."""
     known = scores.clear & scores.familiar
     judged, clustered = known.copy(), np.zeros(len(sample), dtype=bool)
     new_traffic = np.zeros(len(sample), dtype=bool)
@@ -37,10 +37,8 @@ def filter_novelty(
         if not len(rows := body[known[body]]):
             continue
         peers = np.flatnonzero(scores.expected == change[0])
-        alike, nearest = _alike_around(scores.points, sample.labels, rows, peers)
-        clustered[rows] = _most(alike)
-        judged[rows] = ~is_edge(alike, known[nearest])
-        cluster = rows[clustered[rows] & judged[rows]]
+        clustered[rows] = _among_like_labels(scores.points, sample.labels, rows, peers)
+        cluster = rows[clustered[rows]]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
@@ -49,11 +47,6 @@ def filter_novelty(
         elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
             judged[cluster], new_traffic[body] = False, True
     return Novelty(judged, clustered & judged, new_traffic)
-
-
-def is_edge(alike: Bools, known: Bools) -> Bools:
-    """Whether most neighbours have the record's label where the reference has nothing to say."""
-    return _most(alike & ~known)
 
 
 def has_joined(
@@ -100,15 +93,11 @@ def is_distinguishable(
     return bool(np.median(gaps) > 1 - parameters.MOST)
 
 
-def _alike_around(points: Floats32, labels: Texts, rows: Ints, peers: Ints) -> tuple[Bools, Ints]:
-    """For each of `rows`, whether its nearest others among `peers` have its label, and those."""
+def _among_like_labels(points: Floats32, labels: Texts, rows: Ints, peers: Ints) -> Bools:
+    """For each of `rows`, whether most of its nearest others among `peers` have its label."""
     count = min(parameters.NEIGHBOURS + 1, len(peers))
     nearest = peers[neighbours(points[peers], points[rows], count)[0]]
     others = np.argsort(nearest == rows[:, None], axis=1, kind="stable")[:, : count - 1]
-    nearest = np.take_along_axis(nearest, others, axis=1)
-    return labels[nearest] == labels[rows, None], nearest
-
-
-def _most(marks: Bools) -> Bools:
-    most: Bools = 2 * marks.sum(axis=1) > marks.shape[1]
+    alike = labels[np.take_along_axis(nearest, others, axis=1)] == labels[rows, None]
+    most: Bools = 2 * alike.sum(axis=1) > count - 1
     return most

@@ -6,14 +6,12 @@ import numpy as np
 
 from monitor.arrays import Bools, Texts
 from monitor.records.thinning import places_in_group
+from monitor.scoring import parameters
 from monitor.scoring.learning import LearnedReference
 from monitor.scoring.reference import Origin, Reference, distinct
 from monitor.scoring.scorer import Scorer
 from monitor.sources.cells import code
 from monitor.windows.sample import Sample
-
-MAX_REVIEWED = 4000
-"""Beyond so many reviewed records, the oldest of the largest class give way."""
 
 
 def holds(reference: LearnedReference, trusted: Reference) -> bool:
@@ -56,7 +54,9 @@ def pin_reviewed(reference: LearnedReference, sample: Sample, classes: Texts) ->
     def surplus(rows: Reference) -> Bools:
         own = np.flatnonzero(rows.origins == Origin.REVIEWED)
         places = places_in_group(code(rows.labels[own].tolist()).codes, -own.astype(float))
-        return np.isin(np.arange(len(rows)), own[np.argsort(places, kind="stable")[MAX_REVIEWED:]])
+        return np.isin(
+            np.arange(len(rows)), own[np.argsort(places, kind="stable")[parameters.MAX_REVIEWED :]]
+        )
 
     reference.forget(outdated)
     reference.add(decided)

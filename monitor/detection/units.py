@@ -69,8 +69,8 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         whole = (2 * hits[which] > sizes[unit_of[rows]]) & ~alone[rows]
         bursting = scored.novelty.clustered[rows] | whole
         repeated = np.array([(entity, *change) in counted for entity in entities[rows]], bool)
+        # An entity's only record may as well be a stray, the first time.
         lone = (hits[which] == 1) & ~scored.novelty.clustered[rows] & ~repeated
-        lone &= are_mostly_small(sizes[unit_of[records.classes[change[0]]]])
         units.stray_records[rows] = stray = ~bursting | lone
         if not (counts := countable[rows]).any():
             continue
@@ -100,12 +100,6 @@ def is_supported(scored: ScoredPane) -> Bools:
     supported = np.zeros(len(scored.records), dtype=bool)
     supported[rows] = turns < scored.scorer.support[matches]
     return supported
-
-
-def are_mostly_small(sizes: Ints) -> bool:
-    """Whether many of a class's records are their entity's only one. Then such a record may as
-    well be a stray, the first time. Otherwise noise would show in the larger entities."""
-    return bool(np.mean(sizes == 1) > 1 - parameters.MOST)
 
 
 def is_few(flagged: int, entities: int) -> bool:

@@ -29,6 +29,10 @@ MOST = 0.8
 QUIET_PANES = 10
 """An incident with no evidence either way for so many panes ends."""
 MAX_SUSPECTS = 1000
+PANE_SUSPECTS = 100
+"""The most suspects that an incident keeps, and that are listed of the newest pane."""
+MAX_REVIEWED = 4000
+"""Beyond so many reviewed records, the oldest of the largest class give way."""
 LEAST_FACTOR = 4
 """A field's unit or a class's share has changed when it has moved by this factor."""
 SCORE_SAMPLE = 2000

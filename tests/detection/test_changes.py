@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from monitor.detection.incident import CONTRADICTED
-from tests.detection.traffic import SWAP, USUAL, Run, flipped, healthy, renamed
+from tests.detection.traffic import SWAP, USUAL, Run, around, flipped, flows, healthy, renamed
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,8 @@ def test_a_long_tail_of_small_classes_that_look_alike_is_quiet():
 
     run = Run()
     assert not any(run.steps(8, rarely_named))
+
+
+def test_a_burst_that_contradicts_one_past_record_is_quiet():
+    first_pane = flows(np.random.default_rng(0))
+    assert not any(healthy().steps(3, around(first_pane)))

@@ -96,6 +96,20 @@ def flipped(share, to="scan"):
     return flip
 
 
+def around(past):
+    """A rightly labelled burst of one new kind of scan, just where a past benign flow lay."""
+    centre = past[past.label == "benign"][FIELDS].iloc[0].to_numpy()
+
+    def burst(frame):
+        blur = np.random.default_rng(frame.index[0]).normal(1, 0.01, (200, len(FIELDS)))
+        frame = frame.copy()
+        frame.loc[frame.index[::5], FIELDS] = centre * blur
+        frame.loc[frame.index[::5], "label"] = "scan"
+        return frame
+
+    return burst
+
+
 SWAP = renamed(scan="ddos", ddos="scan")
 NEW_RULE = where("kind == 'mail'", label="scan", rule_id="2099999")
 
