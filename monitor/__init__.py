@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from monitor.api import assess, clean, compare
     from monitor.estimator import LabelCleaner
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["LabelCleaner", "assess", "clean", "compare"]
 
 

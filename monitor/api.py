@@ -25,10 +25,12 @@ from monitor.errors import InputError
 from monitor.export.report import Origin, render_comparison, render_fragment
 from monitor.export.verdict import Verdict, verdict
 from monitor.pipeline import offline
-from monitor.pipeline.trusted import read_trusted, trusted_of
+from monitor.pipeline.trusted import Trusted, read_trusted, trusted_of
 from monitor.records.slots import slot_starts
 from monitor.sources.chunk import Chunk
 from monitor.sources.frames import read_frame
+
+References = pd.DataFrame | str | Path | Sequence[str | Path] | None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -125,18 +127,20 @@ def assess(
     frame: pd.DataFrame,
     label: str | None = None,
     *,
+    reference: References = None,
     ignore: Sequence[str] = (),
     config: str | Path | None = None,
     **options: Any,
 ) -> AssessResult:
     """Judge a frame's labels, as `labelmon assess` judges a file's.
 
+    `reference` is a frame or files of trusted records to hold them against.
     `options` are the command's, with lists as lists: `pool="paper"`, `learners=["knn", "rf"]`,
     `levels=[1, 0.1]`, `seed=1` and so on. Bad input raises `InputError`, a `ValueError`.
     """
     settings = _settings(config, label=label, ignore=ignore, **options)
     with threadpool_limits(1):
-        assessment = offline.assess(_chunks(frame), settings)
+        assessment = offline.assess(_chunks(frame), settings, trusted=_trusted(reference, settings))
     stream = settings.streams[0]
     starts = slot_starts(_chunks(frame), stream.time, stream.slots) if stream.slots else None
     return AssessResult(assessment, frame.index, settings.alerts.score_floor, starts)
@@ -162,7 +166,7 @@ def clean(
     frame: pd.DataFrame,
     label: str | None = None,
     *,
-    reference: pd.DataFrame | str | Path | Sequence[str | Path] | None = None,
+    reference: References = None,
     drop: bool = False,
     ignore: Sequence[str] = (),
     config: str | Path | None = None,
@@ -174,17 +178,20 @@ def clean(
     `attrs["labelmon"]` of the result has the summary. `options` are as in `assess`.
     """
     settings = _settings(config, label=label, ignore=ignore, **options)
-    stream, battery = settings.streams[0], settings.battery
-    paths = [reference] if isinstance(reference, str | Path) else reference
     judge: Callable[[Survey], Judge] = HeldOutJudge
     with threadpool_limits(1):
-        if isinstance(paths, pd.DataFrame):
-            trusted = trusted_of(_chunks(paths), stream, battery, "frame")
-        else:
-            trusted = read_trusted(list(map(Path, paths or stream.reference)), stream, battery)
-        if trusted.name:
+        if trusted := _trusted(reference, settings):
             judge = partial(ReferenceJudge.of, trusted=trusted)
         return clean_frame(frame, lambda _: _chunks(frame), settings, judge, drop)
+
+
+def _trusted(reference: References, settings: Settings) -> Trusted | None:
+    """Without a `reference`, that of the configuration, if it has one."""
+    stream, battery = settings.streams[0], settings.battery
+    if isinstance(reference, pd.DataFrame):
+        return trusted_of(_chunks(reference), stream, battery, "frame")
+    paths = [reference] if isinstance(reference, str | Path) else reference or stream.reference
+    return read_trusted(list(map(Path, paths)), stream, battery) if paths else None
 
 
 def _chunks(frame: object) -> Iterator[Chunk]:

@@ -87,3 +87,12 @@ def test_the_suspects_of_slots_are_the_rows_of_those_slots():
 def test_a_misspelt_entity_is_refused_with_candidates():
     with pytest.raises(ValueError, match=r"entity field 'scr_ip'.*candidates: 'src_ip'"):
         monitor.assess(pd.DataFrame(generated(50)), entity="scr_ip")
+
+
+def test_a_reference_shows_a_fault_that_agrees_with_itself():
+    golden, tonight = (pd.DataFrame(generated(1500, seed=seed)) for seed in (1, 2))
+    tonight["label"] = tonight.label.replace({"ddos": "benign"})
+    options = {"learners": "knn", "levels": 1, "resamples": 19}
+    assert monitor.assess(tonight, **options).to_json()["alerts"] == []
+    (incident,) = monitor.assess(tonight, reference=golden, **options).to_json()["incidents"]
+    assert [(one["from"], one["to"]) for one in incident["changes"]] == [("ddos", "benign")]

@@ -207,7 +207,7 @@ class HistoryCheck:
             self.acceptances.append(Acceptance(name, (change,), self._pane + 1))
         ended = []
         for fault in faults:
-            if fault.incident.pairs == {change}:
+            if fault.incident.evidence.changes.keys() <= {change}:
                 ended.append(replace(self.accept_incident(fault.incident), ended="accepted"))
             else:
                 self.acceptances.append(Acceptance.of(name, fault.incident, frozenset([change])))

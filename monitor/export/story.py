@@ -94,8 +94,10 @@ def daemon_steps(incident: Incident, config: str) -> list[Step]:
         asking = 'To judge suspects, add a column "decision": right, or the true class.'
         steps.append(Step(asking, command("review", stream, suspects_file(incident))))
     if incident.alert and incident.alert != SHIFTED:
-        cleaning = command("clean", "--stream", stream, "FLOWS.csv", "--drop", "--out", "clean.csv")
-        steps.append(Step("Before you train on a file of these flows, clean it:", cleaning))
+        cleaning = command("clean", "--stream", stream, "FLOWS.csv", "--out", "clean.csv")
+        steps.append(
+            Step("Before you train on a file of these flows, mark its wrong labels:", cleaning)
+        )
     return steps
 
 
