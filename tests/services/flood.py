@@ -3,6 +3,7 @@
 import json
 from itertools import count
 
+from kafka import KafkaConsumer, TopicPartition
 from kafka.net.compat import KafkaNetClient
 from kafka.protocol.producer import ProduceRequest
 from kafka.record import MemoryRecordsBuilder
@@ -18,6 +19,8 @@ class Flood:
     def __init__(self, broker, records, partitions=1, configs=None):
         stamped = {"message.timestamp.type": "LogAppendTime"}
         self.topic = broker.create_topic(partitions=partitions, configs=stamped | (configs or {}))
+        with KafkaConsumer(bootstrap_servers=broker.address) as consumer:  # waits for the leaders
+            consumer.end_offsets([TopicPartition(self.topic, one) for one in range(partitions)])
         self.sent = 0
         starts = range(0, len(records) - BATCH + 1, BATCH)
         self._batches = [_batch(records[start : start + BATCH]) for start in starts]
