@@ -121,6 +121,11 @@ class RecordSettings(Section):
     """Fields whose values are shown beside each suspect. None are, by default."""
 
     @property
+    def joins_labels(self) -> bool:
+        """Whether the labels come from other topics, and not with the records."""
+        return False
+
+    @property
     def expects_copies(self) -> bool:
         """Whether a record is sent again to correct its label, so that a copy is no fault."""
         return False

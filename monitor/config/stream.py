@@ -128,6 +128,10 @@ class StreamSettings(RecordSettings):
         return self.labels.wait.total_seconds() if self.labels else 0
 
     @property
+    def joins_labels(self) -> bool:
+        return self.labels is not None
+
+    @property
     def expects_copies(self) -> bool:
         return bool(self.kafka and self.labels and {*self.labels.topics} & {*self.kafka.topics})
 

@@ -11,6 +11,7 @@ from typing import Protocol, TypeAlias
 from monitor.arrays import Tree
 from monitor.export.snapshot import JoinStatus
 from monitor.records.join import LabelJoin
+from monitor.sources.chunk import Chunk
 from monitor.sources.kafka.partition import GRACE
 from monitor.sources.kafka.timed import Interval
 from monitor.sources.live import Delivery, LiveSource, Save, SourceStatus
@@ -151,11 +152,19 @@ class JoinedSource:
                 self._join.lost_until = time.time()
             for chunk in delivery.chunks:
                 self._join.add(chunk)
-                self._advice = next(iter(chunk.advice.values()), self._advice)
+                self._note_rejected(chunk)
             self._join.positions = delivery.positions
         if delivery.reached is not None and labels.status.up:
             self._until = max(self._until, delivery.reached - self._join.wait)
         self._labels_at = time.monotonic()
+
+    def _note_rejected(self, chunk: Chunk) -> None:
+        """The flows of labels that cannot be read get the default, so the cause must be known."""
+        self._advice = next(iter(chunk.advice.values()), self._advice)
+        for reason, offsets in chunk.skipped.items():
+            facts = {"reason": reason, "records": len(offsets), "partition": chunk.place}
+            facts |= {"offset": int(offsets[0]), "advice": chunk.advice.get(reason)}
+            _log.warning("Label records rejected", extra=self._facts | facts)
 
     def _report(self) -> None:
         self.summary = summary = self._summarise()

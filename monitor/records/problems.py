@@ -34,6 +34,8 @@ def explain(skipped: Counter[str], rows: Rows, settings: RecordSettings) -> str:
         )
     if skipped[LABEL_NOT_MATCHED]:
         return f"label.pattern matches no label. One is {_example(examples, label)!r}"
+    if skipped[UNLABELLED] and settings.joins_labels:
+        return "no flow has got a label from labels.topics. Check labels.key and labels.wait"
     if skipped[UNLABELLED]:
         if name := match_name(label, examples.names):
             return f"every record is unlabelled in {name!r}. {_ask_for_label(examples, name)}"

@@ -122,3 +122,15 @@ def test_sampling_and_a_wrong_key_are_shown(broker, caplog):
         assert "only a share of the keys" in caplog.text
         joined.until(lambda: joined.source.summary.problem)
         assert "No flow has a value in uid" in joined.shown()
+
+
+def test_label_records_that_cannot_be_read_are_logged(broker, caplog):
+    flows, verdicts = broker.create_topic(), broker.create_topic()
+    send(broker, flows, FLOWS, ago=60)
+    send(broker, verdicts, [b"C1,scan"], ago=60)
+    with joining(broker, flows, verdicts, {"default": None}) as joined:
+        joined.until(lambda: joined.reasons)
+        (entry,) = [one for one in caplog.records if one.message == "Label records rejected"]
+        assert (entry.reason, entry.offset) == ("invalid_json", 0)
+        assert "such as CSV" in entry.advice
+        assert "Check labels.key" in joined._reader.problem()

@@ -237,3 +237,8 @@ def test_a_rejected_message_is_described_with_the_setting_that_reads_it(
 ):
     chunk = decode(readers[reader], [value])
     assert any(re.search(words, advice) for advice in chunk.advice.values()), chunk
+
+
+def test_bare_avro_that_begins_with_a_zero_is_not_taken_for_a_registrys():
+    chunk = decode(decoder(), [b"\0\x90\x81\xf3\x07\x02\xff\x01\x84"])
+    assert "without a schema id" in chunk.advice["invalid_json"]

@@ -37,7 +37,8 @@ def _describe(value: bytes, settings: FormatSettings) -> str:
     for starts, what in _OTHER.items():
         if value.startswith(starts):
             return what
-    prefix = prefix_of(value)
+    # Bare Avro often begins with a zero too, but no registry has come to 16 million schemas.
+    prefix = b"" if value[:1] == b"\0" and value[1:2] != b"\0" else prefix_of(value)
     payload = after_prefix(value) if prefix else value
     if payload.lstrip()[:1] in (b"{", b"[") and _is_text(payload):
         if settings.type != "json":
