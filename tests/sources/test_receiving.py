@@ -1,5 +1,6 @@
 """The reader that stands in for kafka-python's own."""
 
+import io
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -15,10 +16,15 @@ from tests.services.process import eventually
 @given(st.lists(st.binary(max_size=9), max_size=5), st.sets(st.integers(0, 65)))
 def test_answers_come_out_whole_wherever_the_bytes_are_cut(answers, cuts):
     parser = SimpleNamespace(_validate_frame_size=abs, _process_response=lambda one: one.read())
-    receiver = internals._Receiver(None, parser)
-    sent = b"".join(len(answer).to_bytes(4) + answer for answer in answers)
-    pieces = [sent[start:end] for start, end in pairwise([0, *sorted(cuts), len(sent)])]
-    assert [answer for piece in pieces for answer in receiver.answers(piece)] == answers
+    sent, received = b"".join(len(answer).to_bytes(4) + answer for answer in answers), []
+    socket = SimpleNamespace()
+    receiver = internals._Receiver(socket, parser)
+    for start, end in pairwise([0, *sorted(cuts), len(sent)]):
+        socket.recv_into = io.BytesIO(sent[start:end]).readinto
+        while receiver.recv(4096):
+            pass
+        received += receiver.answers(b"")
+    assert received == answers
 
 
 @pytest.mark.services
@@ -34,4 +40,4 @@ def test_the_client_still_reads_through_it(broker, monkeypatch):
         consumer.assign([TopicPartition(topic, 0)])
         ((message,),) = eventually(lambda: consumer.poll(timeout_ms=200), 30).values()
     assert message.value == value
-    assert sum(map(len, read)) > len(value)
+    assert any(read)

@@ -1,6 +1,6 @@
 """All that reaches into kafka-python, whose minor version is pinned for this file."""
 
-import io
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
@@ -51,38 +52,48 @@ def receive_in_large_pieces(consumer: Any) -> None:
 
 
 class _Receiver:
-    """Stands in for a transport and its socket while they read, and cuts the bytes into answers."""
+    """Stands in for a transport and its socket while they read, and receives each answer straight
+    into a buffer of its length."""
 
     def __init__(self, socket: Any, parser: Any) -> None:
         self._socket, self._parser = socket, parser
-        self._pieces: list[bytes] = []
-        self._missing = _LENGTH
+        self._length = self._buffer = self._unfilled = memoryview(bytearray(_LENGTH))
+        self._whole: list[_Answer] = []
 
     @property
     def _sock(self) -> Self:
         return self
 
     def recv(self, size: int) -> bytes:
-        return bytes(self._socket.recv(2**18))
-
-    def answers(self, piece: bytes) -> list[Any]:
-        self._pieces.append(piece)
-        self._missing -= len(piece)
-        answers = []
-        while self._missing <= 0:
-            received = b"".join(self._pieces)
-            length = int.from_bytes(received[:_LENGTH], signed=True)
+        """The bytes stay here. The transport asks only whether any came."""
+        received = self._socket.recv_into(self._unfilled)
+        self._unfilled = self._unfilled[received:]
+        if not self._unfilled and self._buffer is self._length:
+            length = int.from_bytes(self._length, signed=True)
             self._parser._validate_frame_size(length)
-            self._pieces, self._missing = [received], _LENGTH + length - len(received)
-            if self._missing <= 0:
-                answer, rest = (
-                    io.BytesIO(received[: _LENGTH + length]),
-                    received[_LENGTH + length :],
-                )
-                answer.seek(_LENGTH)
-                answers.append(self._parser._process_response(answer))
-                self._pieces, self._missing = [rest] if rest else [], _LENGTH - len(rest)
-        return answers
+            self._buffer = self._unfilled = np.empty(length, np.uint8).data
+        if not self._unfilled:
+            self._whole.append(_Answer(self._buffer))
+            self._buffer = self._unfilled = self._length
+        return b"." if received else b""
+
+    def answers(self, received: bytes) -> list[Any]:
+        whole, self._whole = self._whole, []
+        return list(map(self._parser._process_response, whole))
+
+
+class _Answer:
+    """As much of a file as the parser needs. Unlike `BytesIO`, it reads without a copy."""
+
+    def __init__(self, buffer: memoryview) -> None:
+        self._buffer = self._unread = buffer
+
+    def read(self, size: int = sys.maxsize) -> memoryview:
+        piece, self._unread = self._unread[:size], self._unread[size:]
+        return piece
+
+    def seek(self, position: int) -> None:
+        self._unread = self._buffer[position:]
 
 
 def watch_answers(consumer: Any, note: Callable[[Any, int], None]) -> None:
