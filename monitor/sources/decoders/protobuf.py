@@ -5,7 +5,7 @@ The library's own conversion drops zeros, and makes text of large numbers and ba
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,11 @@ Getter = Callable[[Any], Any]
 
 
 class ProtobufSchema:
-    """One message type: a `Schema`, and the `View` of its rows."""
+    """One message type: a `Schema`, and the `View` of its rows.
+
+    Holding thousands of parsed messages costs more than parsing them. So a row keeps its bytes,
+    and the values of the fields that were asked of the rows before it.
+    """
 
     sees_every_field = True
 
@@ -44,6 +48,7 @@ class ProtobufSchema:
         self.descriptor = descriptor
         self._length_prefixed = length_prefixed
         self._parse = GetMessageClass(descriptor).FromString
+        self._asked: set[str] = set()
 
     def read(self, payloads: list[bytes]) -> Decoded:
         if not self._length_prefixed:
@@ -63,20 +68,37 @@ class ProtobufSchema:
         # An empty record would read as a flow of zeros, labelled with the first class.
         lengths = np.fromiter(map(len, payloads), np.int64, len(payloads))
         sized = (lengths > 0) & (lengths <= MAX_RECORD_BYTES)
-        parsed, refused = parse_each(self._parse, payloads, sized, DecodeError)
-        rows, kept = LazyRows.of(self, None, parsed), np.delete(np.arange(len(parsed)), refused)
+        keys, self._asked = sorted(self._asked), set()
+        parsed, refused = parse_each(self._reader(keys), payloads, sized, DecodeError)
+        rows, kept = LazyRows.of(self, payloads, parsed), np.delete(np.arange(len(parsed)), refused)
         rejected = [
             (one, "too_large" if lengths[one] > MAX_RECORD_BYTES else INVALID) for one in refused
         ]
         return Decoded(rows.take(kept) if refused else rows, kept, rejected)
 
+    def _reader(self, keys: list[str]) -> Callable[[bytes], Record]:
+        parse, getters = self._parse, [(key, self._getters[key]) for key in keys]
+
+        def read(payload: bytes) -> Record:
+            message, record = parse(payload), {}
+            for key, get in getters:
+                record[key] = get(message)
+            return record
+
+        return read
+
     def values(self, payloads: Objects, parsed: Objects, name: str) -> list[Any]:
-        messages, getters = parsed.tolist(), self._getters
-        columns = {key: list(map(getters[key], messages)) for key in keys_toward(name, getters)}
-        return find_in_columns(columns, name, len(messages))
+        columns = {}
+        for key in keys_toward(name, self._getters):
+            self._asked.add(key)
+            try:
+                columns[key] = list(map(itemgetter(key), parsed.tolist()))
+            except KeyError:
+                columns[key] = list(map(self._getters[key], map(self._parse, payloads.tolist())))
+        return find_in_columns(columns, name, len(parsed))
 
     def records(self, payloads: Objects, parsed: Objects) -> list[Record]:
-        return list(map(self.record, parsed.tolist()))
+        return list(map(self.record, map(self._parse, payloads.tolist())))
 
     def record(self, message: Any) -> Record:
         return {name: get(message) for name, get in self._getters.items()}
