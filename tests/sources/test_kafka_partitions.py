@@ -47,6 +47,8 @@ def test_batches_split_as_kafka_python_splits_them(batches):
 
     found = split([batch.unpacked() for batch in whole(data)])
     assert found.values == [record.value for record in expected]
+    assert (found[len(found) // 2 :] + found).values == (found.values * 2)[len(found) // 2 :]
+    assert [value for piece in found.pieces(4, 300) for value in piece.values] == found.values
     assert found.offsets.tolist() == [record.offset for record in expected]
     assert found.times.tolist() == [record.timestamp / 1000 for record in expected]
 

@@ -13,8 +13,8 @@ def holding(times, probes):
     for end, moment in probes[1:]:
         partition.probe(end, moment)
     partition.receive([], len(times))
-    offsets, values = np.arange(len(times)), [b""] * len(times)
-    partition.hold(Messages(offsets, np.array(times, float), values, np.zeros_like(offsets)))
+    offsets, spans = np.arange(len(times)), np.zeros((4, len(times)), int)
+    partition.hold(Messages(offsets, np.array(times, float), b"", spans))
     return partition
 
 

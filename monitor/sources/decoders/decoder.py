@@ -39,6 +39,11 @@ class Decoder:
         """Why `ready` holds messages back, if that is more than a moment's wait."""
         return self._cache.error if self._cache else None
 
+    @property
+    def asks_registry(self) -> bool:
+        """If not, every message is `ready`."""
+        return self._cache is not None
+
     def ready(self, values: Sequence[bytes | None]) -> int:
         """How many of these messages, from the first on, can be decoded now. The next one waits
         for its schema, which is being fetched: keep it and those after it, and ask again."""

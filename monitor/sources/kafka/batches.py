@@ -1,8 +1,8 @@
 """Unpack Kafka's record batches within limits, and split them into messages in compiled code."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,42 +21,60 @@ _MESSAGE_BYTES = 100
 
 @dataclass(frozen=True)
 class Messages:
+    """Consecutive messages, which stay in one piece until their values are asked for. Values that
+    are made just before they are decoded are still in the processor's cache."""
+
     offsets: Ints
     times: Floats
     """Seconds since the epoch. Below zero where a message has no timestamp."""
-    values: list[bytes | None]
-    lengths: Ints
-    """Of the values."""
+    body: bytes
+    spans: Ints
+    """(4, messages): where in `body` the value starts and ends, and where the header that names
+    its schema does. A tombstone's value ends before it starts."""
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.offsets)
 
     def __getitem__(self, rows: slice) -> Self:
-        return type(self)(
-            self.offsets[rows], self.times[rows], self.values[rows], self.lengths[rows]
-        )
+        offsets, spans = self.offsets[rows], self.spans[:, rows]
+        return type(self)(offsets, self.times[rows], self.body if len(offsets) else b"", spans)
 
     def __add__(self, later: Self) -> Self:
+        if not self:
+            return later
         offsets, times = np.append(self.offsets, later.offsets), np.append(self.times, later.times)
-        lengths = np.append(self.lengths, later.lengths)
-        return type(self)(offsets, times, self.values + later.values, lengths)
+        start = int(self.spans[0, 0])
+        spans = np.hstack([self.spans, later.spans + len(self.body)]) - start
+        body = b"".join([memoryview(self.body)[start:], later.body])
+        return type(self)(offsets, times, body, spans)
 
-    @cached_property
+    @property
+    def values(self) -> list[bytes | None]:
+        body, (starts, ends, header_starts, header_ends) = self.body, self.spans
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        values = [body[start:end] if start <= end else None for start, end in spans]
+        for message in np.flatnonzero((header_starts < header_ends) & (starts <= ends)).tolist():
+            header = body[header_starts[message] : header_ends[message]]
+            values[message] = with_schema_header(values[message] or b"", header)
+        return values
+
+    @property
     def size(self) -> int:
-        """Roughly the bytes that they take in memory."""
-        return int(self.lengths.sum()) + _MESSAGE_BYTES * len(self)
+        """Roughly the bytes that they take in memory, with the keys and headers between them."""
+        return int(self.spans[1, -1] - self.spans[0, 0]) + _MESSAGE_BYTES * len(self) if self else 0
 
     def pieces(self, count: int, size: int) -> Iterator[Self]:
-        """Runs of at most `count` messages, and of at most `size` bytes unless it is just one."""
-        for start in range(0, len(self), count):
-            piece = self[start : start + count]
+        """Even runs of at most `count` messages, and of at most `size` bytes unless it is one."""
+        runs = math.ceil(len(self) / count)
+        for run in range(runs):
+            piece = self[len(self) * run // runs : len(self) * (run + 1) // runs]
             if len(piece) > 1 and piece.size > size:
                 yield from piece.pieces((len(piece) + 1) // 2, size)
             else:
                 yield piece
 
 
-NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), [], np.empty(0, np.int64))
+NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), b"", np.empty((4, 0), np.int64))
 
 
 class Batch(NamedTuple):
@@ -103,22 +121,16 @@ def split(batches: Sequence[Batch]) -> Messages | None:
     located = np.empty((6, sum(counts)), np.int64)
     if not _locate(np.frombuffer(body, np.uint8), np.frombuffer(HEADER, np.uint8), located):
         return None
-    delays, steps, starts, lengths, header_starts, header_lengths = located
+    delays, steps = located[:2]
     first_offsets, timestamps, own_times = np.repeat(heads, counts, axis=1)
-    spans = zip(starts.tolist(), (starts + lengths).tolist(), strict=True)
-    values = [body[start:end] if start <= end else None for start, end in spans]
-    for message in np.flatnonzero((header_lengths > 0) & (lengths >= 0)).tolist():
-        header = body[header_starts[message] : header_starts[message] + header_lengths[message]]
-        values[message] = with_schema_header(values[message] or b"", header)
     times = (timestamps + own_times * delays) / 1000
-    return Messages(first_offsets + steps, times, values, np.maximum(lengths, 0))
+    return Messages(first_offsets + steps, times, body, located[2:])
 
 
 @jit
 def _locate(body: Bytes, header: Bytes, located: Ints) -> bool:
-    """Fill (6, messages) with each message's delay, offset step, its value's start and length,
-    which is -1 for a tombstone, and the start and length of the header of that name. False if
-    the messages do not add up to the body."""
+    """Fill (6, messages) with each message's delay, its offset step and its `Messages.spans`.
+    False if the messages do not add up to the body."""
     at = 0
     for message in range(located.shape[1]):
         size, at = _varint(body, at)
@@ -131,7 +143,7 @@ def _locate(body: Bytes, header: Bytes, located: Ints) -> bool:
         length, at = _varint(body, at + min(max(key_length, 0), size))
         if length < -1 or length > end - at:
             return False
-        located[2, message], located[3, message] = at, length
+        located[2, message], located[3, message] = at, at + length
         located[4, message], located[5, message] = _header(body, at + max(length, 0), end, header)
         at = end
     return at == len(body)
@@ -139,7 +151,7 @@ def _locate(body: Bytes, header: Bytes, located: Ints) -> bool:
 
 @inline
 def _header(body: Bytes, at: int, end: int, name: Bytes) -> tuple[int, int]:
-    """The start and length of the last header of this name. The length is 0 if there is none."""
+    """Where the last header of this name starts and ends. It is empty if there is none."""
     start = size = 0
     _, at = _varint(body, at)  # their number
     while at < end:
@@ -155,7 +167,7 @@ def _header(body: Bytes, at: int, end: int, name: Bytes) -> tuple[int, int]:
         if same:
             start, size = at, length
         at += max(length, 0)
-    return start, size
+    return start, start + size
 
 
 @inline

@@ -190,9 +190,10 @@ def release_in_order(partitions: Collection[Partition], decoder: Decoder) -> Ite
             room -= offsets.nbytes + POLL_BYTES // 16  # finding it too large took time
     waited_for = [one.unpacked_time for one in partitions if one.more_to_unpack and not crowded]
     for partition in partitions:
-        ready = decoder.ready(partition.held.values)
-        partition.waiting_from = ready if ready < len(partition.held) else None
-        waited_for += partition.held.times[ready : ready + 1].tolist()
+        held = partition.held
+        ready = decoder.ready(held.values) if decoder.asks_registry else len(held)
+        partition.waiting_from = ready if ready < len(held) else None
+        waited_for += held.times[ready : ready + 1].tolist()
     horizon = min(waited_for, default=math.inf)
     released = [(partition.place, partition.release(horizon)) for partition in partitions]
     pieces = ((place, one) for place, all_ in released for one in all_.pieces(CHUNK, CHUNK_BYTES))
