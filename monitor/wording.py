@@ -55,13 +55,13 @@ def quoted(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
 
 
-def listing(items: Sequence[str], most: int = 3) -> str:
+def listing(items: Sequence[str], most: int = 3, conjunction: str = "and") -> str:
     """
     >>> listing(["a"]), listing(["a", "b", "c"]), listing(list("abcde"))
     ('a', 'a, b and c', 'a, b, c and 2 more')
     """
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else items
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(number: int, one: str, many: str = "") -> str:

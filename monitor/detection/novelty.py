@@ -43,7 +43,8 @@ def filter_novelty(
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
         if has_joined(body, rows, rightful, scores, scorer):
-            judged[rows], new_traffic[body] = False, True
+            # So does a fault that reaches one partition first. The next pane tells them apart.
+            judged[rows] = False
         elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
             judged[cluster], new_traffic[body] = False, True
     return Novelty(judged, clustered & judged, new_traffic)

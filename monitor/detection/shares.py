@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.detection.bounds import pane_bounds
 from monitor.detection.incident import SHIFTED, Bound, Incident
 from monitor.detection.likelihood import Baseline, Count, log_ratios, rises
@@ -34,15 +35,15 @@ class ShareWatch:
         # Shares wander far more than disputes do, and a few panes show little of that.
         panes = baseline.trials**2 / baseline.trials_squared if baseline.trials else 0
         healthy = healthy._replace(correlation=max(healthy.correlation, 1 / (2 + panes**2)))
-        factors = parameters.LEAST_FACTOR / rises(parameters.RARE_SHARE)
-        odds = healthy.mean / (1 - healthy.mean) * np.concatenate([factors, 1 / factors])
-        evidence = log_ratios(count, healthy, odds / (1 + odds)) * bool(baseline.trials)
+        evidence = log_ratios(count, healthy, _shifted_shares(healthy.mean, baseline))
+        evidence *= bool(baseline.trials)
         first, last = pane_bounds(pane)
         if self.incident:
             return self._follow(self.incident, count, evidence.max() > 0, last)
         self.since = self.since if self.test.cusum.level and self.since else first
         self.test.add(count, evidence, pane.number, learn=True)
-        if self.test.cusum.level < threshold:
+        records = max(self.test.pending.hits, self.test.pending.trials * baseline.mean)
+        if self.test.cusum.level < threshold or records < parameters.LEAST_RECORDS:
             return None
         self.test.reset()
         opened = replace(new_incident(self.since), alert=SHIFTED, severity="warning")
@@ -68,3 +69,12 @@ class ShareWatch:
         summary = f"The share of {incident.classes[0]} has gone {change}."
         self.incident = replace(incident, until=last, size=abs(share - usual), summary=summary)
         return self.incident
+
+
+def _shifted_shares(usual: float, baseline: Baseline) -> Floats:
+    """The shares that a shift may lead to. A class that has hardly come cannot fall."""
+    least = rises(parameters.RARE_SHARE)
+    odds, factors = usual / (1 - usual), parameters.LEAST_FACTOR * least / least[0]
+    higher = np.maximum(odds * factors / (1 + odds * factors), least)
+    lower = odds / (factors + odds) if baseline.hits >= parameters.LEAST_RECORDS else higher
+    return np.concatenate([higher, lower])

@@ -1,6 +1,7 @@
 """State, bounds, odd input, and the statistics against their definitions."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,8 +12,10 @@ from scipy.stats import betabinom
 from monitor.config.alerts import AlertSettings
 from monitor.config.battery import BatterySettings
 from monitor.detection.detector import Detector, Subject
+from monitor.detection.incident import Incident
 from monitor.detection.likelihood import Baseline, BetaPrior, Count
 from monitor.detection.sequential import ChangeTests
+from monitor.detection.shares import ShareWatch
 from monitor.detection.units import Counts
 from monitor.records.features import Feature
 from monitor.scoring.learning import LearnedReference
@@ -108,3 +111,19 @@ def test_any_panes_give_sound_figures_and_a_storable_state(panes, accept_at):
         if number == accept_at:
             detector.accept("0", "1")
     fill(new_detector(), decode(encode(dump(detector))))
+
+
+def test_a_counted_class_that_never_comes_raises_nothing_until_it_does():
+    watch, quiet = ShareWatch(), pane_of(np.zeros((0, 0)), [])
+
+    def add(number, counts):
+        pane = replace(quiet, counts=counts, number=number, records_seen=1000 * (number + 1))
+        return watch.add(
+            "listed",
+            pane,
+            np.log(10_000),
+            lambda since: Incident("1", "", "", None, None, "notice", since, since),
+        )
+
+    assert not any(add(number, {"benign": 1000}) for number in range(3000))
+    assert add(3000, {"benign": 320, "listed": 680}).summary.endswith("to 68% of all flows.")

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.replay import START
+from monitor.detection import novelty
 from monitor.detection.incident import CONTRADICTED, DROPPED, SHIFTED
 from tests.detection.traffic import (
     NEW_RULE,
@@ -180,3 +181,17 @@ def test_a_larger_budget_waits_for_more_evidence():
         run.steps(4)
         delays.append([bool(names) for names in run.steps(8, flipped(0.02))].index(True))
     assert delays[0] < delays[1]
+
+
+def test_a_fault_that_one_pane_excuses_is_not_learned(monkeypatch):
+    run = office()
+    with monkeypatch.context() as patched:
+        patched.setattr(novelty, "has_joined", lambda *_: True)
+        assert not any(run.steps(1, NEW_RULE))
+    assert run.steps(3, NEW_RULE)[-1] == {CONTRADICTED}
+
+
+def test_a_cause_is_told_in_its_own_words():
+    run = office()
+    run.steps(3, where("kind == 'dns'", label="scan", rule_id="Command and Control"))
+    assert "has rule_id Command and Control," in run.incidents[0]["summary"]
