@@ -86,7 +86,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         overlap, deep = expected_overlap(scored, change, rows), fringe(scored, change, body)
         units.strays.overlap[change] = max(overlap, deep) / weight
         deep *= len(np.unique(unit_of[body])) / len(body)
-        strangers = expected_strangers(scored, change, rows)
+        strangers = expected_strangers(scored, change)
         units.bursts.overlap[change] = max(overlap / weight, deep / weight, strangers)
     return units
 
@@ -126,12 +126,11 @@ def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
     return float(ratio * weights[unclear].sum() + (1 - parameters.MOST) * weights[others].sum())
 
 
-def expected_strangers(scored: ScoredPane, change: Change, disputed: Ints) -> float:
+def expected_strangers(scored: ScoredPane, change: Change) -> float:
     """How many entities with this label would look like the other class if they were as in the
     reference. That is most of them where two classes differ by address and not by traffic. One
     that has carried the other class itself is not expected: it has changed."""
     if not (share := scored.scorer.lookalike_entities.get(change)):
         return 0
     labelled = set(scored.entities[scored.records.sample.labels == change[1]])
-    known = scored.scorer.entities[change[0]].keys()
-    return min(share * len(labelled - known), len(set(scored.entities[disputed]) - known))
+    return share * len(labelled - scored.scorer.entities[change[0]].keys())
