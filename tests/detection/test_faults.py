@@ -87,8 +87,9 @@ def test_flips_in_a_stream_of_one_class_fire_and_clear():
 
 
 def test_flips_on_traffic_never_seen_before_fire():
+    """Later than on familiar traffic: the first pane is learned with its wrong labels."""
     run = healthy()
-    assert DROPPED in run.steps(4, flipped(0.05), mix={"worm": 1})[-1]
+    assert DROPPED in run.steps(8, flipped(0.05), mix={"worm": 1})[-1]
 
 
 def test_a_swap_fires_in_panes_of_twenty_records():
