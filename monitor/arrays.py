@@ -1,6 +1,8 @@
-"""Type names shared by every stage."""
+"""Array types, and the operations on them that several stages share."""
 
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +18,35 @@ Texts: TypeAlias = NDArray[np.object_]
 Tree: TypeAlias = dict[str, Any]
 """What is stored, without pickling: nested dicts with text keys, lists, JSON scalars (NaN and
 infinities too), numeric arrays and ``Texts``."""
+
+Columns = TypeVar("Columns")
+"""A dataclass in which each field has one entry per record."""
+
+
+def take_rows(columns: Columns, rows: Ints) -> Columns:
+    """These rows of each field. One that is no array has a `take` of its own."""
+    taken = (one[rows] if isinstance(one, np.ndarray) else one.take(rows) for one in _of(columns))
+    return type(columns)(*taken)
+
+
+def joined_arrays(parts: Sequence[Any]) -> dict[str, Any]:
+    """By name, each array field of these dataclasses, end to end."""
+    return {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(parts[0])
+        if isinstance(getattr(parts[0], field.name), np.ndarray)
+    }
+
+
+def _of(columns: Any) -> list[Any]:
+    return [getattr(columns, field.name) for field in fields(columns)]
+
+
+def crosstab(rows: Ints, columns: Bytes | Ints) -> Ints:
+    """Records per pair of numbers.
+
+    >>> crosstab(np.array([0, 0, 1]), np.array([1, 1, 0])).tolist()
+    [[0, 2], [1, 0]]
+    """
+    shape = (int(rows.max()) + 1, int(columns.max()) + 1)
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Bytes, Floats, Ints
+from monitor.arrays import Bools, Bytes, Floats, Ints, crosstab
 from monitor.records.context import Context
 
 ENOUGH_ENTITIES = 10
@@ -56,10 +56,10 @@ class Blocks:
             flows = firsts = np.arange(len(labels))
         owners = renumbered(entities[firsts])[0]
         own = labels[firsts]
-        scarce = _scarce(_crosstab(owners, own))
+        scarce = _scarce(crosstab(owners, own))
         by_flow = np.isin(owners, np.concatenate([[], *scarce.values()]))
         numbers = renumbered(np.where(by_flow, -1 - np.arange(len(firsts)), owners))[0]
-        counts = _crosstab(numbers, own)
+        counts = crosstab(numbers, own)
         weights = _weights(counts)
         weighed = counts * weights[:, None]
         dominant = (weighed > DOMINANT * weighed.sum(axis=0)) & _carriers(counts)
@@ -111,23 +111,13 @@ def deal(units: Ints, labels: Bytes | Ints, folds: int, rng: np.random.Generator
     there are never more folds than units of the commonest class.
     """
     units = renumbered(units)[0]
-    counts = _crosstab(units, labels)
+    counts = crosstab(units, labels)
     classes = (counts / counts.sum(axis=0).clip(1)).argmax(axis=1)
     shuffled = rng.permutation(len(counts))
     dealt = shuffled[np.lexsort((-counts.sum(axis=1)[shuffled], classes[shuffled]))]
     fold_of = np.empty(len(counts), dtype=np.int64)
     fold_of[dealt] = np.arange(len(counts)) % min(folds, max(2, np.bincount(classes).max()))
     return fold_of[units]
-
-
-def split_folds(
-    labels: Bytes | Ints, entities: Ints, flows: Ints, folds: int, rng: np.random.Generator
-) -> Ints:
-    """Each record's fold, from its class, entity and flow, which are whole numbers of shape (n,).
-
-    Twins always share a fold. So do the records of an entity, unless a class rests on too few.
-    """
-    return deal(Blocks.of(labels, entities, flows).units, labels, folds, rng)
 
 
 def _carriers(counts: Ints) -> Bools:
@@ -168,13 +158,6 @@ def _weights(counts: Ints) -> Floats:
     capped = np.minimum(1, caps[np.argmax(descending[:parts] <= caps)] / sizes)
     mixed = np.minimum(1, 2 * (1 - np.sum(counts**2, axis=1) / sizes**2))
     return np.asarray(capped + (1 - capped) * mixed)
-
-
-def _crosstab(groups: Ints, labels: Bytes | Ints) -> Ints:
-    """(groups, classes)"""
-    classes = int(labels.max()) + 1
-    cells = np.bincount(groups * classes + labels, minlength=(groups.max() + 1) * classes)
-    return cells.reshape(-1, classes)
 
 
 def renumbered(codes: Ints) -> tuple[Ints, Ints]:

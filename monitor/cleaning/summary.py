@@ -12,12 +12,12 @@ from monitor.arrays import Ints, Texts
 from monitor.cleaning.survey import Survey
 from monitor.cleaning.verdicts import Judge, Verdict, evidence_of
 from monitor.detection.causes import Contrast
+from monitor.detection.evidence import change_numbers
 from monitor.detection.incident import Cause
 from monitor.records.labelled import Records
 from monitor.records.thinning import evenly, scattered
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Change
-from monitor.sources.cells import code
 
 EXPLAINED = 10
 """A cause is looked for in so many of the largest changes of class."""
@@ -99,8 +99,7 @@ def _causes(survey: Survey, judge: Judge, changes: list[Change]) -> dict[Change,
     sample = survey.sample(judge.columns)
     opinions = judge.judge(sample)
     expected = np.where(opinions.suspect, opinions.suggested, sample.labels)
-    kinds = code(expected.tolist()).codes * len(sample) + code(sample.labels.tolist()).codes
-    kinds = np.unique(kinds, return_inverse=True)[1]
+    kinds = change_numbers(expected, sample.labels)
     rows = evenly(kinds, scattered(sample.numbers), 2 * parameters.MAX_SUSPECTS)
     weights = (
         np.bincount(kinds, survey.weights)[kinds[rows]] / np.bincount(kinds[rows])[kinds[rows]]

@@ -21,7 +21,7 @@ from monitor.records.encoding import features_of
 from monitor.records.features import Feature, Features
 from monitor.records.labelled import Records
 from monitor.records.packet_arrays import array_of, with_summaries
-from monitor.records.problems import with_entity
+from monitor.records.problems import LABEL_PATIENCE, with_entity
 from monitor.records.reader import Reader
 from monitor.records.table import Table
 from monitor.records.twins import Fingerprints
@@ -37,8 +37,6 @@ SAMPLE = 120_000
 CELLS = 8_000_000
 """The most records times fields, or times classes, that are held at once."""
 _ENTITY = "(entity)"
-_PATIENCE = 200_000
-"""Input that has no label in so many records is refused without reading the rest."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,8 @@ class Batch:
             self.labels[rows],
             self.numbers[rows],
             self.fingerprints.take(rows),
-            _taken(self.entities, rows),
-            lambda name: _taken(self.field(name), rows),
+            self.entities.take(rows),
+            lambda name: self.field(name).take(rows),
         )
 
     def as_sample(self, fields: Iterable[str] = ()) -> Sample:
@@ -74,10 +72,6 @@ class Batch:
         zeros, none = np.zeros(len(self)), np.full(len(self), None)
         tags = Tags(self.labels, zeros, zeros > 0, zeros, none, self.numbers)
         return Sample(self.features, tags, none, context)
-
-
-def _taken(column: Column, rows: Ints) -> Column:
-    return Column(column.numbers[rows], None if column.words is None else column.words[rows])
 
 
 class _Fields(dict[str, Column]):
@@ -148,7 +142,7 @@ class Survey:
                     converted = seen
                     pane.contents()
             seen, rows = seen + len(records), rows + len(chunk.rows)
-            if self.reader.label_field is None and rows > _PATIENCE:
+            if self.reader.label_field is None and rows > LABEL_PATIENCE:
                 break
         if pane is None:
             raise InputError(self.reader.problem() or "the input holds no records")

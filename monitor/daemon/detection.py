@@ -156,9 +156,10 @@ class Detection:
 
     def _note(self, runner: Runner) -> None:
         self._unstored.add(runner)
-        (self._with_incidents.add if runner.detector.incidents else self._with_incidents.discard)(
-            runner
-        )
+        if runner.detector.incidents:
+            self._with_incidents.add(runner)
+        else:
+            self._with_incidents.discard(runner)
 
     def _add_incidents(self, incidents: Iterable[Incident]) -> None:
         self._additions += Additions(incidents={(_track(one), one.id): one for one in incidents})

@@ -1,18 +1,16 @@
 """Where among its records a fault begins and ends."""
 
 import math
-import re
 from collections.abc import Mapping
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats
 from monitor.detection.incident import Bound
+from monitor.sources.chunk import is_partition
 from monitor.windows.pane import Pane
 from monitor.windows.sample import Tags
 from monitor.windows.sampling import class_rows
-
-_PARTITION = re.compile(r"[\w.-]+:\d+")
 
 
 def change_point(hits: Bools, weights: Floats, usual: float, least: int = 1) -> int:
@@ -52,7 +50,7 @@ def last_faulty(
 
 def bound_at(tags: Tags, row: int, ordinal: float, pane: int) -> Bound:
     time = None if math.isnan(tags.times[row]) else float(tags.times[row])
-    in_file = not _PARTITION.fullmatch(tags.places[row])
+    in_file = not is_partition(tags.places[row])
     return Bound(time, int(tags.offsets[row]) if in_file else None, float(ordinal), int(pane))
 
 

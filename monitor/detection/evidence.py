@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts, joined_arrays, take_rows
 from monitor.quality.figures import Suspect
 from monitor.quality.suspects import describe
 from monitor.records.context import Context
@@ -87,8 +87,7 @@ class Evidence:
         return describe(self.sample.take(rows), self.expected[rows], self.doubt[rows])
 
     def take(self, rows: Ints) -> Self:
-        arrays = {name: array[rows] for name, array in self._arrays().items()}
-        return type(self)(self.sample.take(rows), self.former.take(rows), **arrays)
+        return take_rows(self, rows)
 
     def where(self, kept: Bools) -> Self:
         return self if kept.all() else self.take(np.flatnonzero(kept))
@@ -99,22 +98,15 @@ class Evidence:
         parts = [part for part in parts if len(part)] or [cls.empty()]
         if len(parts) == 1:
             return parts[0]
-        arrays = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in parts[0]._arrays()
-        }
         sample = Sample.concat([part.sample for part in parts], parts[-1].sample.features.columns)
-        return cls(sample, Context.concat([part.former for part in parts]), **arrays)
+        return cls(sample, Context.concat([part.former for part in parts]), **joined_arrays(parts))
 
     def bounded(self, random: np.random.Generator) -> Self:
         """At most `MAX_SUSPECTS` disputed records and as many others, which take on the weight
         of those left out. Each class, and each change of class, gets an even part."""
         if len(self) <= parameters.MAX_SUSPECTS:
             return self
-        kinds = (
-            code(self.expected.tolist()).codes * len(self) + code(self.sample.labels.tolist()).codes
-        )
-        kinds = np.unique(kinds, return_inverse=True)[1]
+        kinds = change_numbers(self.expected, self.sample.labels)
         ranks = random.random(len(self)) / self.weights
         kept = np.zeros(len(self), dtype=bool)
         for rows in map(np.flatnonzero, (self.disputed, ~self.disputed)):
@@ -124,12 +116,6 @@ class Evidence:
         np.minimum.at(cut, kinds[~kept], ranks[~kept])
         return replace(self, weights=np.maximum(self.weights, 1 / cut[kinds])).where(kept)
 
-    def _arrays(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _ARRAYS}
-
-
-_ARRAYS = ("expected", "doubt", "weights", "panes", "ordinals", "strays")
-
 
 def rows_by_change(expected: Texts, labels: Texts) -> dict[Change, Ints]:
     """The rows whose label is not the expected one, by their change of class."""
@@ -137,3 +123,9 @@ def rows_by_change(expected: Texts, labels: Texts) -> dict[Change, Ints]:
     for row in np.flatnonzero(expected != labels).tolist():
         found.setdefault((expected[row], labels[row]), []).append(row)
     return {change: np.array(rows) for change, rows in found.items()}
+
+
+def change_numbers(expected: Texts, labels: Texts) -> Ints:
+    """For each record, a number from 0 for its pair of expected class and label."""
+    pairs = code(expected.tolist()).codes * len(labels) + code(labels.tolist()).codes
+    return np.unique(pairs, return_inverse=True)[1]

@@ -77,7 +77,10 @@ class Findings:
     @property
     def firing(self) -> dict[str, Alert]:
         """By name. Of several incidents that raise one alert, the oldest stands for them."""
-        return {one.name: next(a for a in self.alerts if a.name == one.name) for one in self.alerts}
+        oldest: dict[str, Alert] = {}
+        for alert in self.alerts:
+            oldest.setdefault(alert.name, alert)
+        return oldest
 
     def without_figures(self) -> "Findings":
         """What stays true when the newest pane is no longer recent."""

@@ -17,7 +17,6 @@ from monitor.records.thinning import places_in_group
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Change
 from monitor.sources.cells import code
-from monitor.windows.sampling import class_rows
 
 Flag = tuple[str, str, str]
 """An entity, with the change of class that its burst shows."""
@@ -54,7 +53,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
     owners = np.where(alone, -1 - np.arange(len(records)), records.sample.context.entities)
     unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
     sizes = np.bincount(unit_of)
-    by_class = {name: rows[~claimed[rows]] for name, rows in class_rows(records.expected).items()}
+    by_class = {name: rows[~claimed[rows]] for name, rows in records.classes.items()}
     units = Units(
         Counts({name: len(np.unique(unit_of[rows])) for name, rows in by_class.items()}),
         Counts({name: len(rows) for name, rows in by_class.items()}),

@@ -11,9 +11,9 @@ from monitor.assessment import Assessment
 from monitor.detection.incident import Incident
 from monitor.errors import InputError
 from monitor.quality.figures import Suspect
+from monitor.sources.chunk import is_partition
 from monitor.wording import moment
 
-_PARTITION = re.compile(r"[\w.-]+:\d+")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -48,7 +48,7 @@ def incidents_csv(incidents: Iterable[Incident]) -> str:
 
 def suspects_csv(suspects: Sequence[Suspect], added: Mapping[str, Sequence[str]] = {}) -> str:
     """One line per suspect: where it is, what it says, what it should say, and its shown fields."""
-    from_kafka = bool(suspects) and all(_PARTITION.fullmatch(one.place) for one in suspects)
+    from_kafka = bool(suspects) and all(is_partition(one.place) for one in suspects)
     columns = ["topic", "partition", "offset"] if from_kafka else ["file", "row"]
     columns += ["time", "given", "suggested", "confidence", *added]
     fields = list(dict.fromkeys(name for suspect in suspects for name in suspect.fields))

@@ -7,15 +7,13 @@ from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.errors import InputError
 from monitor.pipeline.intake import Intake
-from monitor.records.problems import with_entity
+from monitor.records.problems import LABEL_PATIENCE, with_entity
 from monitor.sources.chunk import Chunk
 from monitor.windows.sliding import SlidingWindow
 
 EVERYTHING = WindowSettings(name="all", size=sys.maxsize, step=sys.maxsize)
 LARGE_SAMPLE = 100_000
 """The records that stand for a trusted file, or for a file that is held against one."""
-_PATIENCE = 200_000
-"""Input that has no label field in so many records is refused without reading the rest."""
 
 
 def read_whole(
@@ -40,7 +38,7 @@ def consume(chunks: Iterable[Chunk], first: Intake, *others: Intake) -> None:
     for chunk in with_entity(chunks, first.stream):
         for intake in (first, *others):
             intake.feed(chunk)
-        if first.reader.label_field is None and first.skipped.total() > _PATIENCE:
+        if first.reader.label_field is None and first.skipped.total() > LABEL_PATIENCE:
             break
     for intake in (first, *others):
         intake.finish()

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Floats32, Ints
+from monitor.arrays import Bools, Floats, Floats32, Ints, crosstab
 
 FEW_VALUES = 16
 _LARGE = 1000
@@ -81,12 +81,6 @@ class Values:
         return np.append(by_value, most)[self.codes]
 
 
-def crossed(rows: Ints, columns: Ints) -> Ints:
-    """Records per pair of numbers."""
-    shape = (rows.max() + 1, columns.max() + 1)
-    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
-
-
 def never_returns(values: Values) -> bool:
     """Whether each value has one stretch of the records, as a version or a setting has."""
     return bool(np.count_nonzero(np.diff(values.codes)) <= len(values.distinct) - 1)
@@ -112,7 +106,7 @@ def is_derived(own: Ints, other: Values) -> bool:
     """Whether a field whose values repeat all but decides this binned one."""
     if len(other.distinct) > len(own) / 4:
         return False
-    errors = len(own) - crossed(other.codes, own).max(axis=1).sum()
+    errors = len(own) - crosstab(other.codes, own).max(axis=1).sum()
     return bool(errors <= 0.02 * (len(own) - np.bincount(own).max()))
 
 
@@ -120,7 +114,7 @@ def dependence(own: Ints, other: Ints) -> float:
     """The share of one binned field's variation that another explains (Goodman and Kruskal's tau),
     less a generous allowance for chance. The first field varies."""
     baseline = np.sum((np.bincount(own) / len(own)) ** 2)
-    counts = crossed(other, own)
+    counts = crosstab(other, own)
     sizes = counts.sum(axis=1)
     explained = np.sum(counts**2 / np.maximum(sizes, 1)[:, None]) / len(own) - baseline
     return float(explained / (1 - baseline) - 4 * np.count_nonzero(sizes) / len(own))

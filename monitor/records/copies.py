@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints
-from monitor.records.behaviour import FEW_VALUES, Values, crossed
+from monitor.arrays import Bools, Ints, crosstab
+from monitor.records.behaviour import FEW_VALUES, Values
 
 DISAGREEMENT = 0.07
 _SERIAL = 1e6
@@ -13,7 +13,7 @@ def names_the_label(values: Values, classes: Ints, benign: Bools) -> bool:
     """Whether the values, or their gaps, are the classes by other names. This holds in any table.
     `benign` has an entry for each class."""
     if values.gaps.any():
-        presence = crossed(values.gaps.astype(np.int64), classes)
+        presence = crosstab(values.gaps.astype(np.int64), classes)
         shares = presence[0] / presence.sum(axis=0)
         # A rule's output may be on only some records of an attack, but it is on no harmless ones.
         on_attacks = benign.any() and shares[benign].max() <= 0.02 and shares.max() >= 0.3
@@ -21,7 +21,7 @@ def names_the_label(values: Values, classes: Ints, benign: Bools) -> bool:
             return True
     if not 1 < len(values.distinct) <= values.counts.sum() / 2:
         return False
-    counts = crossed(values.codes[~values.gaps], classes[~values.gaps])
+    counts = crosstab(values.codes[~values.gaps], classes[~values.gaps])
     if not _are_codes(values, counts):
         return False
     return _gives_class(counts) or (counts.shape[1] == len(benign) and _is_coarser(counts, benign))
@@ -36,7 +36,7 @@ def avoids(marked: Bools, others: Bools) -> bool:
 def rare_values_give_class(values: Values, classes: Ints) -> bool:
     """Whether the values other than the commonest mostly tell the class, as those of a rule id do
     even when few records have one, or some of the labels are wrong."""
-    counts = crossed(values.codes, classes)
+    counts = crosstab(values.codes, classes)
     prior = counts.sum(axis=0) / len(classes)
     counts = np.delete(counts, counts.sum(axis=1).argmax(), axis=0)
     counts = counts[counts.sum(axis=1) >= 5]

@@ -80,9 +80,7 @@ def category_texts(table: Table, features: Features) -> dict[tuple[str, float], 
         if column.categorical:
             hashes, first, counts = np.unique(values, return_index=True, return_counts=True)
             common = (100 * counts >= len(values)) & ~np.isnan(hashes)
-            numbers, words = table.column(column.name)
-            rows = first[common]
-            spelt = Column(numbers[rows], None if words is None else words[rows]).texts()
+            spelt = table.column(column.name).take(first[common]).texts()
             keys = ((column.name, value) for value in hashes[common].tolist())
             texts |= dict(zip(keys, spelt, strict=True))
     return texts

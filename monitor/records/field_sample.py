@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Texts
+from monitor.arrays import Floats, Ints, Texts, joined_arrays, take_rows
 from monitor.records.features import Features
 from monitor.records.thinning import lowest_per_group, scattered
 from monitor.sources.cells import code
@@ -40,14 +40,12 @@ class FieldSample:
         return code(self.labels.tolist()).codes
 
     def take(self, rows: Ints) -> Self:
-        features, *arrays = vars(self).values()
-        return type(self)(features.take(rows), *(array[rows] for array in arrays))
+        return take_rows(self, rows)
 
     def joined(self, newer: Self) -> Self:
         """Under the columns of the newer records."""
         features = Features.concat([self.features, newer.features], newer.features.columns)
-        _, *arrays = zip(vars(self).values(), vars(newer).values(), strict=True)
-        return type(self)(features, *map(np.concatenate, arrays))
+        return type(self)(features, **joined_arrays([self, newer]))
 
     def thinned(self) -> Self:
         """Each class keeps its newest panes' records."""

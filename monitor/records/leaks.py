@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints
+from monitor.arrays import Bools, Floats32, Ints, crosstab
 from monitor.records import behaviour, copies
-from monitor.records.behaviour import FEW_VALUES, Values, crossed
+from monitor.records.behaviour import FEW_VALUES, Values
 from monitor.records.classes import BENIGN
 from monitor.records.content import rises
 from monitor.records.field_sample import FieldSample
@@ -238,7 +238,7 @@ class FieldTests:
         flags, marked = [], np.zeros(len(self._classes), dtype=bool)
         for name in names:
             on = self.fields[name].all == 1
-            if self.fields[name].is_flag and crossed(on * 1, self._classes)[1].max() == on.sum():
+            if self.fields[name].is_flag and crosstab(on * 1, self._classes)[1].max() == on.sum():
                 flags.append(name)
                 marked |= on
         sizes, covered = np.bincount(self._classes), np.bincount(self._classes, marked)

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints
-from monitor.records.behaviour import crossed
+from monitor.arrays import Bools, Floats, Ints, crosstab
 
 _FOLDS = 5
 _ENOUGH_SOURCES = 10
@@ -53,7 +52,7 @@ class Predictor:
         self._classes = classes
         self._folds = np.arange(len(classes)) % _FOLDS
         hosts = np.unique(sources, return_inverse=True)[1]
-        spread = np.count_nonzero(crossed(hosts, classes), axis=0) >= _ENOUGH_SOURCES
+        spread = np.count_nonzero(crosstab(hosts, classes), axis=0) >= _ENOUGH_SOURCES
         by_source = spread[classes] & (sources != 0)
         self._folds[by_source] = hosts[by_source] % _FOLDS
 

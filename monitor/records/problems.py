@@ -19,6 +19,8 @@ from monitor.sources.cells import match_name
 from monitor.sources.chunk import Chunk, Rows
 from monitor.sources.decoders.advice import wrapping_path
 
+LABEL_PATIENCE = 200_000
+"""Input that has no label in so many records is refused without reading the rest."""
 _ENTITY_PATIENCE = 20_000
 
 

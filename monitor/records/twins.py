@@ -10,7 +10,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Floats32, Ints
+from monitor.arrays import Bools, Floats, Floats32, Ints, joined_arrays, take_rows
 from monitor.stored import Stored
 
 SIZES = 4
@@ -56,12 +56,11 @@ class Fingerprints:
         return len(self.keys)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(*(array[rows] for array in vars(self).values()))
+        return take_rows(self, rows)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
-        arrays = (vars(part).values() for part in (cls.empty(0), *parts))
-        return cls(*map(np.concatenate, zip(*arrays, strict=True)))
+        return cls(**joined_arrays([cls.empty(0), *parts]))
 
     def flows(self) -> Ints:
         """Each record's flow, numbered from 0 in the order of the records."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.sources.cells import EXACT, Cells, Coded, Value, coded
 
 MAX_TEXT = 256
@@ -35,6 +35,9 @@ class Column(NamedTuple):
     @property
     def present(self) -> Bools:
         return self.is_word | ~np.isnan(self.numbers)
+
+    def take(self, rows: Ints) -> "Column":
+        return Column(self.numbers[rows], None if self.words is None else self.words[rows])
 
     def texts(self) -> Texts:
         texts: Texts = coded(self.numbers).map(spell)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts, joined_arrays, take_rows
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.records.thinning import evenly
@@ -84,20 +84,17 @@ class Reference:
         return ~self.replaced_by.astype(bool)
 
     def take(self, rows: Ints) -> Self:
-        arrays = {name: array[rows] for name, array in self._arrays().items()}
-        return type(self)(self.features.take(rows), self.context.take(rows), **arrays)
+        return take_rows(self, rows)
 
     def where(self, kept: Bools) -> Self:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     @classmethod
     def concat(cls, parts: Sequence[Self], columns: Sequence[Feature]) -> Self:
-        arrays = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in parts[0]._arrays()
-        }
         features = Features.concat([part.features for part in parts], columns)
-        return cls(features, Context.concat([part.context for part in parts]), **arrays)
+        return cls(
+            features, Context.concat([part.context for part in parts]), **joined_arrays(parts)
+        )
 
     def bounded(self) -> Self:
         """With repeats added up, and the learned records thinned out to their limit.
@@ -131,9 +128,6 @@ class Reference:
         order = np.argsort(newest)
         copies = np.bincount(numbers, self.copies).astype(float)
         return replace(self.take(newest[order]), copies=copies[order])
-
-    def _arrays(self) -> dict[str, Any]:
-        return {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
 
 
 def capacity(fields: int) -> int:

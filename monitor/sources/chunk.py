@@ -1,5 +1,6 @@
 """Raw records as a source hands them over."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
@@ -14,6 +15,12 @@ MAX_RECORD_BYTES = 1 << 20
 MAX_FIELDS = 2048
 MAX_NAME = 256
 ALWAYS_ROOM = 256
+_PARTITION = re.compile(r"[\w.-]+:\d+")
+
+
+def is_partition(place: str) -> bool:
+    """Whether a chunk's place is `topic:partition`, and not a file's name."""
+    return _PARTITION.fullmatch(place) is not None
 
 
 def room_for(values_per_record: float) -> int:

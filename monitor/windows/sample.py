@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.arrays import Bools, Floats, Ints, Texts, take_rows
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.stored import Stored
@@ -29,7 +29,7 @@ class Tags:
         return len(self.keys)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(**{name: array[rows] for name, array in vars(self).items()})
+        return take_rows(self, rows)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
@@ -58,8 +58,7 @@ class Sample:
         return self.tags.labels
 
     def take(self, rows: Ints) -> Self:
-        features, tags = self.features.take(rows), self.tags.take(rows)
-        return type(self)(features, tags, self.shown[rows], self.context.take(rows))
+        return take_rows(self, rows)
 
     @classmethod
     def concat(cls, parts: Sequence[Self], columns: Sequence[Feature]) -> Self:

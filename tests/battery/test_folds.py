@@ -3,11 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.battery.folds import Blocks, deal, split_folds
+from monitor.battery.folds import Blocks, deal
 from monitor.battery.resample import resample
 from monitor.config.battery import BatterySettings
 
 SEEDS = st.integers(0, 10_000)
+
+
+def split_folds(labels, entities, flows, folds, rng):
+    return deal(Blocks.of(labels, entities, flows).units, labels, folds, rng)
 
 
 def in_one_fold(fold_of, groups):
