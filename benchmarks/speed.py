@@ -9,17 +9,15 @@ import os
 import sys
 import tempfile
 import time
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
 import pandas as pd
-from sklearn.model_selection import cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import monitor
-from benchmarks.baseline import PAPER, estimator, loop_seconds
+from benchmarks.baseline import PAPER, loop_seconds
 from benchmarks.common import DATASETS, Run, cpu_seconds, labelmon, parser, run
 from benchmarks.ingestion import measure
 from monitor.battery.prepare import Preparer
@@ -138,7 +136,7 @@ def growth(inputs: Inputs) -> Iterator[Row]:
 
 
 def interfaces(inputs: Inputs) -> Iterator[Row]:
-    """CPU seconds, beside the plain loop, or for `compare` beside `cross_val_predict`."""
+    """CPU seconds, beside the plain loop."""
     for table, rows in (("unsw_nb15", SMALL), ("unsw_nb15", ROWS), ("iscx_vpn_14class", ROWS)):
         path, baseline = inputs.file(table, rows), inputs.baseline(table, rows)
         case = f"{table}, {rows} rows"
@@ -157,17 +155,6 @@ def interfaces(inputs: Inputs) -> Iterator[Row]:
             baseline,
             f"{60 * steps / done.cpu:.0f}/min",
         )
-
-        done = labelmon("compare", path, "--pool", "paper", *ONE_WORKER)
-        yield f"compare, {case}", done.cpu, direct_comparison(inputs.sample(table, rows)), ""
-
-
-def direct_comparison(sample: Sample) -> float:
-    prepared = Preparer.fit(sample.features).transform(sample.features)
-    predict = functools.partial(cross_val_predict, cv=10, method="predict_proba")
-    codes = pd.factorize(sample.labels)[0]
-    with warnings.catch_warnings(action="ignore"):
-        return cpu_seconds(lambda: [predict(estimator(one, {}), prepared, codes) for one in PAPER])
 
 
 def kafka(inputs: Inputs) -> Iterator[Row]:
