@@ -22,7 +22,7 @@ from monitor.config.load import load_settings
 from monitor.config.overrides import study_settings
 from monitor.config.settings import Settings
 from monitor.errors import InputError
-from monitor.export.report import Origin, render_comparison, render_fragment
+from monitor.export.report import Provenance, render_comparison, render_fragment
 from monitor.export.verdict import Verdict, verdict
 from monitor.pipeline import offline
 from monitor.pipeline.trusted import Trusted, read_trusted, trusted_of
@@ -117,7 +117,7 @@ class CompareResult:
         return repr(self.table)
 
     def _repr_html_(self) -> str:
-        report = html.escape(render_comparison(Origin("a data frame"), self.comparison))
+        report = html.escape(render_comparison(Provenance("a data frame"), self.comparison))
         return (
             f'<iframe sandbox srcdoc="{report}" style="width:100%;height:48em;border:0"></iframe>'
         )

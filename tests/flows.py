@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from monitor.demo.faults import Fault, Injector
+from monitor.demo.faults import InjectedFault, Injector
 from monitor.demo.generator import FlowGenerator
 from monitor.sources.messages import decode_messages
 
@@ -22,7 +22,7 @@ def generated(*phases, seed=0):
     """Flows, a second of them per phase. A phase is a count, or a count and a fault."""
     generator, injector, flows = FlowGenerator(seed), Injector("label", seed), []
     for second, phase in enumerate(phases):
-        count, fault = phase if isinstance(phase, tuple) else (phase, Fault())
+        count, fault = phase if isinstance(phase, tuple) else (phase, InjectedFault())
         flows += generator.flows(count, 1_700_000_001 + second)
         injector.inject(flows[-count:], fault)
     return flows

@@ -18,7 +18,7 @@ from monitor.errors import InputError
 if TYPE_CHECKING:
     from monitor.config.settings import Settings
     from monitor.config.stream import StreamSettings
-    from monitor.export.report import Origin
+    from monitor.export.report import Provenance
     from monitor.pipeline.trusted import Trusted
     from monitor.sources.chunk import Chunk
 
@@ -47,11 +47,11 @@ class Study:
         return self.settings.streams[0]
 
     @property
-    def origin(self) -> "Origin":
-        from monitor.export.report import Origin
+    def origin(self) -> "Provenance":
+        from monitor.export.report import Provenance
 
         title = ", ".join(path.name for path in self.files)
-        return Origin.of(title, self.settings, sys.argv[1:], time.time())
+        return Provenance.of(title, self.settings, sys.argv[1:], time.time())
 
     def chunks(self, bar: Bar, activity: str = "Reading") -> "Iterator[Chunk]":
         return read_records(

@@ -76,10 +76,10 @@ def toys(
             chunks = read_frame(pd.DataFrame(toy(name, seed)), name)
             assessments[name] = replace(offline.assess(chunks, settings), stream=name)
     if report:
-        from monitor.export.report import Origin, render_report
+        from monitor.export.report import Provenance, render_report
 
         statuses = [WindowStatus(assessment) for assessment in assessments.values()]
-        origin = Origin.of("four toy data sets", settings, sys.argv[1:], time.time())
+        origin = Provenance.of("four toy data sets", settings, sys.argv[1:], time.time())
         report.write_text(render_report(origin, statuses), encoding="utf-8")
     if as_json:
         print(json.dumps({name: one.to_json() for name, one in assessments.items()}))

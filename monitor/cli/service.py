@@ -120,7 +120,7 @@ def publish(
 ) -> None:
     """Send a file's records to Kafka, if you wish with a labelling fault for a fire drill."""
     from monitor.demo.drill import Drill
-    from monitor.demo.faults import Fault
+    from monitor.demo.faults import InjectedFault
     from monitor.logs import configure_logging
     from monitor.sources.decoders.encoder import Encoder
     from monitor.sources.kafka.publish import publish
@@ -129,7 +129,7 @@ def publish(
     kafka, encoding, configured_label = _destination(config, stream, bootstrap, topic)
     label = label or configured_label
     encoder = Encoder(encoding, topic, label or "label")
-    drill = Drill(Fault(flip, noise, swap, relabel, stuck, where), after, label, seed)
+    drill = Drill(InjectedFault(flip, noise, swap, relabel, stuck, where), after, label, seed)
     with progress_bar() as bar:
         chunks = read_records(
             [file],

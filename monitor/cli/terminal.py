@@ -64,7 +64,9 @@ def print_assessment(assessment: Assessment, score_floor: float) -> None:
         out.print(f"{name} failed: {plain(cause)}", style="yellow")
 
 
-def print_incident(incident: Incident, steps: Sequence[story.Step], named: bool = False) -> None:
+def print_incident(
+    incident: Incident, steps: Sequence[story.NextStep], named: bool = False
+) -> None:
     """`named` puts the window's name in it. No line is broken, so a command can be copied."""
     severity = (incident.severity.capitalize(), f"bold {_SEVERITIES[incident.severity]}")
     heading = Text.assemble(severity, ": ", (plain(story.title(incident)), "bold"))

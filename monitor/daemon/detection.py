@@ -17,8 +17,8 @@ from monitor.errors import InputError, cause_of
 from monitor.export.snapshot import Point
 from monitor.pipeline.track import Key
 from monitor.pipeline.trusted import Trusted
-from monitor.state.checkpoint import Part
-from monitor.state.requests import Answer, Request
+from monitor.state.checkpoint import StoredPart
+from monitor.state.requests import Request, RequestAnswer
 from monitor.state.store import Additions, Store
 from monitor.stored import dump
 
@@ -139,7 +139,7 @@ class Detection:
             unexpected = not isinstance(error, InputError)
             refusal = f"the request failed: {cause_of(error)}" if unexpected else str(error)
             _log.warning("A request is refused: %s", refusal, extra=facts, exc_info=unexpected)
-            self._additions += Additions(answers={request.id: Answer(refusal, refused=True)})
+            self._additions += Additions(answers={request.id: RequestAnswer(refusal, refused=True)})
             return set()
         self._reviewed |= outcome.decisions
         self._add_incidents(outcome.incidents)
@@ -149,7 +149,7 @@ class Detection:
             runner.list_incidents(one for one in outcome.incidents if _track(one) == runner.name)
             self._note(runner)
             self._additions += _history(runner, runner.add_point(outcome.note))
-        answers = {request.id: Answer(outcome.answer)}
+        answers = {request.id: RequestAnswer(outcome.answer)}
         self._additions += Additions(answers=answers, decisions=outcome.decisions)
         _log.info("A request is carried out", extra=facts | {"note": outcome.note})
         return set(outcome.runners)
@@ -176,7 +176,9 @@ class Detection:
         """Hand the detectors to the next save, in place of the panes that they have seen."""
         self._store_at = time.monotonic() + self._save_every
         if self._unstored or self._additions.answers or self._additions.incidents:
-            parts = {one: Part.of("detector", one.evaluator.detector) for one in self._unstored}
+            parts = {
+                one: StoredPart.of("detector", one.evaluator.detector) for one in self._unstored
+            }
             with self._state.lock:
                 for runner, part in parts.items():
                     runner.saved_detector = part

@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Subject(Protocol):
+class Served(Protocol):
     """What is served. None of this may wait for Kafka or the battery, nor any but `incidents` for
     the disk."""
 
@@ -72,8 +72,8 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, listen: str, access: Access, subject: Subject) -> None:
-        self.access, self.subject = access, subject
+    def __init__(self, listen: str, access: Access, served: Served) -> None:
+        self.access, self.served = access, served
         self.connections, self.redaction = Connections(), Redaction()
         host, port = split_address(listen)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -126,9 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
     server: Server
 
     def do_GET(self) -> None:
-        path, subject = self.path.partition("?")[0], self.server.subject
+        path, served = self.path.partition("?")[0], self.server.served
         if path in ("/-/healthy", "/-/ready"):
-            well = subject.healthy if path == "/-/healthy" else subject.ready
+            well = served.healthy if path == "/-/healthy" else served.ready
             self._answer(HTTPStatus.OK if well else HTTPStatus.SERVICE_UNAVAILABLE)
         elif not self._authorised():
             self._refuse()
@@ -136,16 +136,16 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.SERVICE_UNAVAILABLE, headers={"Retry-After": "1"})
         elif path in _PAGES:
             kind, render = _PAGES[path]
-            body, headers = render(self.server.shown(subject.snapshot())), {"Content-Type": kind}
+            body, headers = render(self.server.shown(served.snapshot())), {"Content-Type": kind}
             if "gzip" in self.headers.get("Accept-Encoding", ""):
                 body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
             self._answer(HTTPStatus.OK, body, headers)
         elif path == "/api/v1/suspects.csv":
-            self._answer_suspects(self.server.shown(subject.snapshot()))
+            self._answer_suspects(self.server.shown(served.snapshot()))
         elif found := incident_routes.PATHS.fullmatch(path):
             query, shown = self.path.partition("?")[2], self.server.shown
             text, kind, status = incident_routes.reply(
-                found[1], query, subject.incidents, subject.snapshot(), shown
+                found[1], query, served.incidents, served.snapshot(), shown
             )
             self._answer(status, text.encode(errors="replace"), {"Content-Type": kind})
         else:

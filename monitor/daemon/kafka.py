@@ -8,10 +8,10 @@ from monitor.arrays import Tree
 from monitor.config.stream import StreamSettings
 from monitor.daemon.joined import JoinedSource
 from monitor.records.join import LabelJoin
-from monitor.sources.decoders.avro_layout import Layout
+from monitor.sources.decoders.avro_layout import AvroLayout
 from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.decoders.json import JsonSchema
-from monitor.sources.kafka.batches import Batch, split
+from monitor.sources.kafka.batches import RecordBatch, split
 from monitor.sources.kafka.cluster import ReadBack
 from monitor.sources.kafka.delayed import DelayedSource, LabelSource
 from monitor.sources.kafka.source import KafkaSource
@@ -46,9 +46,9 @@ def join_kafka(
 def compile_polling(avro: bool) -> None:
     """Compile the kernels that polling needs, before any thread starts. Numba compiles one kernel
     at a time, so a poll would otherwise wait for the detector's kernels as well as for its own."""
-    split([Batch(bytearray(), 0, 0, 0, own_times=True)])
+    split([RecordBatch(bytearray(), 0, 0, 0, own_times=True)])
     JsonSchema().read([b"{}"])
     if avro:
-        layout, no_ends = Layout("null", {}), np.empty(0, np.int64)
+        layout, no_ends = AvroLayout("null", {}), np.empty(0, np.int64)
         layout.split(b"", no_ends)
         layout.field(b"", no_ends, 0)

@@ -16,7 +16,7 @@ from monitor.wording import quoted
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AppliedRequest:
     note: str
     """For the history of each of `runners`, which are those whose detector has changed."""
     runners: Sequence[Runner]
@@ -31,7 +31,7 @@ class Requests:
     def __init__(self, state: StreamState, stored: IncidentTable) -> None:
         self._state, self._stored = state, stored
 
-    def apply(self, request: Request) -> Outcome:
+    def apply(self, request: Request) -> AppliedRequest:
         match request.action:
             case "accept":
                 return self._accept(*request.argument)
@@ -42,7 +42,7 @@ class Requests:
             case "review":
                 return self._review([Decision(*line) for line in request.argument])
 
-    def _accept(self, old: str | None, new: str | None) -> Outcome:
+    def _accept(self, old: str | None, new: str | None) -> AppliedRequest:
         reader = self._state.intake.reader
         with self._state.lock:
             if old and not reader.knows(old):
@@ -51,16 +51,16 @@ class Requests:
         runners = list(self._state.runners.values())
         incidents = [one for runner in runners for one in runner.detector.accept(old, new)]
         note = f"accepted that {old} is now {new}" if old else "accepted the present labelling"
-        return Outcome(note, runners, incidents)
+        return AppliedRequest(note, runners, incidents)
 
-    def _accept_incident(self, name: str) -> Outcome:
+    def _accept_incident(self, name: str) -> AppliedRequest:
         if not (incident := self._stored.find(name, self._state.name)):
             raise InputError(
                 f"stream {self._state.name} has no incident {quoted(name)}: "
                 "`labelmon incidents` lists them"
             )
         runners = self._runners_of(incident)
-        return Outcome(f"accepted incident {name}", runners, self._accepted(incident))
+        return AppliedRequest(f"accepted incident {name}", runners, self._accepted(incident))
 
     def _accepted(self, incident: Incident) -> list[Incident]:
         for runner in self._runners_of(incident):
@@ -72,7 +72,7 @@ class Requests:
         runner = self._state.runners.get(Key(incident.group, incident.window))
         return [runner] if runner else []
 
-    def _revoke(self, name: str) -> Outcome:
+    def _revoke(self, name: str) -> AppliedRequest:
         runners = [one for one in self._state.runners.values() if one.detector.history.revoke(name)]
         if not runners:
             raise InputError(
@@ -82,9 +82,9 @@ class Requests:
         incident = self._stored.find(name, self._state.name)
         # Nothing has shown that its labels were repaired.
         incidents = [replace(incident, ended="unconfirmed")] if incident else []
-        return Outcome(f"revoked the acceptance {name}", runners, incidents, "Revoked.")
+        return AppliedRequest(f"revoked the acceptance {name}", runners, incidents, "Revoked.")
 
-    def _review(self, lines: Sequence[Decision]) -> Outcome:
+    def _review(self, lines: Sequence[Decision]) -> AppliedRequest:
         state = self._state
         with state.lock:
             panes = {
@@ -97,7 +97,7 @@ class Requests:
                 review.look_in(key.group, incident.evidence.sample, incident.evidence.disputed)
             for pane in panes.get(key, ()):
                 review.look_in(key.group, pane.sample)
-                review.look_in(key.group, pane.lookalikes)
+                review.look_in(key.group, pane.rare_sample)
         review.require_found(state.name)
 
         runners = [one for key, one in state.runners.items() if key.group in review.groups]
@@ -109,7 +109,7 @@ class Requests:
         incidents = [one for incident in whole for one in self._accepted(incident)]
         answer = "\n".join([f"{review.summary.capitalize()}.", *notes])
         note = review.summary + "".join(f"; accepted incident {name}" for name in accepted)
-        return Outcome(note, runners, incidents, answer, review.decisions)
+        return AppliedRequest(note, runners, incidents, answer, review.decisions)
 
     def _with_suspects(self) -> Iterator[Incident]:
         for incident in reversed(self._stored.listed(self._state.name)):

@@ -28,7 +28,7 @@ from monitor.pipeline.reviewed import without_reviewed_suspects
 from monitor.pipeline.track import Key, Step, Track
 from monitor.pipeline.trusted import Trusted
 from monitor.quality.suspects import record_ids
-from monitor.state.checkpoint import Part
+from monitor.state.checkpoint import StoredPart
 from monitor.stored import fill
 from monitor.windows.pane import Pane
 
@@ -48,7 +48,7 @@ class BatteryRun(NamedTuple):
     duration: float
     new_panes: int
     """Those that closed since the window before. A restored window has none."""
-    evaluator: Part
+    evaluator: StoredPart
 
 
 class _Result(NamedTuple):
@@ -68,8 +68,8 @@ class Runner:
         self.evaluator = Evaluator(settings, stream, track)
         self.era = uuid.uuid4().hex
         self.arrived: float | None = None
-        self.saved_detector: Part | None = None
-        self.saved_evaluator: Part | None = None
+        self.saved_detector: StoredPart | None = None
+        self.saved_evaluator: StoredPart | None = None
         self.finished: BatteryRun | None = None
         """No further battery starts for this track until `conclude` has taken it."""
         self.turn_at = time.monotonic()
@@ -95,7 +95,7 @@ class Runner:
         return unless_expired(*self._shown, now, self._settings.expire_after)
 
     def restore(
-        self, detector: Part | None, evaluator: Part | None, history: Sequence[Point]
+        self, detector: StoredPart | None, evaluator: StoredPart | None, history: Sequence[Point]
     ) -> None:
         """The alerts are back at once. The figures follow when the window is assessed again."""
         self.saved_detector, self.saved_evaluator = detector, evaluator
@@ -133,7 +133,7 @@ class Runner:
         assessment = without_reviewed_suspects(assessment, set(record_ids(sample.tags.take(known))))
         backoff.note(assessment, time.monotonic())
         ended, duration = arrived or assessment.end, time.monotonic() - started
-        part = Part.of("evaluator", self.evaluator)
+        part = StoredPart.of("evaluator", self.evaluator)
         return BatteryRun(assessment, ended, duration, new_panes, part)
 
     def detect(

@@ -18,7 +18,7 @@ from monitor.pipeline.track import Key, Track
 from monitor.records.join import LabelJoin
 from monitor.records.label_batch import PackedBatch
 from monitor.sources.live import Delivery
-from monitor.state.checkpoint import Head, Part, SavedTrack, reading_of, steps_of
+from monitor.state.checkpoint import Head, SavedTrack, StoredPart, reading_of, steps_of
 from monitor.state.codec import decode, encode
 from monitor.state.database import damaged
 from monitor.state.store import Additions, Checkpoint, Store
@@ -97,7 +97,7 @@ class StreamState:
     def _release(self, written: set[str]) -> None:
         """Free the bytes of the detectors and evaluators that are on disk now."""
 
-        def released(part: Part | None) -> Part | None:
+        def released(part: StoredPart | None) -> StoredPart | None:
             return self._part(part.name) if part and part.name in written else part
 
         with self.lock:
@@ -125,10 +125,10 @@ class StreamState:
                 for key, track in tracks.items()
             }
 
-    def _capture(self) -> tuple[Head, list[Part]]:
-        parts: list[Part] = []
+    def _capture(self) -> tuple[Head, list[StoredPart]]:
+        parts: list[StoredPart] = []
 
-        def named(part: Part) -> str:
+        def named(part: StoredPart) -> str:
             parts.append(part)
             return part.name
 
@@ -136,7 +136,8 @@ class StreamState:
             key: SavedTrack(
                 one.era,
                 tuple(
-                    named(Part.of_pane(one.era, pane)) for pane in one.track.sliding.closed.panes
+                    named(StoredPart.of_pane(one.era, pane))
+                    for pane in one.track.sliding.closed.panes
                 ),
                 named(one.saved_detector) if one.saved_detector else None,
                 named(one.saved_evaluator) if one.saved_evaluator else None,
@@ -145,7 +146,7 @@ class StreamState:
             for key, one in self.runners.items()
         }
         waiting = tuple(
-            (runner.track.key, named(Part.of_pane(runner.era, pane)))
+            (runner.track.key, named(StoredPart.of_pane(runner.era, pane)))
             for runner, pane, _ in self.waiting
             if self.runners.get(runner.track.key) is runner
         )
@@ -153,7 +154,7 @@ class StreamState:
         head = Head(reading_of(stream), steps_of(stream), intake, self.positions, tracks, waiting)
         if self.join:
             head = replace(head, join=dump(self.join))
-            parts += map(Part.of_labels, self.join.batches)
+            parts += map(StoredPart.of_labels, self.join.batches)
         return head, parts
 
     def _restore(self) -> None:
@@ -190,5 +191,5 @@ class StreamState:
     def _labels(self, name: str) -> PackedBatch:
         return load(PackedBatch, decode(self._store.part(self.name, name)))
 
-    def _part(self, name: str | None) -> Part | None:
-        return Part(name, partial(self._store.part, self.name, name)) if name else None
+    def _part(self, name: str | None) -> StoredPart | None:
+        return StoredPart(name, partial(self._store.part, self.name, name)) if name else None

@@ -59,5 +59,5 @@ def _size(pane: Pane) -> int:
     """Roughly, in bytes. Even an empty pane has its two dozen arrays and dictionaries."""
     return 4096 + sum(
         sample.features.values.nbytes + sample.context.nbytes + 100 * len(sample)
-        for sample in (pane.sample, pane.lookalikes)
+        for sample in (pane.sample, pane.rare_sample)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from monitor.demo.faults import Fault, Injector
+from monitor.demo.faults import InjectedFault, Injector
 from monitor.errors import InputError
 from monitor.sources.cells import fold
 from monitor.sources.chunk import Chunk
@@ -13,8 +13,8 @@ from monitor.sources.messages import JsonRows
 class Drill:
     """The fault starts after `after` records. Without `label`, it hits the field of that name."""
 
-    def __init__(self, fault: Fault, after: int, label: str | None, seed: int) -> None:
-        self.spoils = fault != Fault(where=fault.where)
+    def __init__(self, fault: InjectedFault, after: int, label: str | None, seed: int) -> None:
+        self.spoils = fault != InjectedFault(where=fault.where)
         self.changed = 0
         self.unreadable = 0
         self._fault, self._spared, self._label, self._seed = fault, after, label, seed
@@ -26,7 +26,7 @@ class Drill:
             records = chunk.rows.dicts()
             if self.spoils and records:
                 injector = injector or Injector(_label_field(records, self._label), self._seed)
-                injector.inject(records[: self._spared], Fault())
+                injector.inject(records[: self._spared], InjectedFault())
                 self.changed += injector.inject(records[self._spared :], self._fault)
                 self._spared = max(0, self._spared - len(records))
             yield from records

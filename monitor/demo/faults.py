@@ -9,7 +9,7 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Fault:
+class InjectedFault:
     """What goes wrong with the labels. The default is nothing."""
 
     flip: float = 0
@@ -36,7 +36,7 @@ class Injector:
         self._counts: Counter[str] = Counter()
         self._spellings: dict[str, Any] = {}
 
-    def inject(self, records: Sequence[dict[str, Any]], fault: Fault) -> int:
+    def inject(self, records: Sequence[dict[str, Any]], fault: InjectedFault) -> int:
         """Rewrite labels in place, and return how many changed."""
         labelled = [record for record in records if _get(record, self._field) not in (None, "")]
         self._learn(_get(record, self._field) for record in labelled)
@@ -57,7 +57,7 @@ class Injector:
             self._counts[_key(label)] += 1
             self._spellings.setdefault(_key(label), label)
 
-    def _spoil(self, labels: list[str], fault: Fault) -> list[str]:
+    def _spoil(self, labels: list[str], fault: InjectedFault) -> list[str]:
         pairs = [fault.swap, fault.swap and fault.swap[::-1], fault.relabel]
         renamed = {_key(pair[0]): pair[1] for pair in pairs if pair}
         spoilt = [fault.stuck or renamed.get(label, label) for label in labels]

@@ -24,7 +24,7 @@ class Rule:
     label: str
 
 
-class Network:
+class LabelledNetwork:
     def __init__(self, seed: int = 0) -> None:
         self._generator = FlowGenerator(seed)
         self._random = np.random.default_rng([seed, 1])

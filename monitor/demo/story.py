@@ -5,23 +5,23 @@ from dataclasses import dataclass, field
 from itertools import chain, cycle
 from typing import Any
 
-from monitor.demo.faults import Fault, Injector
+from monitor.demo.faults import InjectedFault, Injector
 from monitor.demo.generator import USUAL
-from monitor.demo.network import SCANNER, Network, Rule
+from monitor.demo.network import SCANNER, LabelledNetwork, Rule
 
 PANE_RECORDS = 1000
 WINDOW_PANES = 2
 
-ALLOWED_SCANNER = Fault(relabel=("portscan", "benign"), where=("src_ip", SCANNER))
+ALLOWED_SCANNER = InjectedFault(relabel=("portscan", "benign"), where=("src_ip", SCANNER))
 BROKEN_RULE = Rule(2099999, service="smtp", label="bruteforce")
-BROKEN_SENSOR = Fault(swap=("portscan", "ddos"), where=("sensor", "branch"))
+BROKEN_SENSOR = InjectedFault(swap=("portscan", "ddos"), where=("sensor", "branch"))
 
 
 @dataclass(frozen=True)
 class Phase:
     narration: str
     panes: int
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[InjectedFault, ...] = ()
     rules: tuple[Rule, ...] = ()
     mix: Mapping[str, float] = field(default_factory=lambda: USUAL)
 
@@ -63,7 +63,7 @@ class Story:
     """Tells the phases pane by pane. Those of the demo have no end."""
 
     def __init__(self, seed: int = 0, phases: Iterable[Phase] | None = None) -> None:
-        self._network = Network(seed)
+        self._network = LabelledNetwork(seed)
         self._injector = Injector("label", seed)
         self._phases: Iterator[Phase] = (
             phase for phase in phases or chain(OPENING, cycle(REPEATED)) for _ in range(phase.panes)

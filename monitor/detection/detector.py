@@ -24,7 +24,7 @@ from monitor.scoring.reference import Reference
 from monitor.scoring.scorer import Change, Scorer
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
-from monitor.windows.screen import Screen
+from monitor.windows.rare_filter import RareClassFilter
 from monitor.wording import moment
 
 
@@ -65,7 +65,7 @@ class Detector:
         self._shares = {name: ShareWatch() for name in sorted(subject.count_only)}
         self._first_panes = None if subject.group is None else []
         self._counts, self._sampled, self._mixed_pane, self._opened = Counter(), False, 0, 0
-        self._filter: tuple[Scorer | None, Screen] = None, Screen()
+        self._filter: tuple[Scorer | None, RareClassFilter] = None, RareClassFilter()
 
     def after_fill(self) -> None:
         names = sorted(self._subject.count_only)
@@ -87,7 +87,7 @@ class Detector:
         return replace(self.history.findings, incidents=incidents, alerts=tuple(alerts))
 
     @property
-    def screen(self) -> Screen:
+    def rare_filter(self) -> RareClassFilter:
         """Which of the coming records to sample on top, because they look like a rare class."""
         scorer = self.history.scorer
         if self._sampled and scorer and scorer is not self._filter[0]:
@@ -120,7 +120,7 @@ class Detector:
         elif self._first_panes is not None and len(pane.sample):
             self._first_panes.append(pane)
             return []
-        return self._changes(before, [one for pane in panes for one in self._weigh(pane)])
+        return self._changes(before, [one for pane in panes for one in self._check(pane)])
 
     def trust(self, rows: Reference) -> None:
         """Pin these in place of the earlier trusted records. A new group then needs no peers."""
@@ -154,12 +154,12 @@ class Detector:
             self._low_score.tolerate()
         return self._changes(before, [replace(incident, ended="accepted")])
 
-    def _weigh(self, pane: Pane) -> Iterator[Incident]:
+    def _check(self, pane: Pane) -> Iterator[Incident]:
         """Yield the incidents that end."""
         if not pane.records:
             return
         explanation = self._explanation
-        yield from self.history.weigh(pane, self._new_incident, may_alert=self._may_alert)
+        yield from self.history.check(pane, self._new_incident, may_alert=self._may_alert)
         if bool(explanation) != bool(self._explanation):
             self._low_score.restart()
         changed = [

@@ -61,7 +61,7 @@ class HistoryCheck:
         findings = self.tally.findings()
         return replace(findings, suspects=self._suspects, changed_fields=self._fields.changed)
 
-    def weigh(
+    def check(
         self, pane: Pane, new_incident: NewIncident, *, may_alert: MayAlert
     ) -> list[Incident]:
         """Return the incidents that end."""

@@ -72,14 +72,14 @@ def sampled_flows(pane: Pane) -> tuple[Sample, Floats]:
     """A pane's sample and what the rare-class filter added, one record for each flow, in the order
     of arrival. Also how many of the pane's records each stands for."""
     sample = pane.sample
-    if (added := ~np.isin(pane.lookalikes.tags.keys, sample.tags.keys)).any():
-        both = [sample, pane.lookalikes.take(np.flatnonzero(added))]
+    if (added := ~np.isin(pane.rare_sample.tags.keys, sample.tags.keys)).any():
+        both = [sample, pane.rare_sample.take(np.flatnonzero(added))]
         sample = Sample.concat(both, sample.features.columns)
         sample = sample.take(np.lexsort((sample.tags.offsets, np.nan_to_num(sample.tags.times))))
     # Within a class, the records that passed the filter are one uniform sample, the rest another.
     weights = np.empty(len(sample))
     for label, rows in class_rows(sample.labels).items():
-        passed, count = sample.tags.screened[rows], pane.screened.get(label, 0)
+        passed, count = sample.tags.looks_rare[rows], pane.rare_counts.get(label, 0)
         weights[rows[passed]] = count / max(1, passed.sum())
         weights[rows[~passed]] = (pane.counts[label] - count) / max(1, (~passed).sum())
     flows = sample.context.flows

@@ -104,7 +104,7 @@ class Trend:
     floor: float | None = None
 
 
-class History:
+class HistoryChart:
     """A window's past over time, or over records where they have no time or come out of order."""
 
     def __init__(self, points: Sequence[Point], step: float | None) -> None:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from monitor import __version__, wording
 from monitor.export import story
-from monitor.export.charts import History, PermutationChart
+from monitor.export.charts import HistoryChart, PermutationChart
 from monitor.export.privacy import HIDDEN
 from monitor.export.snapshot import WindowStatus
 from monitor.export.suspects import likeliest
@@ -34,7 +34,7 @@ class Card:
 
     status: WindowStatus
     verdict: Verdict
-    history: History | None
+    history: HistoryChart | None
     chart: PermutationChart | None
 
     @classmethod
@@ -44,7 +44,7 @@ class Card:
         return cls(
             status,
             verdict(assessment, status.score_floor, alerts_told),
-            History(status.history, step) if len(status.history) > 1 else None,
+            HistoryChart(status.history, step) if len(status.history) > 1 else None,
             PermutationChart(assessment.battery) if assessment.battery else None,
         )
 

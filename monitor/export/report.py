@@ -22,7 +22,7 @@ from monitor.wording import moment
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What was judged, how and when, so that a reader can do it again."""
 
     title: str
@@ -48,7 +48,7 @@ class Origin:
 
 
 def render_report(
-    origin: Origin,
+    origin: Provenance,
     statuses: Sequence[WindowStatus],
     notes: Sequence[str] = (),
     replay: bool = False,
@@ -75,7 +75,7 @@ def render_report(
     )
 
 
-def render_comparison(origin: Origin, comparison: Comparison) -> str:
+def render_comparison(origin: Provenance, comparison: Comparison) -> str:
     axes = {"across": ROC_ACROSS.marks(), "down": ROC_DOWN.marks()}
     return render(
         "comparison.html", origin=origin, comparison=comparison, roc_line=roc_line, **axes

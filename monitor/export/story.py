@@ -48,7 +48,7 @@ ALERT_WORDS = {
 """The alert that says most about the cause comes first."""
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     """One thing to do."""
 
     text: str
@@ -76,7 +76,7 @@ def period(incident: Incident) -> str:
     return words or f"from labelled record {incident.since.ordinal + 1:,.0f}"
 
 
-def daemon_steps(incident: Incident, config: str) -> list[Step]:
+def daemon_steps(incident: Incident, config: str) -> list[NextStep]:
     """For an incident of a running stream. `config` is the path of the daemon's configuration."""
 
     def command(name: str, *arguments: str) -> str:
@@ -89,26 +89,26 @@ def daemon_steps(incident: Incident, config: str) -> list[Step]:
         steps.append(_check(incident))
     if incident.open and incident.alert in (CONTRADICTED, SHIFTED, None):
         accepting = command("accept", stream, "--incident", incident.id)
-        steps.append(Step("If the change was meant, take it as normal:", accepting))
+        steps.append(NextStep("If the change was meant, take it as normal:", accepting))
     if incident.alert != SHIFTED:
         asking = 'To judge suspects, add a column "decision": right, or the true class.'
-        steps.append(Step(asking, command("review", stream, suspects_file(incident))))
+        steps.append(NextStep(asking, command("review", stream, suspects_file(incident))))
     if incident.alert and incident.alert != SHIFTED:
         cleaning = command("clean", "--stream", stream, "FLOWS.csv", "--out", "clean.csv")
         steps.append(
-            Step("Before you train on a file of these flows, mark its wrong labels:", cleaning)
+            NextStep("Before you train on a file of these flows, mark its wrong labels:", cleaning)
         )
     return steps
 
 
-def file_steps(incident: Incident, arguments: Sequence[str]) -> list[Step]:
+def file_steps(incident: Incident, arguments: Sequence[str]) -> list[NextStep]:
     """For an incident in a file, found by `labelmon` with these arguments."""
     steps = [_check(incident)]
     if incident.alert and incident.alert != SHIFTED:
-        steps.append(Step("If the labels are wrong, mend these rows before you train on them."))
+        steps.append(NextStep("If the labels are wrong, mend these rows before you train on them."))
     if arguments and incident.alert != SHIFTED and not any("--suspects" in a for a in arguments):
         again = shlex.join(["labelmon", *arguments, "--suspects", "suspects.csv"])
-        steps.append(Step("To write the suspects of all incidents to one file:", again))
+        steps.append(NextStep("To write the suspects of all incidents to one file:", again))
     return steps
 
 
@@ -117,17 +117,17 @@ def suspects_file(incident: Incident) -> str:
     return f"{incident.id}-suspects.csv"
 
 
-def _check(incident: Incident) -> Step:
+def _check(incident: Incident) -> NextStep:
     if not incident.alert:
-        return Step("Nothing, as a rule. A few hosts often change class, so nobody is paged.")
+        return NextStep("Nothing, as a rule. A few hosts often change class, so nobody is paged.")
     if not incident.causes or (cause := incident.causes[0]).kind == "feature":
-        return Step(ALERT_WORDS[incident.alert].check)
+        return NextStep(ALERT_WORDS[incident.alert].check)
     named = f"that {cause.field}" if cause.value == HIDDEN else f"{cause.field} {cause.value}"
     if cause.kind == "lost":
-        return Step(f"Find out why {named} is no longer applied.")
+        return NextStep(f"Find out why {named} is no longer applied.")
     if cause.kind == "new":
-        return Step(f"Check {named}, which came with the first of these labels.")
-    return Step(f"Check how the labeller treats records with {named}.")
+        return NextStep(f"Check {named}, which came with the first of these labels.")
+    return NextStep(f"Check how the labeller treats records with {named}.")
 
 
 def _rows(incident: Incident) -> str | None:

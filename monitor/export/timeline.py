@@ -7,7 +7,7 @@ from typing import Self, get_args
 from monitor.detection.incident import Incident, Severity
 from monitor.export.charts import Axis, Band, time_mark
 from monitor.export.snapshot import WindowStatus
-from monitor.export.story import Step
+from monitor.export.story import NextStep
 
 MOST_PAST = 50
 """The status page lists no more past incidents than this."""
@@ -18,7 +18,7 @@ _THINNEST = 1.5
 class Entry:
     incident: Incident
     band: Band
-    steps: Sequence[Step]
+    steps: Sequence[NextStep]
     download: str | None
     """The address of its suspects, as CSV."""
 
@@ -35,7 +35,7 @@ class Timeline:
         cls,
         statuses: Sequence[WindowStatus],
         now: float,
-        steps: Callable[[Incident], Sequence[Step]],
+        steps: Callable[[Incident], Sequence[NextStep]],
         download: Callable[[Incident], str | None],
     ) -> Self:
         """The open ones come first, gravest first, and then the past ones, newest first."""
@@ -59,7 +59,7 @@ class Timeline:
     def by_record(
         cls,
         statuses: Sequence[WindowStatus],
-        steps: Callable[[Incident], Sequence[Step]],
+        steps: Callable[[Incident], Sequence[NextStep]],
         download: Callable[[Incident], str | None],
     ) -> Self:
         """In the order of the input."""

@@ -83,7 +83,7 @@ class Evaluator:
 
     def steer_sampling(self) -> None:
         """Have the coming panes sample what the detector wants to see more of."""
-        self.track.sliding.screen = self.detector.screen
+        self.track.sliding.rare_filter = self.detector.rare_filter
 
     def assess(
         self,

@@ -13,10 +13,10 @@ from monitor.arrays import Bools, Ints
 from monitor.config.battery import BatterySettings
 from monitor.config.stream import StreamSettings, WindowSettings
 from monitor.pipeline.track import Key, Track
-from monitor.records.labelled import LATE, STRAY, Records
+from monitor.records.labelled import LATE, STRAY_TIME, Records
 from monitor.records.reader import Reader
 from monitor.records.table import texts
-from monitor.records.watermark import Stretch, Watermark, in_no_order
+from monitor.records.watermark import Segment, Watermark, in_no_order
 from monitor.sources.chunk import Chunk
 from monitor.stored import Stored
 from monitor.windows.pane import Pane
@@ -86,8 +86,8 @@ class Intake:
         elif not event_timed or (chunk.times is None and self._holds_panes_open(records)):
             self._take(records)
         else:
-            for stretch in self._watermark.observe(records, awaited):
-                self._take_stretch(stretch)
+            for segment in self._watermark.observe(records, awaited):
+                self._take_segment(segment)
         if chunk.size > LARGE_RECORD * len(chunk.rows) > 0:
             self._convert_held()
 
@@ -141,11 +141,11 @@ class Intake:
             _log.warning("too many records are in no order: sort the input by time to use them all")
         return self._unordered
 
-    def _take_stretch(self, stretch: Stretch) -> None:
-        self._take(stretch.records, stretch)
+    def _take_segment(self, segment: Segment) -> None:
+        self._take(segment.records, segment)
         self.advance(self._watermark.time)
-        if stretch.restarts:
-            self._restart(float(stretch.records.times[-1]))
+        if segment.restarts:
+            self._restart(float(segment.records.times[-1]))
 
     def _take_slots(self, slots: Records) -> None:
         """Slots close in the order of their times, unless their own watermark starts again."""
@@ -162,14 +162,16 @@ class Intake:
         for sliding in self._timed_windows():
             sliding.restart()
 
-    def _take(self, records: Records, stretch: Stretch | None = None) -> None:
+    def _take(self, records: Records, segment: Segment | None = None) -> None:
         self.records += len(records)
         self.skipped.update({reason: len(offsets) for reason, offsets in records.skipped.items()})
-        stray = stretch.stray if stretch else ~np.isfinite(records.times) & bool(self.span)
-        self.skipped[STRAY] += int(stray.sum())
+        stray_time = (
+            segment.stray_time if segment else ~np.isfinite(records.times) & bool(self.span)
+        )
+        self.skipped[STRAY_TIME] += int(stray_time.sum())
         for group, part, rows in self._groups(records):
-            timely = _without(part, stray[rows], STRAY)
-            marks = stretch.watermarks[rows][~stray[rows]] if stretch else None
+            timely = _without(part, stray_time[rows], STRAY_TIME)
+            marks = segment.watermarks[rows][~stray_time[rows]] if segment else None
             late = []
             for track in self._tracks_of(group):
                 sliding = track.sliding

@@ -13,7 +13,7 @@ FILTERED = "filtered"
 BAD_TIME = "bad_time"
 DUPLICATE = "duplicate"
 LATE = "late"
-STRAY = "stray_time"
+STRAY_TIME = "stray_time"
 
 
 @dataclass(frozen=True)

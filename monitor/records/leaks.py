@@ -17,7 +17,7 @@ from monitor.records.classes import BENIGN
 from monitor.records.content import rises
 from monitor.records.field_sample import FieldSample
 from monitor.records.names import Role, is_placeholder, role_of, words_of
-from monitor.records.prediction import Prediction, Predictor
+from monitor.records.prediction import LabelPrediction, Predictor
 from monitor.sources.cells import code
 
 LEAK = "names the label"
@@ -194,10 +194,10 @@ class FieldTests:
         return Predictor(self._classes, self.sample.sources)
 
     @cached_property
-    def _by_traffic(self) -> Prediction:
+    def _by_traffic(self) -> LabelPrediction:
         return self._predictor.best(list(self.traffic.values()))
 
-    def _alone(self, name: str) -> Prediction:
+    def _alone(self, name: str) -> LabelPrediction:
         return self._predictor.predict([self.fields[name].bins(32)])
 
     def _splits_classes(self, marked: Bools) -> bool:

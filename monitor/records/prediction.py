@@ -13,7 +13,7 @@ _FEWEST_ERRORS = 10
 
 
 @dataclass(frozen=True)
-class Prediction:
+class LabelPrediction:
     wrong: Bools
     margins: Floats
     """How far the likeliest class was ahead."""
@@ -30,7 +30,7 @@ class Prediction:
     def kappa(self) -> float:
         return 1 - self.error / self.chance
 
-    def knows_more_than(self, traffic: "Prediction") -> bool:
+    def knows_more_than(self, traffic: "LabelPrediction") -> bool:
         """Whether this knows labels that the traffic does not: it explains them where the traffic
         explains none, or it sides with them even where the traffic clearly says otherwise.
 
@@ -56,13 +56,13 @@ class Predictor:
         by_source = spread[classes] & (sources != 0)
         self._folds[by_source] = hosts[by_source] % _FOLDS
 
-    def best(self, fields: Sequence[Ints]) -> Prediction:
+    def best(self, fields: Sequence[Ints]) -> LabelPrediction:
         """From all the fields or from one, whichever errs least. With few sources, idle fields
         can drown a telling one."""
         tried = map(self.predict, [fields, *([bins] for bins in fields)])
         return min(tried, key=lambda prediction: prediction.error)
 
-    def predict(self, fields: Sequence[Ints]) -> Prediction:
+    def predict(self, fields: Sequence[Ints]) -> LabelPrediction:
         """From the binned fields, each record by a model that has not seen its fold."""
         classes, folds = self._classes, self._folds
         sizes = np.bincount(classes)
@@ -76,6 +76,6 @@ class Predictor:
             scores += np.log(shares + 0.05 / shape[1])[folds, bins]
         second, first = np.sort(scores, axis=1)[:, -2:].T
         weights = 1 / sizes[classes] / len(sizes)
-        return Prediction(
+        return LabelPrediction(
             scores.argmax(axis=1) != classes, first - second, weights, 1 - 1 / len(sizes)
         )

@@ -11,7 +11,7 @@ from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.config.records import RecordSettings, SlotSettings, TimeSettings
 from monitor.records.catalog import Catalog
 from monitor.records.classes import BENIGN, TOO_MANY_CLASSES, Classes, Meaning
-from monitor.records.labelled import LATE, STRAY, Records
+from monitor.records.labelled import LATE, STRAY_TIME, Records
 from monitor.records.names import Role
 from monitor.records.summaries import Summaries, summarise
 from monitor.records.table import Table
@@ -157,15 +157,18 @@ class Slots:
             return self._close(self._end_of_excess(), {**records.skipped, **unused})
         first, *rest = self._watermark.observe(records, awaited)
         oldest_open = np.maximum(self._slot_at(np.maximum(first.watermarks, 0)), self._next)
-        skipped = {**records.skipped, **self._hold_timely(first.records, first.stray, oldest_open)}
+        skipped = {
+            **records.skipped,
+            **self._hold_timely(first.records, first.stray_time, oldest_open),
+        }
         if not rest:
             end = int(self._slot_at(max(self._watermark.time, 0)))
             return self._close(max(end, self._end_of_excess()), skipped)
         # Time has gone back, so the open slots would never close.
         closed = self._close(max(self._counts, default=0) + 1, skipped)
         self._next = 0
-        for stretch in rest:
-            self._hold(stretch.records)
+        for segment in rest:
+            self._hold(segment.records)
         return closed
 
     def flush(self) -> Iterator[Records]:
@@ -176,12 +179,12 @@ class Slots:
         return _slot_at(times, self._microseconds)
 
     def _hold_timely(
-        self, records: Records, stray: Bools, oldest_open: Ints | int
+        self, records: Records, stray_time: Bools, oldest_open: Ints | int
     ) -> dict[str, Ints]:
         """Return the offsets of the other records, by reason."""
-        late = (self._slot_at(records.times) < oldest_open) & ~stray
-        self._hold(records.take(np.flatnonzero(~stray & ~late)))
-        unused = {STRAY: records.offsets[stray], LATE: records.offsets[late]}
+        late = (self._slot_at(records.times) < oldest_open) & ~stray_time
+        self._hold(records.take(np.flatnonzero(~stray_time & ~late)))
+        unused = {STRAY_TIME: records.offsets[stray_time], LATE: records.offsets[late]}
         return {reason: offsets for reason, offsets in unused.items() if len(offsets)}
 
     def _end_of_excess(self) -> int:

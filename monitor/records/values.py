@@ -93,7 +93,7 @@ def key(text: str) -> str:
     True
     """
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
+        text = unicodedata.normalize("NFKC", text).translate(_SAME_CHARACTER)
     return " ".join(text.casefold().split())
 
 
@@ -102,7 +102,7 @@ def value_key(value: Value) -> str:
     return key(spell(value) or "")
 
 
-_LOOKALIKES = dict.fromkeys([0x96, 0x97, *range(0x2010, 0x2016), 0x2212, 0xFFFD], "-") | (
+_SAME_CHARACTER = dict.fromkeys([0x96, 0x97, *range(0x2010, 0x2016), 0x2212, 0xFFFD], "-") | (
     dict.fromkeys([0x200B, 0xFEFF], "")
 )
 

@@ -20,13 +20,13 @@ _RUN = 2 * _NEIGHBOURS + 1
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """Consecutive records, between which the watermark never goes back."""
 
     records: Records
     watermarks: Floats
     """The watermark as each record arrived."""
-    stray: Bools
+    stray_time: Bools
     """Whether each time is far off those of its neighbours."""
     restarts: bool
     """Whether the watermark starts again after these records."""
@@ -55,22 +55,24 @@ class Watermark:
         """The time that the foremost place has reached."""
         return max(map(_median, filter(len, self._recent.values())), default=math.inf)
 
-    def observe(self, records: Records, awaited: Collection[str] = ()) -> Iterator[Stretch]:
+    def observe(self, records: Records, awaited: Collection[str] = ()) -> Iterator[Segment]:
         """Take a place's next records. The watermark does not pass any of the `awaited` places."""
         place, times = records.place, records.times
         run = np.concatenate([self._recent.get(place, np.empty(0)), times])
-        reached, stray = _medians(run, len(times), max(HOUR, self._span))
+        reached, stray_time = _medians(run, len(times), max(HOUR, self._span))
         others = min((self._reached(one) for one in awaited if one != place), default=math.inf)
         moved = np.append(self.time, np.minimum(reached, others) - self.lateness)
         watermarks = np.maximum.accumulate(moved)
-        count = self._until_restart((times < watermarks[:-1] - self._span) | stray, times, reached)
+        count = self._until_restart(
+            (times < watermarks[:-1] - self._span) | stray_time, times, reached
+        )
         if count is None:
             self.time, self._recent[place] = float(watermarks[-1]), run[-_RUN:].copy()
-            yield Stretch(records, watermarks[:-1], stray, restarts=False)
+            yield Segment(records, watermarks[:-1], stray_time, restarts=False)
             return
         self.time = float(watermarks[count])
         before = replace(records.take(np.arange(count)), skipped=records.skipped)
-        yield Stretch(before, watermarks[:count], stray[:count], restarts=True)
+        yield Segment(before, watermarks[:count], stray_time[:count], restarts=True)
         self.time, self._recent, self._late_run = -math.inf, {}, 0
         yield from self.observe(records.take(np.arange(count, len(records))), awaited)
 

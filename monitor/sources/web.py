@@ -13,7 +13,7 @@ TIMEOUT = 5.0
 _MAX_ANSWER = 1 << 23
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     body: Any
     """None if it is no JSON."""
@@ -31,7 +31,7 @@ def request(
     tls: ssl.SSLContext | None,
     authorization: str | None,
     content: tuple[str, bytes] | None = None,
-) -> Answer:
+) -> Response:
     """A GET, or with `content` (its type and its bytes) a POST. Raises `OSError` if there is no
     answer. A login in the URL is used unless there is another."""
     parts = urlsplit(url)
@@ -57,6 +57,6 @@ def request(
     except (http.client.HTTPException, ValueError) as error:  # their text may quote a header
         raise OSError(f"no valid HTTP exchange: {type(error).__name__}") from None
     try:
-        return Answer(status, json.loads(text))
+        return Response(status, json.loads(text))
     except (ValueError, RecursionError):
-        return Answer(status, None)
+        return Response(status, None)

@@ -16,7 +16,7 @@ from monitor.stored import Stored, dump
 from monitor.windows.pane import Pane
 
 
-class Part(NamedTuple):
+class StoredPart(NamedTuple):
     """A large piece of a stream's state. It never changes under its name."""
 
     name: str

@@ -42,7 +42,7 @@ class Request:
         return cls(number, *json.loads(task)) if task else cls(number, "accept", (old, new))
 
 
-class Answer(NamedTuple):
+class RequestAnswer(NamedTuple):
     text: str
     refused: bool = False
 

@@ -18,7 +18,7 @@ from monitor.detection.incident import Incident
 from monitor.errors import InputError
 from monitor.state.database import connect, create, lock
 from monitor.state.incidents import IncidentTable
-from monitor.state.requests import Answer, Request, pending
+from monitor.state.requests import Request, RequestAnswer, pending
 from monitor.state.upgrade import upgrade
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Additions:
     """Points, each with its track."""
     incidents: Mapping[tuple[str, str], Incident] = field(default_factory=dict)
     """By track and id. Each replaces what was stored of it."""
-    answers: Mapping[int, Answer] = field(default_factory=dict)
+    answers: Mapping[int, RequestAnswer] = field(default_factory=dict)
     """To the requests that were dealt with."""
     decisions: Mapping[str, str] = field(default_factory=dict)
     """The class that a review gave to each record."""

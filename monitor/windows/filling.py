@@ -14,8 +14,8 @@ from monitor.stored import Stored
 from monitor.windows.sample import Tags
 from monitor.windows.sampling import WIDE, Sampler, class_rows, smallest
 
-LOOKALIKES = 500
-"""The most screened records that a pane keeps."""
+RARE_SAMPLE = 500
+"""The most records that a pane keeps on top, because they look like a rare class."""
 _RAW = 256
 """The most wide records that are held raw, in which form they take many times the memory."""
 _PROBED = 8
@@ -28,12 +28,12 @@ class OpenPane:
     """
 
     counts: Annotated[Counter[str], Stored("counts")]
-    screened: Annotated[Counter[str], Stored("screened")]
+    rare_counts: Annotated[Counter[str], Stored("screened")]
     skipped: Annotated[Counter[str], Stored("skipped")]
 
     def __init__(self, sampler: Sampler, count_only: Collection[str]) -> None:
         self.counts = Counter()
-        self.screened = Counter()
+        self.rare_counts = Counter()
         self.skipped = Counter()
         self.width = 0
         """The fields of its records, once some have been converted."""
@@ -46,17 +46,17 @@ class OpenPane:
         # A record can matter only if its key is under one of these.
         self._limit = 1.0
         self._class_limits: dict[str, float] = {}
-        self._screen_limit = 1.0
+        self._rare_limit = 1.0
 
-    def add(self, records: Records, keys: Floats, screened: Bools) -> None:
+    def add(self, records: Records, keys: Floats, looks_rare: Bools) -> None:
         sampled = np.array([name not in self._count_only for name in records.classes])
-        screened = screened & sampled[records.codes]
+        looks_rare = looks_rare & sampled[records.codes]
         self.counts += _count(records.classes, records.codes)
-        self.screened += _count(records.classes, records.codes[screened])
+        self.rare_counts += _count(records.classes, records.codes[looks_rare])
 
         limits = [max(self._limit, self._class_limits.get(name, 1.0)) for name in records.classes]
         wanted = keys < (sampled * limits)[records.codes]
-        rows = np.flatnonzero(wanted | (screened & (keys < self._screen_limit)))
+        rows = np.flatnonzero(wanted | (looks_rare & (keys < self._rare_limit)))
         if not len(rows):
             return
         self._parts.append(records.rows.take(rows))
@@ -64,7 +64,7 @@ class OpenPane:
             Tags(
                 labels=np.array(records.classes, dtype=object)[records.codes[rows]],
                 keys=keys[rows],
-                screened=screened[rows],
+                looks_rare=looks_rare[rows],
                 times=records.times[rows],
                 places=np.full(len(rows), records.place, dtype=object),
                 offsets=records.offsets[rows],
@@ -97,11 +97,11 @@ class OpenPane:
         return [part for part in self._parts if not isinstance(part, Table)]
 
     def choose(self, tags: Tags) -> tuple[Ints, Ints]:
-        """Of the records held, the rows of the sample and the rows of the lookalikes."""
-        screened = np.flatnonzero(tags.screened)
+        """Of the records held, the rows of the sample and those of the rare sample."""
+        looks_rare = np.flatnonzero(tags.looks_rare)
         return (
             np.flatnonzero(self._sampler.keep(tags.labels, tags.keys)),
-            screened[smallest(tags.keys[screened], LOOKALIKES)],
+            looks_rare[smallest(tags.keys[looks_rare], RARE_SAMPLE)],
         )
 
     def _shed(self) -> None:
@@ -121,7 +121,7 @@ class OpenPane:
         quota = self._sampler.quota(len(classes))
         self._limit = _limit(tags.keys, self._sampler.size)
         self._class_limits = {name: _limit(tags.keys[at], quota) for name, at in classes.items()}
-        self._screen_limit = _limit(tags.keys[tags.screened], LOOKALIKES)
+        self._rare_limit = _limit(tags.keys[tags.looks_rare], RARE_SAMPLE)
 
     @property
     def _records(self) -> Annotated[tuple[Table, Tags], Stored("records")]:

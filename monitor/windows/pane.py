@@ -45,11 +45,11 @@ class Pane(Span):
 
     number: Annotated[int, Stored("number")]
     """A window's panes are numbered consecutively, from 0."""
-    lookalikes: Annotated[Sample, Stored("lookalikes")]
-    """A uniform sample of the records that passed the screen, whatever their label. Some of them
-    may be in `sample` too."""
-    screened: Annotated[Mapping[str, int], Stored("screened")]
-    """How many records passed the screen, per given class."""
+    rare_sample: Annotated[Sample, Stored("lookalikes")]
+    """A uniform sample of the records that passed the rare-class filter, whatever their label.
+    Some of them may be in `sample` too."""
+    rare_counts: Annotated[Mapping[str, int], Stored("screened")]
+    """How many records passed the rare-class filter, per given class."""
     ignored: Annotated[Mapping[str, str], Stored("ignored")] = field(default_factory=dict)
     """The fields that were not features when it closed, each with its reason."""
     width: Annotated[int, Stored("width")] = 0

@@ -19,7 +19,7 @@ class Tags:
     labels: Annotated[Texts, Stored("labels")]
     keys: Annotated[Floats, Stored("keys")]
     """Uniform random numbers. A sample is the records with the smallest."""
-    screened: Annotated[Bools, Stored("screened")]
+    looks_rare: Annotated[Bools, Stored("screened")]
     """Whether the record looked like a rare remembered class."""
     times: Annotated[Floats, Stored("times")]
     places: Annotated[Texts, Stored("places")]

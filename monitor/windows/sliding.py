@@ -18,9 +18,9 @@ from monitor.stored import Stored
 from monitor.windows.closed import ClosedPanes
 from monitor.windows.filling import OpenPane
 from monitor.windows.pane import Pane, Window
+from monitor.windows.rare_filter import RareClassFilter
 from monitor.windows.sample import Sample
 from monitor.windows.sampling import Sampler, random_keys
-from monitor.windows.screen import Screen
 
 OnClose: TypeAlias = Callable[[Pane], None]
 
@@ -58,7 +58,7 @@ class SlidingWindow:
         shown: Collection[str] = (),
     ) -> None:
         self.settings = settings
-        self.screen = Screen()
+        self.rare_filter = RareClassFilter()
         self.label_field: str | None = None
         self.closed = ClosedPanes(settings.panes, sampler, count_only)
         self._catalog = catalog
@@ -162,7 +162,7 @@ class SlidingWindow:
         return self._open[index]
 
     def _fill(self, index: int, records: Records, keys: Floats) -> None:
-        self._pane(index).add(records, keys, self.screen.passes(records.rows))
+        self._pane(index).add(records, keys, self.rare_filter.passes(records.rows))
         self._arrived += len(records)
         if not self.settings.timed:
             if not np.isnan(newest := np.fmax.reduce(records.times)):
@@ -192,7 +192,7 @@ class SlidingWindow:
         table, tags = pane.contents()
         features, context = self._catalog.read(table, tags.labels, self.label_field)
         held = Sample(features, tags, self._shown_values(table), context)
-        sampled, lookalikes = pane.choose(tags)
+        sampled, rare_sample = pane.choose(tags)
         start, end = self._previous_end, self._newest_time
         if self.settings.timed:
             start, end = index * self.settings.stride, (index + 1) * self.settings.stride
@@ -206,8 +206,8 @@ class SlidingWindow:
             end=end,
             records_seen=self._records_closed + pane.counts.total(),
             number=self._panes_closed,
-            lookalikes=held.take(lookalikes),
-            screened=dict(pane.screened),
+            rare_sample=held.take(rare_sample),
+            rare_counts=dict(pane.rare_counts),
             ignored=self._catalog.ignored,
             width=pane.width,
             categories=category_texts(table, features),

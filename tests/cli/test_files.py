@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from monitor.cli import main
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from tests.flows import generated, write_csv
 
 QUICK = ["--levels", "1", "--resamples", "19", "--learners", "knn,rf"]
@@ -89,7 +89,7 @@ def test_suspects_lead_to_the_flipped_rows(labelmon, tmp_path, flows):
 
 
 def test_fail_under(labelmon, tmp_path, file):
-    noise = write_csv(tmp_path / "noise.csv", generated((600, Fault(noise=1))))
+    noise = write_csv(tmp_path / "noise.csv", generated((600, InjectedFault(noise=1))))
     assert labelmon("assess", file, *QUICK, "--fail-under", 0.9)[0] == 0
     assert labelmon("assess", noise, *QUICK, "--fail-under", 0.9)[0] == 1
 
@@ -98,7 +98,7 @@ def test_fail_under(labelmon, tmp_path, file):
     ("records", "reason"),
     [
         (generated(50), "too_few_records"),
-        (generated((300, Fault(stuck="benign"))), "one_class"),
+        (generated((300, InjectedFault(stuck="benign"))), "one_class"),
         ([{"bytes": 1, "label": label} for label in "ab" * 100], "no_features"),
     ],
 )
@@ -138,7 +138,7 @@ def test_an_input_is_never_overwritten(labelmon, file):
 
 
 def test_replay_fires_on_a_fault_and_clears_after_it(labelmon, tmp_path):
-    flows = generated(4000, (2500, Fault(swap=("ddos", "portscan"))), 4100)
+    flows = generated(4000, (2500, InjectedFault(swap=("ddos", "portscan"))), 4100)
     path, report = write_csv(tmp_path / "flows.csv", flows), tmp_path / "replay.html"
     options = ["--size", 1000, "--step", 500, "--json", "--report", report]
     _, out, _ = labelmon("replay", path, *options, *QUICK)

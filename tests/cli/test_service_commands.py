@@ -10,7 +10,7 @@ from monitor.cli import app
 from monitor.config.kafka import KafkaSettings
 from monitor.config.settings import Settings
 from monitor.demo.drill import Drill
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from monitor.errors import InputError
 from monitor.sources.kafka.options import client_options
 from tests.flows import chunk_of
@@ -95,7 +95,7 @@ def test_accept_names_the_fault(invoke, arguments, words):
 
 def test_a_drill_spoils_the_labels_from_the_given_record_on():
     chunks = [chunk_of([{"Label": "attack"}] * 4 + [b"junk"]) for _ in range(3)]
-    drill = Drill(Fault(stuck="benign"), after=6, label=None, seed=0)
+    drill = Drill(InjectedFault(stuck="benign"), after=6, label=None, seed=0)
     assert [record["Label"] for record in drill.records(chunks)] == ["attack"] * 6 + ["benign"] * 6
     assert (drill.changed, drill.unreadable) == (6, 3)
 
@@ -103,4 +103,4 @@ def test_a_drill_spoils_the_labels_from_the_given_record_on():
 @pytest.mark.parametrize("label", [None, "verdict"])
 def test_a_drill_without_its_label_field_sends_nothing(label):
     with pytest.raises(InputError, match="--label"):
-        next(Drill(Fault(flip=0.1), 0, label, 0).records([chunk_of([{"class": "a"}])]))
+        next(Drill(InjectedFault(flip=0.1), 0, label, 0).records([chunk_of([{"class": "a"}])]))

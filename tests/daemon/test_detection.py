@@ -11,7 +11,7 @@ from monitor.config.settings import Settings
 from monitor.daemon import waiting
 from monitor.detection.detector import Detector
 from monitor.pipeline.offline import replay
-from monitor.state.checkpoint import Part
+from monitor.state.checkpoint import StoredPart
 from monitor.state.requests import request_accept
 from monitor.state.store import Store
 from tests.daemon.rig import Rig
@@ -95,12 +95,12 @@ def test_polling_pauses_for_the_detector_and_not_for_a_battery(monkeypatch, obse
 def test_an_encoded_detector_is_freed_once_it_is_saved(tmp_path, monkeypatch):
     encoded = weakref.WeakSet()
 
-    def tracked(kind, value, of=Part.of):
+    def tracked(kind, value, of=StoredPart.of):
         part = of(kind, value)
         encoded.add(part.data)
         return part
 
-    monkeypatch.setattr(Part, "of", tracked)
+    monkeypatch.setattr(StoredPart, "of", tracked)
     with Rig(tmp_path, windows=WINDOWS) as rig:
         (before,) = rig.feed(north(range(12), swapped=range(8, 12)))
         rig.save()

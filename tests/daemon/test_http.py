@@ -63,7 +63,7 @@ def test_the_pages(serve):
 
 def test_the_probes_follow_the_daemon(serve):
     server = serve()
-    server.subject.ready = False
+    server.served.ready = False
     assert [ask(server, path).status for path in ("/-/healthy", "/-/ready")] == [200, 503]
 
 
@@ -104,7 +104,7 @@ def test_a_login_lasts_until_it_expires_or_the_token_changes(serve, monkeypatch)
 )
 def test_an_open_port_without_a_token_shows_no_values(serve, listen, token, hidden):
     server = serve(listen, bearer_token=token)
-    server.subject.snapshot = telling
+    server.served.snapshot = telling
     for path in ("/", "/metrics", "/api/v1/assessments"):
         answer = ask(server, path, Authorization="Bearer sesame")
         assert answer.status == 200
@@ -113,7 +113,7 @@ def test_an_open_port_without_a_token_shows_no_values(serve, listen, token, hidd
 
 def test_a_window_s_suspects_can_be_downloaded(serve):
     server = serve("0.0.0.0:0")
-    server.subject.snapshot = telling
+    server.served.snapshot = telling
     (window,) = json.loads(ask(server, "/api/v1/assessments").body)
     assert window["suspects_total"] == window["alert_details"][0]["suspects_total"] == 1
     path = "/api/v1/suspects.csv?stream=edge&window=short"
@@ -160,7 +160,7 @@ def test_a_request_that_trickles_in_is_ended(serve, monkeypatch):
 def test_a_probe_is_answered_while_every_page_is_stuck(serve, monkeypatch):
     monkeypatch.setattr(connections, "MAX_PAGES", 2)
     server, entered, release = serve(), threading.Semaphore(0), threading.Event()
-    server.subject.snapshot = lambda: (entered.release(), release.wait(), SNAPSHOT)[-1]
+    server.served.snapshot = lambda: (entered.release(), release.wait(), SNAPSHOT)[-1]
     with ExitStack() as clients:
         clients.callback(release.set)
         for _ in range(2):

@@ -10,7 +10,7 @@ from itertools import count
 
 import pytest
 
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from tests.flows import generated
 from tests.services.daemon import Daemon, gone, labelmon, stream
 from tests.services.process import eventually
@@ -41,7 +41,7 @@ def test_twenty_kills_lose_no_record_and_no_alert(tmp_path, broker):
             for batch in count():
                 if enough.wait(0.1) and batch % 10 == 0:
                     break
-                for flow in generated((100, Fault(noise=1)), seed=batch):
+                for flow in generated((100, InjectedFault(noise=1)), seed=batch):
                     producer.send(topic, json.dumps(flow).encode())
                     produced[flow["label"]] += 1
             producer.flush()
@@ -146,8 +146,8 @@ def test_accept_works_on_a_running_and_on_a_stopped_daemon(tmp_path, broker):
 
     with Daemon(tmp_path, stream(broker, topic, 1000, 1000)) as daemon:
         for _ in range(8):
-            assert send(Fault()) == []
-        renamed = Fault(relabel=("portscan", "scan"))
+            assert send(InjectedFault()) == []
+        renamed = InjectedFault(relabel=("portscan", "scan"))
         send_until_contradicted(renamed)
 
         typo = daemon.accept("--from", "protscan", "--to", "scan")
@@ -158,7 +158,9 @@ def test_accept_works_on_a_running_and_on_a_stopped_daemon(tmp_path, broker):
         for _ in range(4):
             assert send(renamed) == []
 
-        send_until_contradicted(Fault(relabel=("portscan", "scan"), swap=("ddos", "benign")))
+        send_until_contradicted(
+            InjectedFault(relabel=("portscan", "scan"), swap=("ddos", "benign"))
+        )
         assert daemon.stop() == 0
         assert "stopped" in daemon.accept().stdout
         daemon.start()

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
 from monitor.export.page import render_page
@@ -20,7 +20,7 @@ from tests.daemon.rig import Rig
 from tests.flows import generated
 from tests.services.daemon import QUICK_BATTERY
 
-NOISE = Fault(noise=1)
+NOISE = InjectedFault(noise=1)
 HOUR = 3600
 
 
@@ -37,7 +37,7 @@ def make_noisy(rig):
 
 def test_restarts_change_no_assessment_and_no_history(tmp_path):
     """But for the River learners' figures, which are left out: those are trained anew."""
-    flows = generated(3000, (2600, Fault(swap=("ddos", "portscan"))))
+    flows = generated(3000, (2600, InjectedFault(swap=("ddos", "portscan"))))
     pieces = [flows[start : start + 700] for start in range(0, len(flows), 700)]
     now = time.time()
     with Rig(None) as rig:
@@ -107,7 +107,9 @@ def test_the_memory_outlasts_a_change_of_features(tmp_path, change):
             assert (alerts(healthy), healthy.failures) == ([], {})
         assert "bytes_in" not in healthy.features
         for seed in range(11, 14):
-            (swapped,) = rig.feed(generated((500, Fault(swap=("benign", "ddos"))), seed=seed))
+            (swapped,) = rig.feed(
+                generated((500, InjectedFault(swap=("benign", "ddos"))), seed=seed)
+            )
     assert "LabelsContradictHistory" in alerts(swapped)
 
 
@@ -148,7 +150,11 @@ def test_each_group_has_its_own_alerts_across_a_restart(tmp_path):
     settings = {"group_by": "sensor", "max_groups": 2}
     with Rig(tmp_path, **settings) as rig:
         for seed in range(8):
-            for sensor, fault in (("north", Fault()), ("south", NOISE), ("third", Fault())):
+            for sensor, fault in (
+                ("north", InjectedFault()),
+                ("south", NOISE),
+                ("third", InjectedFault()),
+            ):
                 rig.feed([one | {"sensor": sensor} for one in generated((500, fault), seed=seed)])
         assert rig.stream.status(0).rejected == {"too_many_groups": 4000}
     with Rig(tmp_path, **settings) as rig:

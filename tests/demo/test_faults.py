@@ -2,13 +2,13 @@ from collections import Counter
 
 import pytest
 
-from monitor.demo.faults import Fault, Injector
+from monitor.demo.faults import InjectedFault, Injector
 from monitor.demo.generator import FlowGenerator
 
 
 def spoil(labels, **fault):
     records = [{"label": label} for label in labels]
-    Injector("label").inject(records, Fault(**fault))
+    Injector("label").inject(records, InjectedFault(**fault))
     return [record["label"] for record in records]
 
 
@@ -40,7 +40,7 @@ def test_noise_keeps_the_balance_and_forgets_the_record():
 
 def test_one_family_under_a_nested_label():
     records = [{"meta": {"label": "attack"}, "family": family} for family in ("dos", "scan")]
-    fault = Fault(stuck="benign", where=("family", "DoS"))
+    fault = InjectedFault(stuck="benign", where=("family", "DoS"))
     assert Injector("meta.label").inject(records, fault) == 1
     assert [record["meta"]["label"] for record in records] == ["benign", "attack"]
 

@@ -53,7 +53,7 @@ def pane_of(values, labels, number=0, columns=None):
     tags = Tags(
         labels=np.array(labels, dtype=object),
         keys=np.random.default_rng(number).random(size),
-        screened=np.zeros(size, dtype=bool),
+        looks_rare=np.zeros(size, dtype=bool),
         times=np.full(size, np.nan),
         places=np.full(size, "flows:0", dtype=object),
         offsets=np.arange(size),

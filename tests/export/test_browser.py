@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from monitor.comparison.result import Comparison, Curve, Options, Standing
 from monitor.daemon.http import Server
 from monitor.daemon.preflight import Access
-from monitor.export.report import Origin, render_comparison, render_fragment, render_report
+from monitor.export.report import Provenance, render_comparison, render_fragment, render_report
 from monitor.export.snapshot import WindowStatus
 from tests.export.examples import HOSTILE, alerting, hostile, judged, snapshot, status
 from tests.export.states import PAGES, PAST, RULE, replayed, with_incidents
@@ -202,7 +202,7 @@ def test_a_link_to_an_unknown_incident_says_so(page, show):
 
 
 def test_a_report_holds_all_the_suspects_of_an_incident(page):
-    page.set_content(render_report(Origin("flows.csv"), [replayed()], replay=True))
+    page.set_content(render_report(Provenance("flows.csv"), [replayed()], replay=True))
     with page.expect_download() as download:
         page.get_by_role("link", name="Download 642 suspects").click()
     rows = list(csv.DictReader(download.value.path().read_text().splitlines()))
@@ -228,7 +228,9 @@ def test_names_stay_text_in_the_page(page, show):
 
 
 def test_names_stay_text_in_a_report(page):
-    page.set_content(render_report(Origin(HOSTILE[0]), [status(hostile()), WindowStatus(judged())]))
+    page.set_content(
+        render_report(Provenance(HOSTILE[0]), [status(hostile()), WindowStatus(judged())])
+    )
     shows_names_as_text(page, ".classes tbody th > bdi")
     assert page.title().startswith(HOSTILE[0])
     expect(page.locator(".plot.large")).to_have_count(2)
@@ -243,7 +245,7 @@ def test_a_comparison_has_curves_tables_and_matrices(page):
     comparison = Comparison(
         dict.fromkeys(HOSTILE, 10), ("bytes",), 10, Options(grid=True), learners, {"svm": "broke"}
     )
-    page.set_content(render_comparison(Origin("flows.csv"), comparison))
+    page.set_content(render_comparison(Provenance("flows.csv"), comparison))
     shows_names_as_text(page, ".matrix tbody th > bdi")
     expect(page.locator(".roc path")).to_have_count(6)
     # The curve reaches the top at a false positive rate of a quarter, off the diagonal.

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.export.charts import Axis, History, PermutationChart
+from monitor.export.charts import Axis, HistoryChart, PermutationChart
 from monitor.export.snapshot import Point
 from tests.export.examples import battery
 
@@ -16,7 +16,7 @@ def history(scores, times=None, alerts=(), step=None):
         Point(time, 100 * at, score, None, None, ("Alert",) if at in alerts else ())
         for at, (time, score) in enumerate(zip(times, scores, strict=True))
     ]
-    return History(points, step)
+    return HistoryChart(points, step)
 
 
 def positions(path):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from tests.flows import generated, write_csv
 from tests.services.broker import USER
 from tests.services.daemon import Daemon, labelmon, stream
@@ -26,7 +26,7 @@ def test_from_the_login_to_the_suspects_and_the_commands(tmp_path, broker, page)
         "group_id": "refused",
     }
     streams = stream(broker, topic), stream(broker, topic, kafka=refused, name="core")
-    flows = generated(3000, (1500, Fault(relabel=("portscan", "ddos"))))
+    flows = generated(3000, (1500, InjectedFault(relabel=("portscan", "ddos"))))
     with Daemon(tmp_path, *streams, http={"bearer_token": "open sesame"}) as daemon:
 
         def shows(text):

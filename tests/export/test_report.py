@@ -11,14 +11,14 @@ from monitor.config.overrides import study_settings
 from monitor.config.settings import Settings
 from monitor.detection.findings import Findings
 from monitor.export.page import render_page
-from monitor.export.report import Origin, render_fragment, render_report
+from monitor.export.report import Provenance, render_fragment, render_report
 from monitor.export.snapshot import Point, WindowStatus
 from monitor.export.story import daemon_steps, period
 from monitor.export.verdict import verdict
 from tests.export.examples import alerting, judged, not_judged, snapshot, suspect
 from tests.export.states import PAGES, RULE, replayed
 
-FILE = Origin("flows.csv")
+FILE = Provenance("flows.csv")
 
 
 def text(html):
@@ -80,7 +80,7 @@ def test_a_replay_opens_with_its_incident_although_its_last_window_is_good():
 
 def test_a_report_says_what_was_judged_even_if_nothing_was():
     settings = study_settings(Settings(), label="verdict", seed=7)
-    origin = Origin.of("flows.csv", settings, ["replay", "my flows.csv"], 86400)
+    origin = Provenance.of("flows.csv", settings, ["replay", "my flows.csv"], 86400)
     words = text(render_report(origin, [], replay=True).replace("><", "> <"))
     for said in ("not fill one window", "label field verdict", "seed 7", "1970-01-02", "'my flows"):
         assert said in words

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from tests.flows import generated, write_csv
 from tests.services.daemon import Daemon, labelmon, stream
 
 pytestmark = pytest.mark.services
 GUIDE = Path(__file__).parents[2] / "docs" / "nightly.md"
-LOST = Fault(relabel=("ddos", "benign"))
+LOST = InjectedFault(relabel=("ddos", "benign"))
 
 
 def rows(path):

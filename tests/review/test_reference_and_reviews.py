@@ -11,14 +11,14 @@ import yaml
 from typer.testing import CliRunner
 
 from monitor.cli import app
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from monitor.errors import InputError
 from monitor.state.reading import stored_incidents
 from tests.daemon.rig import Rig
 from tests.flows import generated, write_csv
 from tests.state.traffic import SITES
 
-LOST = Fault(relabel=("ddos", "benign"))
+LOST = InjectedFault(relabel=("ddos", "benign"))
 QUICK = ["--levels", "1", "--resamples", "19", "--learners", "knn"]
 OLD_STATE = Path(__file__).parents[1] / "state" / "format_1_full.sqlite"
 

@@ -3,7 +3,7 @@
 import json
 
 from monitor.daemon.incident_routes import reply
-from monitor.demo.faults import Fault
+from monitor.demo.faults import InjectedFault
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
 from tests.daemon.rig import Rig
@@ -35,7 +35,7 @@ def test_a_group_shows_its_cause_at_once_and_strangers_see_no_value(tmp_path):
 
 
 def test_a_changed_file_replaces_the_trusted_records(tmp_path):
-    merged = generated((2000, Fault(relabel=("ddos", "benign"))), seed=9)
+    merged = generated((2000, InjectedFault(relabel=("ddos", "benign"))), seed=9)
     for records, alerts in ((generated(2000, seed=9), False), (merged, True)):
         golden = write_csv(tmp_path / "golden.csv", records)
         with Rig(tmp_path / "state", reference=[golden]) as rig:

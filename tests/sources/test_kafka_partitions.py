@@ -17,7 +17,7 @@ from kafka.record.util import calc_crc32c
 from monitor.config.formats import FormatSettings
 from monitor.sources.decoders.decoder import Decoder
 from monitor.sources.kafka import batches as limits
-from monitor.sources.kafka.batches import Batch, split
+from monitor.sources.kafka.batches import RecordBatch, split
 from monitor.sources.kafka.internals import _PartitionBatches
 from monitor.sources.kafka.partition import GRACE, POLL_BYTES, Partition, release_in_order
 
@@ -149,7 +149,7 @@ def test_any_flipped_bit_under_the_checksum_costs_only_its_own_batch(per_fetch):
 @pytest.mark.parametrize("codec", range(6))
 def test_a_batch_of_garbage_with_a_good_checksum_is_skipped(codec):
     partition = Partition("flows", 0, 7, 500)
-    garbage = Batch(memoryview(b"\x05garbage"), 3, 2, 0, True, codec)
+    garbage = RecordBatch(memoryview(b"\x05garbage"), 3, 2, 0, True, codec)
     partition.receive([*whole(objects(0, 2)), garbage, *whole(objects(5, 2))], 7)
     chunks = [
         chunk
@@ -196,15 +196,15 @@ def test_a_poll_is_bounded_by_unpacked_bytes_however_many_partitions_there_are()
 
 @given(st.binary(max_size=40), st.integers(0, 4))
 def test_any_body_gives_values_from_within_it_or_is_called_corrupt(body, count):
-    if (messages := split([Batch(memoryview(body), count, 0, 0, True)])) is not None:
+    if (messages := split([RecordBatch(memoryview(body), count, 0, 0, True)])) is not None:
         assert len(messages) == count
         assert all(value is None or value in body for value in messages.values)
 
 
 def test_a_truncated_batch_is_corrupt():
     message = bytes([16, 0, 0, 0, 1, 4]) + b"{}" + bytes([0])
-    assert split([Batch(memoryview(message), 1, 7, 0, True)]).values == [b"{}"]
-    assert split([Batch(memoryview(message[:-2]), 1, 7, 0, True)]) is None
+    assert split([RecordBatch(memoryview(message), 1, 7, 0, True)]).values == [b"{}"]
+    assert split([RecordBatch(memoryview(message[:-2]), 1, 7, 0, True)]) is None
 
 
 def fetch(partition, times, first=None):

@@ -12,7 +12,7 @@ from monitor.config.stream import StreamSettings
 from monitor.pipeline.intake import Intake
 from monitor.records.features import Feature
 from monitor.stored import dump, fill
-from monitor.windows.screen import Bound, Screen
+from monitor.windows.rare_filter import Range, RareClassFilter
 from tests.flows import chunk_of
 
 T0 = 1_700_000_000
@@ -250,17 +250,19 @@ def test_small_and_count_only_classes_are_counted_but_not_sampled():
     assert set(window.sample.labels) == {"a", "b"}
 
 
-def test_screened_records_are_kept_on_top_of_the_sample():
+def test_records_that_look_rare_are_kept_on_top_of_the_sample():
     stream = Stream(20_000, 20_000)
     size, port = Feature("bytes", False), Feature("dst_port", False)
-    stream.track.sliding.screen = Screen(((Bound(size, 500, 600), Bound(port, 22, 22)),))
+    stream.track.sliding.rare_filter = RareClassFilter(
+        ((Range(size, 500, 600), Range(port, 22, 22)),)
+    )
     records = [{**one, "dst_port": 22} for one in flows("a" * 20_000)]
     records[5]["bytes"] = records[17_000]["bytes"] = 550
     records[9].update(bytes=550, dst_port=80)
     stream.feed(records)
     (pane,) = stream.steps[0].panes
-    assert list(pane.lookalikes.tags.offsets) == [5, 17_000]
-    assert pane.screened == {"a": 2}
+    assert list(pane.rare_sample.tags.offsets) == [5, 17_000]
+    assert pane.rare_counts == {"a": 2}
     assert len(pane.sample) == 100
 
 

@@ -11,7 +11,7 @@ from fastavro.schema import SchemaParseException
 
 from monitor.errors import InputError
 from monitor.sources.chunk import MAX_RECORD_BYTES
-from monitor.sources.decoders.avro_layout import TRUNCATED, Layout
+from monitor.sources.decoders.avro_layout import TRUNCATED, AvroLayout
 from monitor.sources.decoders.binary import text_of, varint
 from monitor.sources.decoders.json import records_of
 from monitor.sources.decoders.rows import Decoded, LazyRows, Objects, find_in_columns, joined
@@ -33,7 +33,7 @@ class AvroSchema:
             for source in (*references, text):
                 written = json.loads(source, object_hook=_with_plain_types)
                 self.definition: Any = fastavro.parse_schema(written, self.named)
-            self._layout = Layout(self.definition, self.named)
+            self._layout = AvroLayout(self.definition, self.named)
             top = self.definition
             fields = top.get("fields", ()) if isinstance(top, dict) else ()
             self._columns = {

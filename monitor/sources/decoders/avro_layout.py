@@ -40,7 +40,7 @@ class Found(NamedTuple):
     """For each message 0, `TRUNCATED` or `INVALID`."""
 
 
-class Layout:
+class AvroLayout:
     """A schema as a table of nodes. Node 0 is the schema itself."""
 
     def __init__(self, schema: Any, named: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ from monitor.config.tls import tls_context
 from monitor.errors import InputError
 from monitor.sources.decoders.confluent import SchemaId
 from monitor.sources.decoders.schemas import SchemaText
-from monitor.sources.web import Answer, basic_login, request
+from monitor.sources.web import Response, basic_login, request
 
 _NOT_FOUND = (40401, 40402, 40403)
 """The registry's own codes for a subject, a version and a schema that it does not have."""
@@ -84,7 +84,7 @@ class Registry:
             raise RegistryError(f"{self._name} refuses the login: check format.registry")
         raise RegistryError(f"{self._name} answers with status {answer.status} and no schema")
 
-    def _request(self, path: str, content: tuple[str, bytes] | None = None) -> Answer:
+    def _request(self, path: str, content: tuple[str, bytes] | None = None) -> Response:
         try:
             return request(self._settings.url.rstrip("/") + path, *self._access(), content)
         except (OSError, InputError) as error:

@@ -77,7 +77,7 @@ class Messages:
 NO_MESSAGES = Messages(np.empty(0, np.int64), np.empty(0), b"", np.empty((4, 0), np.int64))
 
 
-class Batch(NamedTuple):
+class RecordBatch(NamedTuple):
     body: memoryview | bytearray
     messages: int
     first_offset: int
@@ -112,7 +112,7 @@ class Batch(NamedTuple):
         return self._replace(body=body, codec=0) if self.codec else self
 
 
-def split(batches: Sequence[Batch]) -> Messages | None:
+def split(batches: Sequence[RecordBatch]) -> Messages | None:
     """The messages of unpacked batches. None if those of any batch do not add up to its body."""
     bodies, counts, *heads, _, _ = zip(*batches, strict=True)
     if min(counts) < 0:

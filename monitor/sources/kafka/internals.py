@@ -13,7 +13,7 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from monitor.errors import InputError
-from monitor.sources.kafka.batches import CORRUPT, Batch
+from monitor.sources.kafka.batches import CORRUPT, RecordBatch
 
 T = TypeVar("T")
 _LENGTH = 4
@@ -21,7 +21,7 @@ _LENGTH = 4
 
 
 def deliver_whole_batches(consumer: Any) -> None:
-    """From now on each record that it polls has a `Batch` as its value, and its last offset.
+    """From now on each record that it polls has a `RecordBatch` as its value, and its last offset.
 
     The client spends more time on building an object for each message than labelmon spends on all
     the rest. It still fetches batches and drops the aborted ones, but leaves them compressed.
@@ -176,7 +176,7 @@ class _WholeBatch(DefaultRecordBatch):  # type: ignore[misc]
         own_times = self.timestamp_type != self.LOG_APPEND_TIME
         timestamp = self.first_timestamp if own_times else self.max_timestamp
         body, codec = memoryview(self._buffer)[self._pos :], self.compression_type
-        batch = Batch(body, self.records_count, self.base_offset, timestamp, own_times, codec)
+        batch = RecordBatch(body, self.records_count, self.base_offset, timestamp, own_times, codec)
         yield DefaultRecord(len(body), self.last_offset, timestamp, 0, None, batch, [])
 
 
@@ -195,5 +195,7 @@ class _CorruptBatch:
 
     def __iter__(self) -> Iterator[Any]:
         count = self.next_offset - self.base_offset
-        batch = Batch(bytearray(), count, self.base_offset, 0, own_times=False, refusal=CORRUPT)
+        batch = RecordBatch(
+            bytearray(), count, self.base_offset, 0, own_times=False, refusal=CORRUPT
+        )
         yield DefaultRecord(0, self.next_offset - 1, 0, 0, None, batch, [])

@@ -13,7 +13,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.sources.chunk import Chunk
 from monitor.sources.decoders.decoder import Decoder
-from monitor.sources.kafka.batches import CORRUPT, NO_MESSAGES, Batch, Messages, split
+from monitor.sources.kafka.batches import CORRUPT, NO_MESSAGES, Messages, RecordBatch, split
 
 GRACE = 2.0
 """Seconds that a record may take from its timestamp to the broker and still meet its pane."""
@@ -40,7 +40,7 @@ class Partition:
     probed: float
     arrived: float = -math.inf
     """What is still to be delivered reached the broker after this time."""
-    packed: deque[Batch] = field(default_factory=deque)
+    packed: deque[RecordBatch] = field(default_factory=deque)
     held: Messages = NO_MESSAGES
     """Those that are unpacked, and wait for slower partitions."""
     unpacked_time: float = -math.inf
@@ -83,7 +83,7 @@ class Partition:
         self._note_drained()
         self.end, self.probed = end, now
 
-    def receive(self, batches: Iterable[Batch], fetched: int) -> None:
+    def receive(self, batches: Iterable[RecordBatch], fetched: int) -> None:
         """Take the batches up to offset `fetched`."""
         if not self.packed:
             self._unpacked = self.fetched
@@ -92,7 +92,7 @@ class Partition:
 
     def unpack(self, size: int) -> None:
         """Unpack batches until they come to `size` bytes, or the next one is refused."""
-        batches: list[Batch] = []
+        batches: list[RecordBatch] = []
         while self.packed and size > 0:
             batch = self.packed[0] = self.packed[0].unpacked()
             if batch.refusal:

@@ -11,7 +11,7 @@ from monitor.records.features import Feature
 from monitor.sources.chunk import Rows
 
 
-class Bound(NamedTuple):
+class Range(NamedTuple):
     """A closed range of one feature. A gap is outside it."""
 
     feature: Feature
@@ -23,22 +23,24 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Screen:
-    """A record passes when it is within all the bounds of any one box.
+class RareClassFilter:
+    """A record passes when it is within all the ranges of any one region.
 
-    Only a box's first feature is converted for every record, and each further one for those that
-    are still inside, so the most selective bound goes first.
+    Only a region's first feature is converted for every record, and each further one for those that
+    are still inside, so the most selective range goes first.
     """
 
-    boxes: tuple[tuple[Bound, ...], ...] = ()
+    regions: tuple[tuple[Range, ...], ...] = ()
 
     def passes(self, rows: Rows) -> Bools:
         passed = np.zeros(len(rows), dtype=bool)
-        leading = {feature: encode(rows, feature) for feature in {b[0].feature for b in self.boxes}}
-        for first, *others in self.boxes:
+        leading = {
+            feature: encode(rows, feature) for feature in {b[0].feature for b in self.regions}
+        }
+        for first, *others in self.regions:
             inside = np.flatnonzero(first.holds(leading[first.feature]))
-            for bound in others:
+            for one in others:
                 if len(inside):
-                    inside = inside[bound.holds(encode(rows.take(inside), bound.feature))]
+                    inside = inside[one.holds(encode(rows.take(inside), one.feature))]
             passed[inside] = True
         return passed
