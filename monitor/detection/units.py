@@ -129,7 +129,7 @@ def expected_strangers(scored: ScoredPane, change: Change) -> float:
     """How many entities with this label would look like the other class if they were as in the
     reference. That is most of them where two classes differ by address and not by traffic. One
     that has carried the other class itself is not expected: it has changed."""
-    if not (share := scored.scorer.lookalike_entities.get(change)):
+    if not (share := scored.scorer.confused_entities.get(change)):
         return 0
     labelled = set(scored.entities[scored.records.sample.labels == change[1]])
     return share * len(labelled - scored.scorer.entities[change[0]].keys())

@@ -186,7 +186,7 @@ class Scorer:
         return counts + Counter(change for _, change in hosts)
 
     @cached_property
-    def lookalike_entities(self) -> dict[Change, float]:
+    def confused_entities(self) -> dict[Change, float]:
         """Of the entities with a label, the share that the others take for another class."""
         rows = np.flatnonzero(self._grouped & (self.out_of_bag.best != self._codes))
         expected, labels = self.classes[self.out_of_bag.best[rows]], self.reference.labels[rows]
