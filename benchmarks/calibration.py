@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from benchmarks.synthetic import judge, noise
-from monitor.battery.carried import OnlineLearners
+from monitor.battery.online import OnlineLearners
 from monitor.battery.result import BatteryResult
 from monitor.config.battery import BatterySettings
 from monitor.records.features import Features
@@ -25,7 +25,7 @@ def burst_batteries(windows: int, panes: int = 5, records: int = 100) -> Iterato
     """Disjoint windows of one long stream of noise, whose attacks come and go in bursts."""
     rng = np.random.default_rng(2)
     settings = {"levels": [1], "learners": ["gnb", "river_tree", "river_logistic"]}
-    carried = OnlineLearners(BatterySettings(**settings), panes)
+    online = OnlineLearners(BatterySettings(**settings), panes)
     attack = False
     while windows:
         parts = []
@@ -33,12 +33,12 @@ def burst_batteries(windows: int, panes: int = 5, records: int = 100) -> Iterato
             attack ^= rng.random() < 0.25
             share = rng.choice([0, 0.05, 0.2])
             parts.append(noise(rng, records, (share, 1 - share) if attack else (1 - share, share)))
-            carried.observe(*parts[-1])
+            online.observe(*parts[-1])
         features = Features.concat([part[0] for part in parts], parts[0][0].columns)
         labels = np.concatenate([part[1] for part in parts])
         if 10 <= np.sum(labels == "1") <= len(labels) - 10:
             windows -= 1
-            yield judge((features, labels), carried, **settings)
+            yield judge((features, labels), online, **settings)
 
 
 def false_positives(batteries: Iterable[BatteryResult]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Floats, Texts
-from monitor.battery.carried import OnlineLearners
+from monitor.battery.online import OnlineLearners
 from monitor.battery.result import BatteryResult
 from monitor.battery.run import run_battery
 from monitor.config.battery import BatterySettings
@@ -46,7 +46,7 @@ def _labels(records: int, shares: Sequence[float]) -> Any:
 
 
 def judge(
-    sample: Window, carried: OnlineLearners | None = None, /, **settings: Any
+    sample: Window, online: OnlineLearners | None = None, /, **settings: Any
 ) -> BatteryResult:
     with ThreadPoolExecutor(1) as executor:
-        return run_battery(*sample, BatterySettings(**settings), executor, carried=carried)
+        return run_battery(*sample, BatterySettings(**settings), executor, online=online)

@@ -17,7 +17,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
-from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,9 +53,7 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            # Numba would first import all that it needs to compile, which takes half a second.
-            rtsys.initialize(target_context)
-            compiled = self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+            compiled = super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         except Exception:  # such as the empty files that a power cut leaves
             compiled = None
             _say_once(logging.WARNING, "Some compiled code on disk is damaged, and is replaced.")

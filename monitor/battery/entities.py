@@ -10,38 +10,47 @@ from collections.abc import Iterator
 import numpy as np
 
 from monitor.arrays import Bools, Bytes, Floats, Floats32, Ints
+from monitor.battery.cross_validation import CrossValidation
 from monitor.battery.folds import Blocks, deal
 from monitor.battery.kernels import Kernel
-from monitor.battery.kernels.bayes import Bayes
-from monitor.battery.kernels.forest import Forest
+from monitor.battery.kernels.forest import ForestKernel
+from monitor.battery.kernels.naive_bayes import NaiveBayesKernel
 from monitor.battery.metrics import confusions
-from monitor.battery.trial import Trial
 
 FOLDS = 10
 
 
-def entity_learners(trial: Trial, resamples: int) -> dict[str, tuple[Floats, Bytes]]:
+def entity_learners(validation: CrossValidation, resamples: int) -> dict[str, tuple[Floats, Bytes]]:
     """Each one's confusion matrices up to level 1, and its predictions under the true labelling."""
-    labellings = trial.labellings[:, : 1 + resamples]
+    labellings = validation.labellings[:, : 1 + resamples]
     learners: dict[str, tuple[Kernel, Floats32]] = {
-        "entity_tree": (small_tree(trial.classes), natural_cuts(trial.features, trial.blocks)),
-        "entity_gnb": (Bayes(), trial.features),
+        "entity_tree": (
+            small_tree(validation.classes),
+            natural_cuts(validation.features, validation.blocks),
+        ),
+        "entity_gnb": (NaiveBayesKernel(), validation.features),
     }
     found = {}
     for name, (kernel, points) in learners.items():
         predicted = np.empty_like(labellings)
-        for examples, held in entity_folds(trial.blocks, np.random.default_rng(trial.seed)):
+        for examples, held in entity_folds(
+            validation.blocks, np.random.default_rng(validation.seed)
+        ):
             predicted[held] = kernel.predict(
-                points[examples], labellings[examples], points[held], trial.classes, trial.seed
+                points[examples],
+                labellings[examples],
+                points[held],
+                validation.classes,
+                validation.seed,
             )
-        counts = confusions(labellings, predicted, trial.classes, trial.blocks.weights)
+        counts = confusions(labellings, predicted, validation.classes, validation.blocks.weights)
         found[name] = counts, predicted[:, 0].copy()
     return found
 
 
-def small_tree(classes: int) -> Forest:
+def small_tree(classes: int) -> ForestKernel:
     """A tree that is just deep enough to give each class a leaf."""
-    return Forest(1, bootstrap=False, max_features=None, max_depth=(classes - 1).bit_length())
+    return ForestKernel(1, bootstrap=False, max_features=None, max_depth=(classes - 1).bit_length())
 
 
 def entity_folds(blocks: Blocks, rng: np.random.Generator) -> Iterator[tuple[Ints, Bools]]:

@@ -84,14 +84,6 @@ def f1_scores(counts: Counts) -> Floats:
     return _ratio(2 * right, given + predicted)
 
 
-def against_rest(counts: Counts) -> Floats:
-    """(..., classes, 2, 2): for each class, the matrix of that class against all the others."""
-    right, given, predicted = _margins(counts)
-    neither = given.sum(axis=-1, keepdims=True) - given - predicted + right
-    cells = np.stack([right, given - right, predicted - right, neither], axis=-1)
-    return cells.reshape(*right.shape, 2, 2)
-
-
 def performance(counts: Counts, metric: str, positive: int | None) -> Floats:
     """A metric by name. Without a positive class, F1 and recall are means over the classes."""
     if metric in ("kappa", "mcc", "accuracy"):

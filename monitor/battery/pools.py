@@ -42,7 +42,7 @@ class Learner:
     path: str
     params: Mapping[str, Any] = field(default_factory=dict)
     incremental: bool = False
-    carried: bool = False
+    online: bool = False
     added: bool = False
     """By the user, so it may be slow, hang or crash."""
 
@@ -52,10 +52,10 @@ def learners(settings: BatterySettings) -> dict[str, Learner]:
     tuned = LIGHT if settings.pool == "default" else {}
     known = {name: Learner(path, tuned.get(name, {})) for name, path in _BATCH.items()}
     for name, (path, params) in _RIVER.items():
-        known[name] = Learner(path, params, incremental=True, carried=True)
+        known[name] = Learner(path, params, incremental=True, online=True)
     for extra in settings.extra:
         learner = Learner(extra.path, extra.params, extra.incremental, added=True)
-        known[extra.name] = replace(learner, carried=learner.incremental and not extra.refit)
+        known[extra.name] = replace(learner, online=learner.incremental and not extra.refit)
     needed = settings.names + (BASES if stackers(settings) else ())
     return {name: known[name] for name in needed if name not in STACKERS}
 

@@ -84,7 +84,7 @@ class BatteryResult:
     """The pool's, by level."""
     confusions: Mapping[str, Floats]
     """Per pool member, (labellings, given, predicted). Labelling 0 is the true one, and the
-    resamples at level 1 follow it. Carried learners are not members."""
+    resamples at level 1 follow it. Online learners are not members."""
     predictions: Predictions
     positive: str | None = None
     """The class that F1 or recall is about, unless the metric covers all classes."""

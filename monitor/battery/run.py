@@ -8,12 +8,12 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Texts
 from monitor.battery import pools
-from monitor.battery.carried import OnlineLearners, Target
+from monitor.battery.cross_validation import CrossValidation, Fold, FoldResult
 from monitor.battery.entities import entity_learners
 from monitor.battery.metrics import performance, positive_class
+from monitor.battery.online import OnlineLearners, Target
 from monitor.battery.result import BatteryResult, LearnerResult, Predictions, p_values
 from monitor.battery.tasks import Dispatcher, Progress, Task
-from monitor.battery.trial import Answer, Part, Trial
 from monitor.config.battery import BatterySettings
 from monitor.records.context import Context
 from monitor.records.features import Features
@@ -44,7 +44,7 @@ def run_battery(
     executor: Executor,
     *,
     context: Context | None = None,
-    carried: OnlineLearners | None = None,
+    online: OnlineLearners | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
     left_out: Mapping[str, str] = {},
@@ -53,7 +53,7 @@ def run_battery(
 
     The `context` says which records are twins or of one entity. Without it, each stands alone.
     The executor does the work, and the result does not depend on its number of workers. Without
-    `carried`, the River learners take this sample as their only pane. `deadline` is on the clock
+    `online`, the River learners take this sample as their only pane. `deadline` is on the clock
     of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`,
     as do the added learners in `left_out`, with the causes given there.
     """
@@ -62,18 +62,20 @@ def run_battery(
     target = Target(
         features.columns, tuple(classes), positive_class(classes.tolist(), given, settings)
     )
-    if carried is None:
-        carried = OnlineLearners(settings, panes=1)
-        carried.observe(features, labels, context)
+    if online is None:
+        online = OnlineLearners(settings, panes=1)
+        online.observe(features, labels, context)
 
     setup = Dispatcher(executor, deadline)
-    laid_out = setup.run({"battery": [partial(Trial.lay_out, features, given, settings, context)]})
+    laid_out = setup.run(
+        {"battery": [partial(CrossValidation.lay_out, features, given, settings, context)]}
+    )
     if not laid_out:
         raise BatteryFailed(setup.failures)
-    trial: Trial = laid_out["battery"][0]
+    validation: CrossValidation = laid_out["battery"][0]
 
     dispatcher = Dispatcher(executor, deadline, progress, failures=dict(left_out))
-    counts, predicted, results = _train(trial, settings, carried, target, dispatcher)
+    counts, predicted, results = _train(validation, settings, online, target, dispatcher)
     failures = pools.failures(settings, dispatcher.failures)
     if not counts:
         raise BatteryFailed(failures)
@@ -84,16 +86,16 @@ def run_battery(
     }
     for name, values in performances.items():
         results[name] = LearnerResult.of(
-            values, trial.correlations, settings.levels, name in incremental
+            values, validation.correlations, settings.levels, name in incremental
         )
     level_one = {name: counts[name][: 1 + settings.resamples].copy() for name in counts}
     scored = {name: (level_one[name], predicted[name]) for name in counts}
-    if trial.blocks.repetitive:
-        job = [partial(entity_learners, trial, settings.resamples)]
+    if validation.blocks.repetitive:
+        job = [partial(entity_learners, validation, settings.resamples)]
         scored |= setup.run({"entity_learners": job}).get("entity_learners", [{}])[0]
     predictions = Predictions(
-        trial.blocks,
-        trial.labellings[:, 0].copy(),
+        validation.blocks,
+        validation.labellings[:, 0].copy(),
         {name: guesses for name, (_, guesses) in scored.items()},
         np.array([matrices for matrices, _ in scored.values()]),
     )
@@ -114,18 +116,18 @@ def run_battery(
 
 
 def _train(
-    trial: Trial,
+    validation: CrossValidation,
     settings: BatterySettings,
-    carried: OnlineLearners,
+    online: OnlineLearners,
     target: Target,
     dispatcher: Dispatcher,
 ) -> tuple[dict[str, Floats], dict[str, Bytes], dict[str, LearnerResult]]:
-    """The pool members' confusion matrices and predictions, and the carried learners' results.
+    """The pool members' confusion matrices and predictions, and the online learners' results.
 
     The user's learners start when the others are done: one that crashes breaks a process pool.
     """
     learners, stackers = pools.learners(settings), pools.stackers(settings)
-    parts, added_parts = trial.parts(BLOCK[settings.pool]), trial.parts(ADDED_BLOCK)
+    parts, added_parts = validation.parts(BLOCK[settings.pool]), validation.parts(ADDED_BLOCK)
     built_in: dict[str, list[Task]] = {}
     added: dict[str, list[Task]] = {}
     order = list(dict.fromkeys([*filter(learners.get, _SLOWEST_FIRST), *learners]))
@@ -135,12 +137,12 @@ def _train(
         if name in dispatcher.failures:
             continue
         learner = learners[name]
-        if learner.carried:
-            tasks = [carried.task(name, learner, target)]
+        if learner.online:
+            tasks = [online.task(name, learner, target)]
         else:
             feeds = stackers if name in pools.BASES else []
             own_parts = added_parts if learner.added else parts
-            tasks = [partial(part.answer, learner, feeds) for part in own_parts]
+            tasks = [partial(part.evaluate, learner, feeds) for part in own_parts]
         (added if learner.added else built_in)[name] = tasks
     dispatcher.total = sum(map(len, (built_in | added).values())) + len(stackers) * len(parts)
 
@@ -150,20 +152,20 @@ def _train(
 
     counts, predicted, results = {}, {}, {}
     for name in filter(answers.get, settings.names):
-        if name in learners and learners[name].carried:
-            results[name] = carried.keep(name, answers[name][0])
+        if name in learners and learners[name].online:
+            results[name] = online.keep(name, answers[name][0])
         else:
             own_parts = added_parts if name in added else parts
-            counts[name], predicted[name] = _pooled(trial, own_parts, answers[name])
+            counts[name], predicted[name] = _pooled(validation, own_parts, answers[name])
     return counts, predicted, results
 
 
 def _stack(
-    parts: Sequence[Part],
-    answers: Mapping[str, Sequence[Answer]],
+    parts: Sequence[Fold],
+    answers: Mapping[str, Sequence[FoldResult]],
     settings: BatterySettings,
     dispatcher: Dispatcher,
-) -> dict[str, list[Answer]]:
+) -> dict[str, list[FoldResult]]:
     jobs: dict[str, list[Task]] = {}
     for name in pools.stackers(settings):
         if name in pools.failures(settings, dispatcher.failures):
@@ -175,12 +177,14 @@ def _stack(
     return dispatcher.run(jobs)
 
 
-def _pooled(trial: Trial, parts: Sequence[Part], answers: Sequence[Answer]) -> tuple[Floats, Bytes]:
+def _pooled(
+    validation: CrossValidation, parts: Sequence[Fold], answers: Sequence[FoldResult]
+) -> tuple[Floats, Bytes]:
     """(labellings, given, predicted) over all the folds, and the true labelling's predictions."""
-    counts = np.zeros((trial.labellings.shape[1], trial.classes, trial.classes))
-    predicted = np.empty(len(trial.folds), dtype=np.uint8)
+    counts = np.zeros((validation.labellings.shape[1], validation.classes, validation.classes))
+    predicted = np.empty(len(validation.folds), dtype=np.uint8)
     for part, answer in zip(parts, answers, strict=True):
         counts[part.span] += answer.confusions
         if part.span.start == 0:
-            predicted[trial.folds == part.fold] = answer.first_predictions
+            predicted[validation.folds == part.fold] = answer.first_predictions
     return counts, predicted

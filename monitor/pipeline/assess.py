@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.assessment import Assessment
-from monitor.battery.carried import OnlineLearners
+from monitor.battery.online import OnlineLearners
 from monitor.battery.run import BatteryFailed, run_battery
 from monitor.battery.tasks import Dispatcher, Progress
 from monitor.config.battery import BatterySettings
@@ -44,7 +44,7 @@ def assess_window(
     settings: BatterySettings,
     executor: Executor,
     *,
-    carried: OnlineLearners | None = None,
+    online: OnlineLearners | None = None,
     deadline: float | None = None,
     progress: Progress | None = None,
     left_out: Mapping[str, str] = {},
@@ -83,7 +83,7 @@ def assess_window(
             settings,
             executor,
             context=sample.context,
-            carried=carried,
+            online=online,
             deadline=deadline,
             progress=progress,
             left_out=left_out,

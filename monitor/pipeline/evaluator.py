@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from typing import Annotated, Self
 
 from monitor.assessment import Assessment
-from monitor.battery.carried import OnlineLearners
+from monitor.battery.online import OnlineLearners
 from monitor.config.settings import Settings
 from monitor.detection.detector import Detector, Subject
 from monitor.detection.incident import Incident
@@ -103,7 +103,7 @@ class Evaluator:
             step.window,
             self._battery,
             executor,
-            carried=self._online,
+            online=self._online,
             deadline=deadline,
             left_out=left_out,
         )

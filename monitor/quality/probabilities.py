@@ -9,7 +9,7 @@ from monitor.arrays import Floats32, Ints
 from monitor.battery.entities import entity_folds, natural_cuts, small_tree
 from monitor.battery.folds import Blocks, deal
 from monitor.battery.kernels import forest_probabilities
-from monitor.battery.kernels.forest import Forest
+from monitor.battery.kernels.forest import ForestKernel
 from monitor.quality.relevance import informative_columns
 
 FOLDS = 5
@@ -58,7 +58,7 @@ def _best(points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Gener
     classes = int(codes.max()) + 1
     if blocks.repetitive:
         tries += [
-            _by_entity(Forest(TREES, min_samples_leaf=3), points, codes, blocks, random),
+            _by_entity(ForestKernel(TREES, min_samples_leaf=3), points, codes, blocks, random),
             _by_entity(small_tree(classes), natural_cuts(points, blocks), codes, blocks, random),
         ]
     labelled = np.eye(classes)[codes]
@@ -69,7 +69,7 @@ def _best(points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Gener
 
 
 def _by_entity(
-    forest: Forest, points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Generator
+    forest: ForestKernel, points: Floats32, codes: Ints, blocks: Blocks, random: np.random.Generator
 ) -> Floats32:
     classes, labels = int(codes.max()) + 1, codes.astype(np.uint8)
     probabilities = np.empty((len(codes), classes), np.float32)

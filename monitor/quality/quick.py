@@ -55,7 +55,7 @@ def _short_battery(
     """Level 1 alone. Learners that the user added may hang, so they run only if no other does."""
     learners = pools.learners(settings)
     members = [
-        name for name in settings.names if name in pools.STACKERS or not learners[name].carried
+        name for name in settings.names if name in pools.STACKERS or not learners[name].online
     ]
     added = {extra.name for extra in settings.extra}
     names = tuple([name for name in members if name not in added] or members)

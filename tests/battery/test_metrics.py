@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from monitor.battery.metrics import against_rest, confusions, performance, positive_class
+from monitor.battery.metrics import confusions, performance, positive_class
 from monitor.config.battery import BatterySettings
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -39,8 +39,6 @@ def test_every_metric_is_scikit_learns(case):
     labels, predicted, classes = case
     counts = confusions(labels[:, None], predicted[:, None], classes)
     assert np.array_equal(counts[0], oracle.confusion_matrix(labels, predicted))
-    one_by_one = oracle.multilabel_confusion_matrix(labels, predicted)[:, ::-1, ::-1]
-    assert np.array_equal(against_rest(counts)[0], one_by_one)
     for (metric, positive), expected in ORACLES.items():
         found = performance(counts, metric, positive)
         assert found == pytest.approx([expected(labels, predicted)]), metric

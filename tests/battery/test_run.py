@@ -11,8 +11,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from benchmarks.calibration import false_positives, noise_batteries
 from benchmarks.synthetic import judge, noise, separable, window
+from monitor.battery.cross_validation import CrossValidation
 from monitor.battery.run import BatteryFailed, run_battery
-from monitor.battery.trial import Trial
 from monitor.config.battery import POOLS, BatterySettings
 from tests.battery import unruly
 
@@ -31,11 +31,15 @@ def processes(workers):
 def test_p_values_are_those_of_a_plain_scikit_learn_loop():
     features, labels = noise(np.random.default_rng(0), 200, (0.7, 0.3))
     settings = {"pool": "paper", "learners": ["gnb"], "folds": 3, **QUICK}
-    trial = Trial.lay_out(features, labels.astype(np.uint8), BatterySettings(**settings))
-    folds = PredefinedSplit(trial.folds)
+    validation = CrossValidation.lay_out(
+        features, labels.astype(np.uint8), BatterySettings(**settings)
+    )
+    folds = PredefinedSplit(validation.folds)
     kappas = [
-        cohen_kappa_score(given, cross_val_predict(GaussianNB(), trial.features, given, cv=folds))
-        for given in trial.labellings.T
+        cohen_kappa_score(
+            given, cross_val_predict(GaussianNB(), validation.features, given, cv=folds)
+        )
+        for given in validation.labellings.T
     ]
     resampled = np.reshape(kappas[1:], (2, 20))
     learner = judge((features, labels), **settings).learners["gnb"]
@@ -125,7 +129,7 @@ def test_classes_smaller_than_the_fold_count_and_many_classes():
 def test_added_learners_count_in_the_pool_unless_they_are_carried():
     extra = [
         {"name": "ridge", "path": "sklearn.linear_model.RidgeClassifier", "params": {"alpha": 2}},
-        {"name": "carried", "path": "river.naive_bayes.GaussianNB"},
+        {"name": "online", "path": "river.naive_bayes.GaussianNB"},
         {"name": "afresh", "path": "river.linear_model.Perceptron", "refit": True},
     ]
     names = [learner["name"] for learner in extra]

@@ -8,8 +8,8 @@ from hypothesis.extra.numpy import arrays
 
 from benchmarks.synthetic import noise
 from monitor.battery import pools
+from monitor.battery.cross_validation import CrossValidation, FoldResult
 from monitor.battery.stack import vote
-from monitor.battery.trial import Answer, Trial
 from monitor.config.battery import BatterySettings
 
 
@@ -31,19 +31,19 @@ def test_the_heaviest_class_wins_and_of_equals_the_first(predictions, weights):
 def part():
     features, labels = noise(np.random.default_rng(0), 600, (0.5, 0.5))
     settings = BatterySettings(levels=[1], resamples=19)
-    return Trial.lay_out(features, labels.astype(np.uint8), settings).parts(20)[0]
+    return CrossValidation.lay_out(features, labels.astype(np.uint8), settings).parts(20)[0]
 
 
 def test_gml_does_not_trust_a_learner_for_memorising_noise(part):
     tree = pools.learners(BatterySettings(pool="crowd"))["dt"]
-    assert part.answer(tree, ["gml"]).held_out_accuracy.mean() == pytest.approx(0.5, abs=0.05)
+    assert part.evaluate(tree, ["gml"]).held_out_accuracy.mean() == pytest.approx(0.5, abs=0.05)
 
 
 def test_gml_follows_the_accurate_learner_of_each_labelling(part):
-    right = part.trial.labellings[part.trial.folds == part.fold]
+    right = part.validation.labellings[part.validation.folds == part.fold]
     even = np.arange(20) % 2 == 0
-    one = Answer(None, None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
-    other = Answer(None, None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
+    one = FoldResult(None, None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
+    other = FoldResult(None, None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
     hits = [
         np.trace(part.stack([one, other, other], sharpness).confusions, axis1=1, axis2=2)
         for sharpness in (50, None)

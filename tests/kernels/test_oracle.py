@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import brier_score_loss, cohen_kappa_score
 from sklearn.neural_network import MLPClassifier
 
-from monitor.battery.kernels import LIGHT, forest_probabilities, kernel_for, margins
+from monitor.battery.kernels import LIGHT, forest_probabilities, kernel_for, svm
 from monitor.battery.kernels.columns import LANES
 from monitor.battery.kernels.coverage import COVERS
 from monitor.battery.refit import Refit
@@ -137,7 +137,7 @@ def test_svm_is_the_same_when_its_matrix_does_not_fit(flows, classes, monkeypatc
     train, labels, test, _ = flows
     kernel = kernel_for(PATHS["svm"], {})
     whole = kernel.predict(train, noisy(labels), test, classes, 0)
-    monkeypatch.setattr(margins, "_CACHED", 10_000)
+    monkeypatch.setattr(svm, "_CACHED", 10_000)
     np.testing.assert_array_equal(kernel.predict(train, noisy(labels), test, classes, 0), whole)
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from monitor.arrays import Bytes, Floats32
-from monitor.battery.kernels.bayes import Bayes
-from monitor.battery.kernels.boosting import Boosting
-from monitor.battery.kernels.forest import Forest
-from monitor.battery.kernels.margins import Margins
-from monitor.battery.kernels.nearest import Nearest
-from monitor.battery.kernels.network import Network
+from monitor.battery.kernels.adaboost import AdaBoostKernel
+from monitor.battery.kernels.forest import ForestKernel
+from monitor.battery.kernels.knn import KnnKernel
+from monitor.battery.kernels.mlp import MlpKernel
+from monitor.battery.kernels.naive_bayes import NaiveBayesKernel
+from monitor.battery.kernels.svm import SvmKernel
 
 
 class Kernel(Protocol):
@@ -38,32 +38,36 @@ def _fields(kernel: Any) -> tuple[str, ...]:
     return tuple(field.name for field in dataclasses.fields(kernel))
 
 
-_GROWTH = tuple(name for name in _fields(Forest) if name not in ("n_estimators", "bootstrap"))
+_GROWTH = tuple(name for name in _fields(ForestKernel) if name not in ("n_estimators", "bootstrap"))
 _TREE = {"criterion": "gini", "class_weight": None, "max_leaf_nodes": None, "ccp_alpha": 0}
 
 COVERS = {
     "sklearn.neighbors.KNeighborsClassifier": Cover(
-        Nearest(), _fields(Nearest), {"weights": "uniform", "metric": "minkowski", "p": 2}
+        KnnKernel(), _fields(KnnKernel), {"weights": "uniform", "metric": "minkowski", "p": 2}
     ),
-    "sklearn.naive_bayes.GaussianNB": Cover(Bayes(), _fields(Bayes), {"priors": None}),
+    "sklearn.naive_bayes.GaussianNB": Cover(
+        NaiveBayesKernel(), _fields(NaiveBayesKernel), {"priors": None}
+    ),
     "sklearn.ensemble.AdaBoostClassifier": Cover(
-        Boosting(), _fields(Boosting), {"estimator": None}
+        AdaBoostKernel(), _fields(AdaBoostKernel), {"estimator": None}
     ),
     "sklearn.tree.DecisionTreeClassifier": Cover(
-        Forest(1, bootstrap=False, max_features=None), _GROWTH, _TREE | {"splitter": "best"}
+        ForestKernel(1, bootstrap=False, max_features=None), _GROWTH, _TREE | {"splitter": "best"}
     ),
     "sklearn.ensemble.RandomForestClassifier": Cover(
-        Forest(), _fields(Forest), _TREE | {"max_samples": None}
+        ForestKernel(), _fields(ForestKernel), _TREE | {"max_samples": None}
     ),
     "sklearn.ensemble.BaggingClassifier": Cover(
-        Forest(10, max_features=None), ("n_estimators", "bootstrap"), {"estimator": None}
+        ForestKernel(10, max_features=None), ("n_estimators", "bootstrap"), {"estimator": None}
     ),
     "sklearn.neural_network.MLPClassifier": Cover(
-        Network(),
-        _fields(Network),
+        MlpKernel(),
+        _fields(MlpKernel),
         {"activation": "relu", "solver": "adam", "early_stopping": False, "shuffle": True},
     ),
-    "sklearn.svm.SVC": Cover(Margins(), _fields(Margins), {"kernel": "rbf", "class_weight": None}),
+    "sklearn.svm.SVC": Cover(
+        SvmKernel(), _fields(SvmKernel), {"kernel": "rbf", "class_weight": None}
+    ),
 }
 
 
@@ -109,7 +113,7 @@ def kernel_for(path: str, params: Mapping[str, Any]) -> Kernel | None:
     that fixes its own ``random_state`` has no kernel.
 
     >>> kernel_for("sklearn.neighbors.KNeighborsClassifier", {"n_neighbors": 3})
-    Nearest(n_neighbors=3)
+    KnnKernel(n_neighbors=3)
     >>> kernel_for("sklearn.neighbors.KNeighborsClassifier", {"weights": "distance"}) is None
     True
     """

@@ -10,13 +10,13 @@ from monitor.battery.kernels.columns import ROOM, in_chunks, winners
 from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, columns_of
 from monitor.battery.kernels.lanes import aligned
 from monitor.battery.kernels.similarity import by_similarity
-from monitor.battery.kernels.tree import BLOCK, Limits, Sample, add_votes
+from monitor.battery.kernels.tree import BLOCK, Limits, TreeData, add_votes
 
 _FINE = 128  # cuts per feature for a tree that looks at every feature
 
 
 @dataclass(frozen=True)
-class Forest:
+class ForestKernel:
     """Stands for ``RandomForestClassifier``, and with other defaults for its two relatives.
 
     All labellings share each tree's bootstrap, cuts and random numbers. A tree that draws
@@ -96,7 +96,7 @@ def forest_probabilities(
 
     There may be up to 254 classes.
     """
-    forest = Forest(trees, min_samples_leaf=min_samples_leaf)
+    forest = ForestKernel(trees, min_samples_leaf=min_samples_leaf)
     return forest.probabilities(train, labels, test, classes, seed)
 
 
@@ -117,7 +117,7 @@ class _Layout:
             filled = np.arange(self.blocks_drawn * BLOCK).clip(max=len(cuts.features) - 1)
             self._fixed = Cuts(cuts.features[filled], cuts.thresholds[filled])
 
-    def sample(self, drawn: Ints, random: np.random.Generator) -> Sample:
+    def sample(self, drawn: Ints, random: np.random.Generator) -> TreeData:
         """One tree's view of the sorted training rows ``drawn``."""
         cuts = self._fixed or self._gaps.draw(random)
         words = self.train.shape[1] // WORD
@@ -127,4 +127,4 @@ class _Layout:
         by_block[:] = left[:, :words].reshape(-1, BLOCK, words).transpose(0, 2, 1)
         unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
         seed = int(random.integers(1 << 32))
-        return Sample(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)
+        return TreeData(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)

@@ -47,7 +47,7 @@ _ROWS = (1 << WORD) - 1  # an entry is (class << 54 | word << 32 | rows)
 _WORD_SHIFT, _CLASS_SHIFT = 32, 54
 
 
-class Sample(NamedTuple):
+class TreeData(NamedTuple):
     """What one tree may see. Words count the drawn training rows first, then the test rows."""
 
     rows: Words
@@ -89,7 +89,7 @@ class _Space(NamedTuple):
     random: Ints
 
 
-def add_votes(sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32) -> None:
+def add_votes(sample: TreeData, limits: Limits, labellings: Bytes, votes: Floats32) -> None:
     """Grow a tree for each of the ``labellings`` (L, n), and add its leaves' class shares.
 
     ``votes`` is (L, classes, test rows filled up to whole words).
@@ -113,7 +113,7 @@ def add_votes(sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32
 
 @jit
 def _grow_all(
-    sample: Sample, limits: Limits, labellings: Bytes, votes: Floats32, space: _Space
+    sample: TreeData, limits: Limits, labellings: Bytes, votes: Floats32, space: _Space
 ) -> None:
     for column in range(len(labellings)):
         _grow(sample, limits, labellings[column], space)
@@ -130,7 +130,7 @@ def _bank(shares: Floats32, votes: Floats32) -> None:
 
 
 @inline
-def _grow(sample: Sample, limits: Limits, labels: Bytes, space: _Space) -> None:
+def _grow(sample: TreeData, limits: Limits, labels: Bytes, space: _Space) -> None:
     """Depth first. The node in hand is the last of the waiting ones, and ends at ``stop``."""
     waiting = space.waiting
     stop = _plant(sample, labels, space)
@@ -164,7 +164,7 @@ def _word_of(entry: int) -> int:
 
 
 @inline
-def _plant(sample: Sample, labels: Bytes, space: _Space) -> int:
+def _plant(sample: TreeData, labels: Bytes, space: _Space) -> int:
     """Forget the last labelling, write the root's entries and return their number."""
     space.random[0] = sample.seed
     for block in range(len(space.blocks)):
@@ -184,7 +184,7 @@ def _plant(sample: Sample, labels: Bytes, space: _Space) -> int:
 
 
 @inline
-def _survey(sample: Sample, start: int, space: _Space) -> tuple[int, int]:
+def _survey(sample: TreeData, start: int, space: _Space) -> tuple[int, int]:
     """Fill in ``ends`` and ``sizes``. Return how many classes and distinct rows the node has."""
     space.ends[0] = start
     place, previous = np.uint64(start), -1
@@ -201,7 +201,7 @@ def _survey(sample: Sample, start: int, space: _Space) -> tuple[int, int]:
 
 
 @inline
-def _best_cut(sample: Sample, limits: Limits, classes: int, distinct: int, space: _Space) -> int:
+def _best_cut(sample: TreeData, limits: Limits, classes: int, distinct: int, space: _Space) -> int:
     """The best cut of the drawn blocks, or -1. Drawing goes on while no cut splits the node."""
     size = space.sizes[classes]
     needed = _purity(classes, space) + limits.gain if limits.gain else 0.0
@@ -262,7 +262,7 @@ def _purity(classes: int, space: _Space) -> float:
 
 @inline
 def _purities(
-    sample: Sample, blocks: tuple[int, ...], classes: int, least: int, space: _Space
+    sample: TreeData, blocks: tuple[int, ...], classes: int, least: int, space: _Space
 ) -> Vector:
     """Per cut, the purity of its two sides added up, or 0 where a side has too few rows."""
     left_size = left_squares = right_squares = full(_CUTS, np.float32(0))
@@ -279,7 +279,7 @@ def _purities(
 
 @inline
 def _count_left(
-    sample: Sample, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
+    sample: TreeData, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
 ) -> Vector:
     """Per cut of four blocks, how many rows of the entries from start to stop go left."""
     table = sample.left_by_block

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.calibration import burst_batteries, false_positives
 from benchmarks.hosts import sample_of
 from benchmarks.synthetic import judge, noise, window
-from monitor.battery import carried as module
-from monitor.battery.carried import OnlineLearners
+from monitor.battery import online as module
+from monitor.battery.online import OnlineLearners
 from monitor.config.battery import CARRIED, BatterySettings
 from monitor.records.features import Feature
 from monitor.stored import dump, fill
@@ -23,11 +23,11 @@ def pane(rng, classes=(0, 1), records=300):
 
 def follow(panes, size, **settings):
     """The newest pane stands in for the battery's sample, which the River learners do not use."""
-    carried = OnlineLearners(BatterySettings(**QUICK | settings), size)
+    online = OnlineLearners(BatterySettings(**QUICK | settings), size)
     for one in panes:
-        carried.observe(*one)
+        online.observe(*one)
         if len(set(one[1])) > 1:
-            yield carried, judge(one[:2], carried, **QUICK | settings)
+            yield online, judge(one[:2], online, **QUICK | settings)
 
 
 def only(name):
@@ -89,16 +89,16 @@ def test_memory_is_bounded_even_for_a_model_that_never_forgets(monkeypatch):
     monkeypatch.setattr(module, "LIFETIME", 1000)
     rng = np.random.default_rng(0)
     found = follow((pane(rng) for _ in range(60)), 2, sample=200, **only("Rote"))
-    sizes = [len(pickle.dumps(carried)) for carried, _ in found]
+    sizes = [len(pickle.dumps(online)) for online, _ in found]
     assert max(sizes[30:]) <= 1.05 * max(sizes[:30])
 
 
 def test_restored_learners_pick_up_from_the_stored_panes():
     rng = np.random.default_rng(0)
     panes = [pane(rng) for _ in range(6)]
-    *_, (carried, before) = follow(panes, 2)
+    *_, (online, before) = follow(panes, 2)
     restored = OnlineLearners(BatterySettings(**QUICK), 2)
-    fill(restored, dump(carried))
+    fill(restored, dump(online))
     after = judge(panes[-1], restored, **QUICK)
     for name in CARRIED:
         assert after.learners[name].performance == pytest.approx(

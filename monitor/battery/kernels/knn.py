@@ -10,7 +10,7 @@ from monitor.battery.kernels.distances import neighbours
 
 
 @dataclass(frozen=True)
-class Nearest:
+class KnnKernel:
     """Stands for ``KNeighborsClassifier``."""
 
     n_neighbors: int = 5

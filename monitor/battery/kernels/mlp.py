@@ -26,7 +26,7 @@ _PIECE = 40  # points whose hidden tile fits the first-level cache
 
 
 @dataclass(frozen=True)
-class Network:
+class MlpKernel:
     """Stands for ``MLPClassifier`` with one hidden layer, ReLU and Adam.
 
     All labellings share the initial weights and the batches. Each stops by itself, as in

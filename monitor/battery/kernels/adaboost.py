@@ -46,7 +46,7 @@ class _Space(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Boosting:
+class AdaBoostKernel:
     """Stands for ``AdaBoostClassifier``."""
 
     n_estimators: int = 50

@@ -1,4 +1,4 @@
-"""The cross-validation that every pool member sits, and the tasks that workers do on it."""
+"""The cross-validation of every pool member, and the tasks that workers do on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from monitor.records.features import Features
 
 
 @dataclass(frozen=True)
-class Trial:
+class CrossValidation:
     """One record of each flow, in random order, so that no learner can tell the true labelling by
     its place."""
 
@@ -56,18 +56,18 @@ class Trial:
         related = correlations(labellings, blocks.weights)
         return cls(prepared, labellings, related, folds, blocks, classes, settings.seed)
 
-    def parts(self, block: int) -> list["Part"]:
+    def parts(self, block: int) -> list["Fold"]:
         """Each fold of each block of labellings."""
         spans = [slice(at, at + block) for at in range(0, self.labellings.shape[1], block)]
         return [
-            Part(replace(self, labellings=self.labellings[:, span]), fold, span)
+            Fold(replace(self, labellings=self.labellings[:, span]), fold, span)
             for span in spans
             for fold in range(self.folds.max() + 1)
         ]
 
 
 @dataclass(frozen=True)
-class Answer:
+class FoldResult:
     """One learner's result on one part."""
 
     confusions: Floats
@@ -81,42 +81,48 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Part:
+class Fold:
     """One fold of one block of labellings: the size of a task."""
 
-    trial: Trial
+    validation: CrossValidation
     fold: int
     span: slice
     """Where the block lies among all the labellings."""
 
-    def answer(self, learner: Learner, stackers: Sequence[str] = ()) -> Answer:
+    def evaluate(self, learner: Learner, stackers: Sequence[str] = ()) -> FoldResult:
         """Train and test a learner, and keep what these stackers need of it."""
-        trial, training = self.trial, self.trial.folds != self.fold
+        validation, training = self.validation, self.validation.folds != self.fold
         engine = kernel_for(learner.path, learner.params) or Refit(learner.path, learner.params)
-        train, labellings = trial.features[training], trial.labellings[training]
-        test = trial.features[~training]
-        predictions = engine.predict(train, labellings, test, trial.classes, trial.seed)
+        train, labellings = validation.features[training], validation.labellings[training]
+        test = validation.features[~training]
+        predictions = engine.predict(train, labellings, test, validation.classes, validation.seed)
         accuracy = None
         if "gml" in stackers:
             inner, held_out = inner_split(len(train))
             guesses = engine.predict(
-                train[inner], labellings[inner], train[held_out], trial.classes, trial.seed
+                train[inner],
+                labellings[inner],
+                train[held_out],
+                validation.classes,
+                validation.seed,
             )
             accuracy = (guesses == labellings[held_out]).mean(axis=0)
         kept = predictions if stackers else None
-        return replace(self._mark(predictions), predictions=kept, held_out_accuracy=accuracy)
+        return replace(
+            self._count_results(predictions), predictions=kept, held_out_accuracy=accuracy
+        )
 
-    def stack(self, bases: Sequence[Answer], sharpness: float | None) -> Answer:
+    def stack(self, bases: Sequence[FoldResult], sharpness: float | None) -> FoldResult:
         """Combine the base learners' answers as GML does, or without a sharpness by plain vote."""
         predictions = np.array([base.predictions for base in bases])
         if sharpness is None:
             weights = np.ones((len(bases), predictions.shape[2]))
         else:
             weights = gml_weights(np.array([base.held_out_accuracy for base in bases]), sharpness)
-        return self._mark(vote(predictions, weights))
+        return self._count_results(vote(predictions, weights))
 
-    def _mark(self, predictions: Bytes) -> Answer:
-        trial, tested = self.trial, self.trial.folds == self.fold
-        weights = trial.blocks.weights[tested]
-        counts = confusions(trial.labellings[tested], predictions, trial.classes, weights)
-        return Answer(counts, predictions[:, 0].copy())
+    def _count_results(self, predictions: Bytes) -> FoldResult:
+        validation, tested = self.validation, self.validation.folds == self.fold
+        weights = validation.blocks.weights[tested]
+        counts = confusions(validation.labellings[tested], predictions, validation.classes, weights)
+        return FoldResult(counts, predictions[:, 0].copy())

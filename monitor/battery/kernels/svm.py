@@ -6,6 +6,7 @@ left is sequential minimal optimisation, with the second-order choice of pairs t
 Lin describe. It works on signed coefficients: 0 to C in the first class, -C to 0 in the second.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -23,6 +24,7 @@ _CACHED = 1 << 25  # the most entries of the kernel matrix that are kept
 _STRIP = 32  # rows that the solver handles side by side
 _FLAT = 1e-12  # the least curvature, for rows with the same features
 _MOST_STEPS = 10_000_000
+_Pairs = Iterator[tuple[int, int, Floats32]]
 
 
 class _Matrix(NamedTuple):
@@ -49,7 +51,7 @@ class _Problem(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Margins:
+class SvmKernel:
     """Stands for ``SVC``."""
 
     C: float = 1.0
@@ -60,22 +62,30 @@ class Margins:
         self, train: Floats32, labellings: Bytes, test: Floats32, classes: int, seed: int
     ) -> Bytes:
         matrix = self._matrix(train, test)
-        problem = _Problem(*aligned((7, len(train) + -len(train) % _STRIP), np.float64))
-        decisions = aligned((matrix.first_train,))
         predictions = np.empty((len(test), labellings.shape[1]), np.uint8)
         for column, labels in enumerate(labellings.T):
-            members = {label: np.flatnonzero(labels == label) for label in np.unique(labels)}
             votes = np.zeros((classes, len(test)), np.uint8)
-            votes[list(members)] = 1
-            for first, second in combinations(members, 2):
-                rows = np.concatenate([members[first], members[second]])
-                settings = float(self.C), float(self.tol)
-                _decide(matrix, rows, len(members[first]), *settings, problem, decisions)
-                wins = decisions[: len(test)] > 0
+            votes[np.unique(labels)] = 1
+            for first, second, decisions in self._pairs(matrix, labels, len(test)):
+                wins = decisions > 0
                 votes[first] += wins
                 votes[second] += ~wins
             predictions[:, column] = winners(votes)
         return predictions
+
+    def decisions(self, train: Floats32, labels: Bytes, test: Floats32) -> _Pairs:
+        """For one labelling (n,): each pair of classes, with the test rows' decision values (m,).
+        These are positive for the first class, and last until the next pair."""
+        return self._pairs(self._matrix(train, test), labels, len(test))
+
+    def _pairs(self, matrix: _Matrix, labels: Bytes, tests: int) -> _Pairs:
+        problem = _Problem(*aligned((7, len(labels) + -len(labels) % _STRIP), np.float64))
+        decisions, settings = aligned((matrix.first_train,)), (float(self.C), float(self.tol))
+        members = {label: np.flatnonzero(labels == label) for label in np.unique(labels).tolist()}
+        for first, second in combinations(members, 2):
+            rows = np.concatenate([members[first], members[second]])
+            _decide(matrix, rows, len(members[first]), *settings, problem, decisions)
+            yield first, second, decisions[:tests]
 
     def _matrix(self, train: Floats32, test: Floats32) -> _Matrix:
         match self.gamma:

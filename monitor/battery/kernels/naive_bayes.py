@@ -18,7 +18,7 @@ _STRIP = 16  # features whose moments are added up side by side
 
 
 @dataclass(frozen=True)
-class Bayes:
+class NaiveBayesKernel:
     """Stands for ``GaussianNB``."""
 
     var_smoothing: float = 1e-9

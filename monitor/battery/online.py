@@ -1,4 +1,4 @@
-"""River learners that are carried from pane to pane.
+"""Online learners from River, which keep their models from pane to pane.
 
 Each predicts a pane before it learns any of that pane's labels. Its p-values come from scoring
 those predictions against labels shuffled within each pane, so that following a burst of one class
@@ -134,7 +134,7 @@ def _halves(samples: Sequence[_PaneSample], context: Context) -> list[Ints]:
 
 
 @dataclass(frozen=True)
-class _Guess:
+class _Prediction:
     """What a model said about some rows of a pane before learning from them."""
 
     pane: int
@@ -164,7 +164,7 @@ class _Model:
         # Scales that were taken from few records are soon taken again from more.
         self._records_left = LIFETIME if 2 * len(seen) > settings.sample else 2 * len(seen)
         self._classes: dict[str, int] = {}
-        self._guesses: list[_Guess] = []
+        self._predictions: list[_Prediction] = []
         self._next_pane = 0
 
     def suits(self, target: Target, entity: str | None) -> bool:
@@ -198,14 +198,14 @@ class _Model:
                 given, side = numbers[rows].astype(np.uint8), half[rows] % len(self._models)
                 predicted = self._predict(features[rows], side) if sample.number >= first else None
                 if predicted is not None and (said := predicted < MOST_CLASSES).any():
-                    self._guesses.append(
-                        _Guess(sample.number, rows[said], given[said], predicted[said])
+                    self._predictions.append(
+                        _Prediction(sample.number, rows[said], given[said], predicted[said])
                     )
                 for at, model in enumerate(self._models):
                     model.fit(features[rows[side == at]], given[side == at])
             self._records_left -= len(known)
             self._next_pane = sample.number + 1
-        self._guesses = [guess for guess in self._guesses if guess.pane >= first]
+        self._predictions = [guess for guess in self._predictions if guess.pane >= first]
 
     def _predict(self, features: Floats32, side: Ints) -> Bytes:
         """By the model of the other half. `MOST_CLASSES` where that has learned nothing yet."""
@@ -222,14 +222,14 @@ class _Model:
         other = len(target.classes)
         judged = np.full(len(self._classes), other, dtype=np.uint8)
         judged[[self._classes[name] for name in target.classes]] = np.arange(other)
-        if not any((judged[guess.given] != other).any() for guess in self._guesses):
+        if not any((judged[guess.given] != other).any() for guess in self._predictions):
             raise ValueError("it has not predicted a record of this window yet")
-        given = judged[np.concatenate([guess.given for guess in self._guesses])]
-        predicted = judged[np.concatenate([guess.predicted for guess in self._guesses])]
-        sizes = [len(guess.given) for guess in self._guesses]
+        given = judged[np.concatenate([guess.given for guess in self._predictions])]
+        predicted = judged[np.concatenate([guess.predicted for guess in self._predictions])]
+        sizes = [len(guess.given) for guess in self._predictions]
         groups = np.repeat(np.arange(len(sizes)), sizes)
         contexts = {sample.number: sample.context for sample in samples}
-        context = Context.concat([contexts[one.pane].take(one.rows) for one in self._guesses])
+        context = Context.concat([contexts[one.pane].take(one.rows) for one in self._predictions])
         scored = np.flatnonzero(given != other)
         blocks = Blocks.within(context.take(scored), given[scored])
         labellings = resample(given[scored], groups[scored], blocks, settings)
