@@ -25,9 +25,9 @@ from kafka import KafkaConsumer, TopicPartition
 
 from monitor.config.formats import FormatSettings
 from monitor.config.settings import Settings
-from monitor.daemon.kafka import open_kafka
+from monitor.daemon.batteries.workers import Workers
+from monitor.daemon.polling.kafka import open_kafka
 from monitor.daemon.stream import Stream
-from monitor.daemon.workers import Workers
 from monitor.demo.generator import FlowGenerator
 from monitor.pipeline.assess import assess_window
 from monitor.pipeline.offline import read_window

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from tempfile import NamedTemporaryFile
 
-from monitor.daemon.kafka import compile_polling
+from monitor.daemon.polling.kafka import compile_polling
 from monitor.demo.story import Story
 
 PANES = 15

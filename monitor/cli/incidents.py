@@ -167,7 +167,7 @@ def _carry_out(
     settings: "Settings", stream: "StreamSettings", action: "Action", argument: object
 ) -> None:
     """The daemon does it if it runs, and otherwise this process."""
-    from monitor.daemon.stopped import apply_unless_running, require_same_settings
+    from monitor.daemon.requests.stopped import apply_unless_running, require_same_settings
     from monitor.state.requests import await_answer, submit
 
     require_same_settings(settings, stream)

@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from monitor.daemon.requests import Requests
-from monitor.daemon.runner import Runner, track_name
+from monitor.daemon.requests.apply import Requests
+from monitor.daemon.result import DETECTOR, REFERENCE
 from monitor.daemon.stream_state import StreamState
+from monitor.daemon.track_state import TrackState, track_name
 from monitor.detection.incident import Incident
 from monitor.detection.timeline import SHOWN_INCIDENTS
 from monitor.errors import InputError, cause_of
@@ -21,6 +22,7 @@ from monitor.state.checkpoint import StoredPart
 from monitor.state.requests import Request, RequestAnswer
 from monitor.state.store import Additions, Store
 from monitor.stored import dump
+from monitor.windows.pane import Pane
 
 TURN = 1.0
 """Seconds after which a stream with a backlog lets the others have their turns."""
@@ -33,51 +35,58 @@ class Detection:
     whenever an alert or an incident changes. Such a change is saved before it is shown."""
 
     def __init__(
-        self, state: StreamState, store: Store, save_every: float, trusted: Trusted | None = None
+        self,
+        state: StreamState,
+        store: Store,
+        save_every: float,
+        judges: Callable[[str | None], bool],
+        trusted: Trusted | None = None,
     ) -> None:
+        """`judges` says whether this instance has a partition of a group."""
         self._state, self._store, self._save_every = state, store, save_every
+        self._judges = judges
         self._busy = threading.Lock()
         self._requests: deque[tuple[int, Request]] = deque()
         """Each with the number of panes that had closed before it came."""
         self._last_request = 0
-        self._unstored: set[Runner] = set()
+        self._unstored: set[TrackState] = set()
         """Those whose detector has changed since it was encoded."""
         self._additions = Additions()
         """What follows from those changes, and so is saved together with them."""
         self._store_at = time.monotonic() + save_every
         self._trusted = trusted and trusted.spelt(state.intake.reader.class_name)
         self._reviewed = store.incidents.decisions(state.name)
-        self._with_incidents: set[Runner] = set()
+        self._with_incidents: set[TrackState] = set()
+        self._away: set[TrackState] = set()
+        """Those among them whose partitions are with other instances."""
         self._resume()
 
     def _resume(self) -> None:
         """Make the store agree with the detectors. A migration opens incidents that it lacks, and
         changed settings drop the detectors of some that it has."""
-        table, name = self._store.incidents, self._state.name
-        stored = {one.id for one in table.listed(name, since=math.inf)}
-        for runner in self._state.runners.values():
-            own = runner.detector.incidents
+        table, stream = self._store.incidents, self._state.name
+        stored = {one.id for one in table.listed(stream, since=math.inf)}
+        for track in self._state.tracks.values():
+            own = track.detector.incidents
             self._add_incidents(one for one in own if one.id not in stored)
             stored -= {one.id for one in own}
-        self._end(filter(None, (table.find(one, name) for one in sorted(stored))))
+        self._end(filter(None, (table.find(one, stream) for one in sorted(stored))))
         changed = self._additions.incidents
-        for runner in self._state.runners.values():
-            listed = table.listed(name, track=runner.name, most=SHOWN_INCIDENTS)
-            own = tuple(one for (track, _), one in changed.items() if track == runner.name)
-            runner.resume([*listed, *own], self._reviewed)
-            self._with_incidents |= {runner} if runner.detector.incidents else set()
+        for track in self._state.tracks.values():
+            listed = table.listed(stream, track=track.name, most=SHOWN_INCIDENTS)
+            own = tuple(one for (name, _), one in changed.items() if name == track.name)
+            track.result.resume([*listed, *own], self._reviewed)
+            self._with_incidents |= {track} if track.detector.incidents else set()
 
-    def take_turn(self, stopping: Callable[[], bool]) -> bool:
+    def take_turn(self) -> bool:
         """Return whether there was anything to do."""
         with self._busy:
-            if stopping():
+            if self._state.stopping:
                 return False
-            touched = self._check_panes(stopping) | self._conclude_batteries()
-            for runner in self._with_incidents.difference(self._state.runners.values()):
-                self._end(runner.detector.incidents)
-                self._with_incidents.remove(runner)
+            touched = self._check_panes() | self._conclude_batteries()
+            self._follow_tracks()
             additions = self._additions
-            changes = (runner.alerts_changed for runner in self._unstored)
+            changes = (track.result.alerts_changed for track in self._unstored)
             urgent = any(changes) or bool(additions.incidents or additions.answers)
             try:
                 if urgent or self._state.waiting.full or time.monotonic() >= self._store_at:
@@ -85,8 +94,8 @@ class Detection:
                 if urgent:
                     self._state.save()
             finally:  # an alert that cannot be saved is shown all the same
-                for runner in touched:
-                    runner.publish()
+                for track in touched:
+                    track.result.publish()
             return bool(touched)
 
     def finish(self, deadline: float) -> None:
@@ -97,40 +106,63 @@ class Detection:
             finally:
                 self._busy.release()
 
-    def _check_panes(self, stopping: Callable[[], bool]) -> set[Runner]:
-        waiting, touched, until = self._state.waiting, set[Runner](), time.monotonic() + TURN
+    def _check_panes(self) -> set[TrackState]:
+        waiting, touched, until = self._state.waiting, set[TrackState](), time.monotonic() + TURN
         for request in self._store.requests(self._state.name, after=self._last_request):
             self._requests.append((waiting.added, request))
             self._last_request = request.id
-        while not stopping():
+        while not self._state.stopping:
             if self._requests and self._requests[0][0] <= waiting.taken:
                 self._save()  # a request reads the store, which must have all that came before it
                 touched |= self._apply(self._requests.popleft()[1])
             elif entry := waiting.take():
-                runner, pane, ended = entry
-                evaluators = (one.evaluator for one in self._state.runners.values())
-                runner.reviewed = self._reviewed
-                incidents = runner.detect(pane, ended, evaluators, self._trusted)
-                runner.list_incidents(incidents)
-                self._note(runner)
-                self._add_incidents(incidents)
-                touched.add(runner)
+                self._check_pane(*entry)
+                touched.add(entry.track)
                 if time.monotonic() >= until:
                     break
             else:
                 break
         return touched
 
-    def _conclude_batteries(self) -> set[Runner]:
-        runs = {one: run for one in self._state.runners.values() if (run := one.finished)}
-        for runner, run in runs.items():
-            point = runner.conclude(run)
+    def _check_pane(self, track: TrackState, pane: Pane, ended: float | None) -> None:
+        result, incidents, failure = track.result, list[Incident](), {}
+        evaluators = (one.evaluator for one in self._state.tracks.values())
+        try:
+            incidents += track.evaluator.detect(pane, evaluators, self._trusted)
+            result.add_pane(pane.end, ended)
+            if misfit := track.evaluator.misfit:
+                event = "The stream is watched without its reference: %s"
+                _log.error(event, misfit, extra=result.facts)
+                failure = {REFERENCE: misfit}
+        except Exception as error:  # the same pane would only fail again, and hold up all others
+            _log.exception("The detector failed on a pane", extra=result.facts)
+            failure = {DETECTOR: cause_of(error)}
+        result.set_detector_failure(failure)
+        self._detector_changed(track, incidents)
+        self._add_incidents(incidents)
+
+    def _conclude_batteries(self) -> set[TrackState]:
+        runs = {one: run for one in self._state.tracks.values() if (run := one.finished)}
+        for track, run in runs.items():
+            track.finished = None
+            point = track.result.add_battery(run, track.detector.findings)
             with self._state.lock:
-                runner.saved_evaluator = run.evaluator
-                self._state.add(_history(runner, point) if point else Additions())
+                track.saved_evaluator = run.evaluator
+                self._state.add(_history(track, point) if point else Additions())
         return set(runs)
 
-    def _apply(self, request: Request) -> set[Runner]:
+    def _follow_tracks(self) -> None:
+        """Store anew the open incidents of a track that has gone, or has lost or regained its
+        partitions."""
+        for track in self._with_incidents.difference(self._state.tracks.values()):
+            self._end(track.detector.incidents)
+            self._with_incidents.remove(track)
+        away = {one for one in self._with_incidents if not self._judges(one.track.key.group)}
+        for track in (away ^ self._away) & self._with_incidents:
+            self._add_incidents(track.detector.incidents)
+        self._away = away
+
+    def _apply(self, request: Request) -> set[TrackState]:
         """A request that fails is answered all the same, or it would fail at every start."""
         facts = {"stream": self._state.name}
         try:
@@ -143,30 +175,36 @@ class Detection:
             return set()
         self._reviewed |= outcome.decisions
         self._add_incidents(outcome.incidents)
-        for runner in outcome.runners:
-            runner.reviewed = self._reviewed
-            runner.refresh()
-            runner.list_incidents(one for one in outcome.incidents if _track(one) == runner.name)
-            self._note(runner)
-            self._additions += _history(runner, runner.add_point(outcome.note))
+        for track in outcome.tracks:
+            track.evaluator.steer_sampling()
+            own = [one for one in outcome.incidents if _track(one) == track.name]
+            self._detector_changed(track, own)
+            self._additions += _history(track, track.result.add_point(outcome.note))
         answers = {request.id: RequestAnswer(outcome.answer)}
         self._additions += Additions(answers=answers, decisions=outcome.decisions)
         _log.info("A request is carried out", extra=facts | {"note": outcome.note})
-        return set(outcome.runners)
+        return set(outcome.tracks)
 
-    def _note(self, runner: Runner) -> None:
-        self._unstored.add(runner)
-        if runner.detector.incidents:
-            self._with_incidents.add(runner)
+    def _detector_changed(self, track: TrackState, incidents: Iterable[Incident]) -> None:
+        track.result.reviewed = self._reviewed
+        track.result.set_findings(track.detector.findings)
+        track.result.list_incidents(incidents)
+        self._unstored.add(track)
+        if track.detector.incidents:
+            self._with_incidents.add(track)
         else:
-            self._with_incidents.discard(runner)
+            self._with_incidents.discard(track)
 
     def _add_incidents(self, incidents: Iterable[Incident]) -> None:
-        self._additions += Additions(incidents={(_track(one), one.id): one for one in incidents})
+        """One whose partitions are with other instances is stored as ended until they return."""
+        kept = (
+            _unconfirmed(one) if one.open and not self._judges(one.group) else one
+            for one in incidents
+        )
+        self._additions += Additions(incidents={(_track(one), one.id): one for one in kept})
 
     def _end(self, incidents: Iterable[Incident]) -> None:
-        """Their track has gone, so nothing can show whether the labels were repaired."""
-        self._add_incidents(replace(one, ended="unconfirmed") for one in incidents)
+        self._add_incidents(map(_unconfirmed, incidents))
 
     def _save(self) -> None:
         self._store_detectors()
@@ -180,15 +218,20 @@ class Detection:
                 one: StoredPart.of("detector", one.evaluator.detector) for one in self._unstored
             }
             with self._state.lock:
-                for runner, part in parts.items():
-                    runner.saved_detector = part
+                for track, part in parts.items():
+                    track.saved_detector = part
                 self._state.waiting.release()
                 self._state.add(self._additions)
             self._unstored, self._additions = set(), Additions()
 
 
-def _history(runner: Runner, point: Point) -> Additions:
-    return Additions(history=((runner.name, dump(point)),))
+def _unconfirmed(incident: Incident) -> Incident:
+    """Its records no longer come here, so nothing can show whether the labels were repaired."""
+    return replace(incident, ended="unconfirmed")
+
+
+def _history(track: TrackState, point: Point) -> Additions:
+    return Additions(history=((track.name, dump(point)),))
 
 
 def _track(incident: Incident) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from typing import NamedTuple
 
 from monitor.assessment import Assessment
 from monitor.export.snapshot import WindowStatus
@@ -12,18 +13,20 @@ COUNTED_LIMITS = (300.0, 3600.0)
 """A window by count has no fixed pace, so its lifetime follows its traffic within these bounds."""
 
 
-def unless_expired(
-    status: WindowStatus,
-    ended: float | None,
-    checked: float | None,
-    now: float,
-    expire_after: timedelta | None,
-) -> WindowStatus:
+class Dated(NamedTuple):
+    status: WindowStatus
+    ended: float | None = None
+    checked: float | None = None
+    """When the assessed window and the detector's newest pane ended, on Kafka's clock."""
+
+
+def unless_expired(result: Dated, now: float, expire_after: timedelta | None) -> WindowStatus:
     """The status, or one with no figures and the same alerts. An empty window does not age.
 
-    `ended` is the end of the assessed window, and `checked` that of the detector's newest pane.
-    While that pane is recent, the findings stay and the score only waits for its next battery.
+    While the detector's newest pane is recent, the findings stay and the score only waits for its
+    next battery.
     """
+    status, ended, checked = result
 
     def is_recent(time: float, steps: int) -> bool:
         lifetime = expire_after.total_seconds() if expire_after else _lifetime(status, steps)

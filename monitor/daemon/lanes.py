@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from monitor.daemon.batteries.workers import WorkersClosed
 from monitor.daemon.stream import Stream
-from monitor.daemon.workers import WorkersClosed
 
 IDLE = 0.1
 """Seconds that a lane sleeps when no stream has work. The wall clock plays no part in it."""
@@ -27,7 +27,7 @@ class Lane(threading.Thread):
         self._streams, self._turn = streams, turn
 
     def run(self) -> None:
-        while running := [stream for stream in self._streams if not stream.stopping]:
+        while running := [stream for stream in self._streams if not stream.state.stopping]:
             if not sum(map(self._give_turn, running)):
                 time.sleep(IDLE)
 
@@ -35,7 +35,7 @@ class Lane(threading.Thread):
         try:
             return self._turn(stream)
         except (Exception, WorkersClosed):
-            if not stream.stopping:  # or else its workers were taken away on purpose
+            if not stream.state.stopping:  # or else its workers were taken away on purpose
                 facts = {"stream": stream.name, "lane": self.name}
                 _log.exception("An assessment failed", extra=facts)
             return False

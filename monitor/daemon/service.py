@@ -15,15 +15,15 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from joblib import cpu_count
 
 from monitor.config.settings import Settings
-from monitor.daemon.backoff import BackOff
-from monitor.daemon.dask import DaskCluster
-from monitor.daemon.http import Server
-from monitor.daemon.kafka import open_kafka
+from monitor.daemon.batteries.dask import DaskCluster
+from monitor.daemon.batteries.turns import Batteries
+from monitor.daemon.batteries.workers import Pool, Workers
+from monitor.daemon.http.server import Server
 from monitor.daemon.lanes import Lane
+from monitor.daemon.polling.kafka import open_kafka
 from monitor.daemon.preflight import Access
 from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
-from monitor.daemon.workers import Pool, Workers
 from monitor.errors import InputError
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot
@@ -34,6 +34,8 @@ TIDY_INTERVAL = 60
 STREAMS_STOP, PROCESS_STOP = 4, 9
 """Seconds that the polling threads, and then the whole process, get to end."""
 MAX_DEFAULT_WORKERS = 8
+GIVING_WAY = 5
+"""A niceness at which a worker gets a quarter of a core that a thread of the daemon wants too."""
 
 _log = logging.getLogger(__name__)
 
@@ -99,7 +101,7 @@ class Daemon:
 
     @property
     def _save_error(self) -> str | None:
-        return next(filter(None, (stream.save_error for stream in self._streams)), None)
+        return next(filter(None, (stream.state.save_error for stream in self._streams)), None)
 
     def snapshot(self) -> Snapshot:
         now = time.time()
@@ -114,14 +116,13 @@ class Daemon:
         )
 
     def _start_streams(self) -> None:
-        """One battery runs at a time, with all the workers. Detection never waits for it."""
         group_by = {stream.name: stream.group_by for stream in self._settings.streams}
         self._server.redaction = Redaction(self._store.instance, group_by)
-        assess = partial(Stream.assess, pool=self._pool, backoff=BackOff(self._settings))
+        batteries = Batteries(self._settings, self._pool)
         for stream in self._streams:
             stream.start()
-        Lane("detection", self._streams, Stream.detect).start()
-        Lane("battery", self._streams, assess).start()
+        Lane("detection", self._streams, lambda stream: stream.detection.take_turn()).start()
+        Lane("battery", self._streams, lambda stream: batteries.take_turn(stream.state)).start()
 
     def _tidy(self) -> None:
         gc.collect()
@@ -177,9 +178,12 @@ class Daemon:
         self._pool.close()
 
     def _open_pool(self) -> Pool:
-        # One core is left to polling. The count heeds a container's CPU limit.
-        count = self._settings.workers or min(max(1, cpu_count() - 1), MAX_DEFAULT_WORKERS)
-        local = Workers(count, self._count_restart)
+        """One core is left to polling, unless groups queue for their batteries. Workers that have
+        every core give way to polling and detection. The cores are those of a container's limit."""
+        cores, grouped = cpu_count(), any(stream.group_by for stream in self._settings.streams)
+        count = min(cores if grouped else max(1, cores - 1), MAX_DEFAULT_WORKERS)
+        count = self._settings.workers or count
+        local = Workers(count, self._count_restart, GIVING_WAY if count >= cores else 0)
         address = self._settings.dask_scheduler
         return DaskCluster(address, local) if address else local
 

@@ -4,12 +4,14 @@ import logging
 import threading
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from monitor.arrays import Tree
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
-from monitor.daemon.feeder import Feeder
-from monitor.daemon.runner import SHOWN_HISTORY, Runner
+from monitor.daemon.polling.feeder import Feeder
+from monitor.daemon.result import SHOWN_HISTORY
+from monitor.daemon.track_state import TrackState
 from monitor.daemon.waiting import WaitingPanes
 from monitor.errors import cause_of
 from monitor.export.snapshot import Point
@@ -38,11 +40,11 @@ class StreamState:
         self.intake = Intake(stream, settings.battery, self._pane_closed)
         self.feeder = Feeder(self.intake)
         self.join = LabelJoin(stream) if stream.labels else None
-        self.runners: dict[Key, Runner] = {}
+        self.tracks: dict[Key, TrackState] = {}
         """It is replaced whole, so any thread may read it."""
         self.waiting = WaitingPanes()
         self.positions: Tree = {}
-        self.changed = False
+        self.changed = self.stopping = False
         self.save_error: str | None = None
         self._additions = Additions()
         self._settings, self._store = settings, store
@@ -52,6 +54,14 @@ class StreamState:
         except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
         self._saved_positions = self.positions
+
+    def succeed(self, earlier: Self) -> None:
+        self.intake.records, self.intake.skipped = earlier.intake.records, earlier.intake.skipped
+        if self.join and earlier.join:
+            self.join.counts = earlier.join.counts
+        for key, own in self.tracks.items():
+            if (old := earlier.tracks.get(key)) and old.era == own.era:
+                own.result.succeed(old.result, own.detector.findings)
 
     def feed(self, delivery: Delivery) -> None:
         with self.lock:
@@ -101,27 +111,27 @@ class StreamState:
             return self._part(part.name) if part and part.name in written else part
 
         with self.lock:
-            for runner in self.runners.values():
-                runner.saved_detector = released(runner.saved_detector)
-                runner.saved_evaluator = released(runner.saved_evaluator)
+            for own in self.tracks.values():
+                own.saved_detector = released(own.saved_detector)
+                own.saved_evaluator = released(own.saved_evaluator)
 
     def _pane_closed(self, track: Track) -> None:
-        if track.key not in self.runners or self.runners[track.key].track is not track:
+        if track.key not in self.tracks or self.tracks[track.key].track is not track:
             self._follow_tracks()
-        runner = self.runners[track.key]
+        own = self.tracks[track.key]
         if self.feeder.event_timed and self.feeder.arrived:
-            runner.arrived = self.feeder.arrived
+            own.arrived = self.feeder.arrived
         pane = track.sliding.closed.panes[-1]
-        self.waiting.add(runner, pane, runner.arrived or pane.end)
+        self.waiting.add(own, pane, own.arrived or pane.end)
         self.changed = True
 
     def _follow_tracks(self) -> None:
         """Groups come and go."""
         tracks = self.intake.tracks
-        if list(tracks.values()) != [runner.track for runner in self.runners.values()]:
-            known = {runner.track: runner for runner in self.runners.values()}
-            self.runners = {
-                key: known.get(track) or Runner(self._settings, self.name, track)
+        if list(tracks.values()) != [own.track for own in self.tracks.values()]:
+            known = {own.track: own for own in self.tracks.values()}
+            self.tracks = {
+                key: known.get(track) or TrackState(self._settings, self.name, track)
                 for key, track in tracks.items()
             }
 
@@ -143,12 +153,12 @@ class StreamState:
                 named(one.saved_evaluator) if one.saved_evaluator else None,
                 one.arrived,
             )
-            for key, one in self.runners.items()
+            for key, one in self.tracks.items()
         }
         waiting = tuple(
-            (runner.track.key, named(StoredPart.of_pane(runner.era, pane)))
-            for runner, pane, _ in self.waiting
-            if self.runners.get(runner.track.key) is runner
+            (own.track.key, named(StoredPart.of_pane(own.era, pane)))
+            for own, pane, _ in self.waiting
+            if self.tracks.get(own.track.key) is own
         )
         stream, intake = self.intake.stream, dump(self.intake)
         head = Head(reading_of(stream), steps_of(stream), intake, self.positions, tracks, waiting)
@@ -176,14 +186,14 @@ class StreamState:
             if self.join and head.join:
                 fill(self.join, head.join).resume(self._labels)
         self._follow_tracks()
-        for key, runner in self.runners.items():
-            saved = tracks.get(key) or SavedTrack(runner.era, (), None, None, None)
-            runner.era, runner.arrived = saved.era, saved.arrived
-            points = self._store.history(self.name, runner.name, SHOWN_HISTORY)
+        for key, own in self.tracks.items():
+            saved = tracks.get(key) or SavedTrack(own.era, (), None, None, None)
+            own.era, own.arrived = saved.era, saved.arrived
+            points = self._store.history(self.name, own.name, SHOWN_HISTORY)
             history = [load(Point, point) for point in points]
-            runner.restore(self._part(saved.detector), self._part(saved.evaluator), history)
+            own.restore(self._part(saved.detector), self._part(saved.evaluator), history)
         for key, name in waiting:
-            self.waiting.add(self.runners[key], self._pane(name))
+            self.waiting.add(self.tracks[key], self._pane(name))
 
     def _pane(self, name: str) -> Pane:
         return load(Pane, decode(self._store.part(self.name, name)))

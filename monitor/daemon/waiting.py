@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from monitor.daemon.runner import Runner
+from monitor.daemon.track_state import TrackState
 from monitor.windows.pane import Pane
 
 MAX_BYTES = 64 * 2**20
@@ -12,7 +12,7 @@ MAX_BYTES = 64 * 2**20
 
 
 class WaitingPane(NamedTuple):
-    runner: Runner
+    track: TrackState
     pane: Pane
     ended: float | None
     """On Kafka's clock. Unknown after a restart."""
@@ -37,8 +37,8 @@ class WaitingPanes:
     def full(self) -> bool:
         return self._bytes > MAX_BYTES
 
-    def add(self, runner: Runner, pane: Pane, ended: float | None = None) -> None:
-        self._panes.append(WaitingPane(runner, pane, ended))
+    def add(self, track: TrackState, pane: Pane, ended: float | None = None) -> None:
+        self._panes.append(WaitingPane(track, pane, ended))
         self._bytes += _size(pane)
         self.added += 1
 

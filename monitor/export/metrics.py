@@ -50,6 +50,7 @@ METRICS = {
     "incident_entities": "Entities whose records an open incident affects.",
     "last_assessment_timestamp_seconds": "When the window was last assessed.",
     "window_end_timestamp_seconds": "Where the assessed window ends, in the time of its records.",
+    "pane_end_timestamp_seconds": "Where the newest pane that was checked for incidents ends.",
     "assessment_duration_seconds": "How long the last assessment took.",
     "window_step_seconds": "The step of a window by time.",
     "window_step_records": "The step of a window by count.",
@@ -166,6 +167,7 @@ def _window(status: WindowStatus) -> Iterator[_Sample]:
     yield from _each("window_records", "class", assessment.counts)
     yield _Sample("last_assessment_timestamp_seconds", status.assessed_at)
     yield _Sample("window_end_timestamp_seconds", assessment.end)
+    yield _Sample("pane_end_timestamp_seconds", status.pane_end)
     yield _Sample("assessment_duration_seconds", status.duration)
     yield from _each("skipped_assessments_total", "reason", status.skipped_assessments)
     yield from _each("learner_failures_total", "learner", status.learner_failures)

@@ -52,6 +52,8 @@ class WindowStatus:
     score_floor: float = 0.5
     incidents: tuple[Incident, ...] = ()
     """Open and past, oldest first. The daemon lists only the newest, and without their evidence."""
+    pane_end: float | None = None
+    """Where the newest pane that the detector has checked ends."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def night(tmp_path_factory):
     with Rig(folder / "state", **STREAM) as rig:
         for start in range(0, len(frame), 500):
             rig.deliver(frame[start : start + 500].to_dict("records"))
-            while rig.stream.detect():
+            while rig.detect():
                 pass
     stream = {
         "name": "edge",

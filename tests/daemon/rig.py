@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from monitor.config.settings import Settings
-from monitor.daemon.backoff import BackOff
+from monitor.daemon.batteries.turns import Batteries
 from monitor.daemon.stream import Stream
 from monitor.pipeline.trusted import read_all_trusted
 from monitor.sources.live import Delivery, SourceStatus
@@ -45,9 +45,12 @@ class Rig:
     def feed(self, *records, **delivery):
         """Deliver the records, and take turns in both lanes until all that they close is done."""
         self.deliver(*records, **delivery)
-        while self.stream.detect() or self.stream.assess(self, BackOff(self._settings)):
+        while self.detect() or Batteries(self._settings, self).take_turn(self.stream.state):
             pass
         return self.assessments()
+
+    def detect(self):
+        return self.stream.detection.take_turn()
 
     def deliver(self, records=(), at=None, reached=None, behind=(), place="flows:0"):
         """Deliver the records, stamped `at`, and wait until the stream has taken them."""

@@ -3,7 +3,7 @@
 from monitor.assessment import Assessment
 from monitor.battery.tasks import LATE
 from monitor.config.settings import Settings
-from monitor.daemon.backoff import BackOff
+from monitor.daemon.batteries.backoff import BackOff
 
 ADDED = [{"name": name, "path": "sklearn.dummy.DummyClassifier"} for name in ("one", "two")]
 

@@ -68,7 +68,7 @@ def test_waiting_panes_outlast_a_kill_in_closing_order(tmp_path, observed, weigh
     with Rig(tmp_path / "live", **GROUPED) as rig:
         for step, sensor in enumerate(sensors):
             rig.deliver([one | {"sensor": sensor} for one in north([step])])
-        while weighed_before and rig.stream.detect():
+        while weighed_before and rig.detect():
             pass
         rig.save()
         shutil.copytree(tmp_path / "live", tmp_path / "killed")
@@ -86,7 +86,7 @@ def test_polling_pauses_for_the_detector_and_not_for_a_battery(monkeypatch, obse
         assert not rig.paused
         rig.deliver(north(range(1, 10)))
         assert rig.paused
-        while rig.stream.detect():
+        while rig.detect():
             pass
         eventually(lambda: not rig.paused)
         assert (len(observed), rig.assessments()[0].reason) == (10, "starting")
@@ -155,7 +155,7 @@ def test_a_failed_save_names_its_cause_and_the_next_makes_up_for_it(tmp_path, mo
             patch.setattr(Store, "save", fail)
             rig.feed(north(range(1, 2)))
             assert rig.save() == saved
-        assert rig.stream.save_error == f"{tmp_path}: MemoryError"
+        assert rig.stream.state.save_error == f"{tmp_path}: MemoryError"
     with Rig(tmp_path, windows=WINDOWS) as rig:
         assert (rig.positions, len(rig.windows()[0].history)) == ({"flows:0": 600}, 1)
 
@@ -166,8 +166,9 @@ def test_a_score_may_wait_ten_steps_for_its_turn_and_the_findings_outlast_it():
         for step in range(16):
             end = start + 60 * (step + 1)
             (rig.feed if step < 3 else rig.deliver)(north([step]), end - 30, end)
-            rig.stream.detect()
+            rig.detect()
             (shown[step - 2],) = rig.assessments(now=end)
+            assert rig.windows(now=end)[0].pane_end == end
         (silent,) = rig.assessments(now=end + 300)
     assert (shown[9].reason, shown[13].reason, silent.reason) == (None, "expired", "expired")
     assert shown[13].findings.familiar_ratio > 0.5

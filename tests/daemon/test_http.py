@@ -11,8 +11,8 @@ import pytest
 
 from monitor.assessment import Assessment
 from monitor.config.daemon import HttpSettings
-from monitor.daemon import connections, login
-from monitor.daemon.http import Server
+from monitor.daemon.http import connections, login
+from monitor.daemon.http.server import Server
 from monitor.daemon.preflight import Access
 from monitor.export.snapshot import Snapshot, StreamStatus, WindowStatus
 from tests.export.test_privacy import SECRETS, telling

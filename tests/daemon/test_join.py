@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.join_kills import run
 from monitor.config.settings import Settings
-from monitor.daemon.kafka import join_kafka, open_kafka
+from monitor.daemon.polling.kafka import join_kafka, open_kafka
 from monitor.daemon.stream_state import StreamState
 from monitor.export.metrics import render_metrics
 from monitor.export.page import render_page

@@ -5,7 +5,7 @@ import resource
 import psutil
 import pytest
 
-from monitor.daemon.backoff import LEFT_OUT
+from monitor.daemon.batteries.backoff import LEFT_OUT
 from tests.daemon.learners import gated, visitors
 from tests.flows import generated
 from tests.services.daemon import QUICK_BATTERY, Daemon, gone, stream

@@ -35,6 +35,11 @@ def make_noisy(rig):
     return assessment
 
 
+def assign(rig, *partitions):
+    rig.status = SourceStatus(up=True, settled=frozenset(partitions))
+    return rig.feed()
+
+
 def test_restarts_change_no_assessment_and_no_history(tmp_path):
     """But for the River learners' figures, which are left out: those are trained anew."""
     flows = generated(3000, (2600, InjectedFault(swap=("ddos", "portscan"))))
@@ -116,11 +121,27 @@ def test_the_memory_outlasts_a_change_of_features(tmp_path, change):
 def test_an_instance_without_partitions_withdraws_its_alerts_and_keeps_them(tmp_path):
     with Rig(tmp_path) as rig:
         before = make_noisy(rig)
-        rig.status = SourceStatus(up=True, settled=frozenset())
-        (idle,) = rig.assessments()
+        (idle,) = assign(rig)
         assert (idle.reason, idle.score, alerts(idle)) == ("standby", None, [])
-        rig.status = SourceStatus(up=True, settled=frozenset({"flows:1"}))
-        assert alerts(rig.assessments()[0]) == alerts(before)
+        assert alerts(assign(rig, "flows:1")[0]) == alerts(before)
+
+
+@pytest.mark.parametrize(("group_by", "left"), [(None, []), ("tenant", ["flows:1"])])
+def test_a_stored_incident_ends_while_its_partitions_are_elsewhere(tmp_path, group_by, left):
+    def stored():
+        return {one.id: one.ended for one in rig.store.incidents.listed()}
+
+    with Rig(tmp_path, group_by=group_by) as rig:
+        make_noisy(rig)
+        opened = stored()
+        assert set(opened.values()) == {None}
+        assign(rig, *left)
+        assert stored() == dict.fromkeys(opened, "unconfirmed")
+    with Rig(tmp_path, group_by=group_by) as rig:
+        assign(rig, *left)
+        assert stored() == dict.fromkeys(opened, "unconfirmed")
+        assign(rig, "flows:0")
+        assert stored() == opened
 
 
 @pytest.mark.parametrize(
@@ -170,10 +191,8 @@ def test_a_group_goes_with_its_partitions(tmp_path):
             rig.feed([one | {"sensor": sensor} for one in generated(10)], place=place)
     with Rig(tmp_path, group_by="sensor") as rig:
         for places, groups in (("a", {"north", "both"}), ("ab", {"north", "south", "both"})):
-            rig.status = SourceStatus(up=True, settled=frozenset(places))
-            assert {one.group for one in rig.assessments()} == groups
-        rig.status = SourceStatus(up=True, settled=frozenset("c"))
-        assert [one.reason for one in rig.assessments()] == ["standby"]
+            assert {one.group for one in assign(rig, *places)} == groups
+        assert [one.reason for one in assign(rig, "c")] == ["standby"]
 
 
 def test_event_time_waits_for_a_slow_partition_and_a_burst_is_judged():

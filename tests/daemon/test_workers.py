@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from monitor.daemon.workers import WorkerLostError, Workers
+from monitor.daemon.batteries.workers import WorkerLostError, Workers
 
 
 @pytest.fixture

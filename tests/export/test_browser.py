@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from monitor.comparison.result import Comparison, Curve, Options, Standing
-from monitor.daemon.http import Server
+from monitor.daemon.http.server import Server
 from monitor.daemon.preflight import Access
 from monitor.export.report import Provenance, render_comparison, render_fragment, render_report
 from monitor.export.snapshot import WindowStatus

@@ -19,7 +19,10 @@ from tests.export.examples import HOSTILE, NOW, alerting, judged, not_judged, sn
 WINDOW = {"stream": "edge", "window": "short"}
 EVERYTHING = snapshot(
     replace(
-        status(examples.hostile()), skipped_assessments={"busy": 2}, learner_failures={"mlp": 1}
+        status(examples.hostile()),
+        skipped_assessments={"busy": 2},
+        learner_failures={"mlp": 1},
+        pane_end=NOW,
     ),
     WindowStatus(Assessment("edge", "counted"), settings=WindowSettings(size=200, step=100)),
     rejected={"not_json": 3},

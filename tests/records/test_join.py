@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from monitor.config.load import load_settings
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
-from monitor.daemon.feeder import Feeder
+from monitor.daemon.polling.feeder import Feeder
 from monitor.daemon.preflight import preflight
 from monitor.daemon.stream_state import StreamState
 from monitor.pipeline.intake import Intake

@@ -2,7 +2,7 @@
 
 import json
 
-from monitor.daemon.incident_routes import reply
+from monitor.daemon.http.incidents import reply
 from monitor.demo.faults import InjectedFault
 from monitor.export.privacy import Redaction
 from monitor.export.snapshot import Snapshot

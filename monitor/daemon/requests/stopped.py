@@ -30,7 +30,7 @@ def apply_unless_running(settings: Settings, stream: StreamSettings) -> None:
     with suppress(InUseError), Store(settings.state_dir, briefly=True) as store:
         state = StreamState(settings, stream, store)
         detection = Detection(state, store, math.inf)
-        while detection.take_turn(lambda: False) and store.requests(stream.name):
+        while detection.take_turn() and store.requests(stream.name):
             if state.save_error:
                 break
         if state.save_error:

@@ -17,9 +17,9 @@ from typing import Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, quote
 
 from monitor.config.daemon import split_address
-from monitor.daemon import incident_routes
-from monitor.daemon.connections import Connections
-from monitor.daemon.login import Login
+from monitor.daemon.http import incidents
+from monitor.daemon.http.connections import Connections
+from monitor.daemon.http.login import Login
 from monitor.daemon.preflight import Access
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
@@ -142,9 +142,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._answer(HTTPStatus.OK, body, headers)
         elif path == "/api/v1/suspects.csv":
             self._answer_suspects(self.server.shown(served.snapshot()))
-        elif found := incident_routes.PATHS.fullmatch(path):
+        elif found := incidents.PATHS.fullmatch(path):
             query, shown = self.path.partition("?")[2], self.server.shown
-            text, kind, status = incident_routes.reply(
+            text, kind, status = incidents.reply(
                 found[1], query, served.incidents, served.snapshot(), shown
             )
             self._answer(status, text.encode(errors="replace"), {"Content-Type": kind})

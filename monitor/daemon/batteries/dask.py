@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from monitor.config.secrets import hide_secrets
-from monitor.daemon.workers import Workers
+from monitor.daemon.batteries.workers import Workers
 
 RETRY_AFTER = 60
 """Seconds. An attempt to connect holds up the assessment that makes it."""

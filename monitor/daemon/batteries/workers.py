@@ -40,8 +40,8 @@ class WorkersClosed(BaseException):
 
 
 class Workers(Executor):
-    def __init__(self, count: int, on_restart: Callable[[], None]) -> None:
-        self._workers = [_Worker(on_restart) for _ in range(count)]
+    def __init__(self, count: int, on_restart: Callable[[], None], niceness: int = 0) -> None:
+        self._workers = [_Worker(on_restart, niceness) for _ in range(count)]
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -88,8 +88,8 @@ class Workers(Executor):
 class _Worker:
     """One process, started when it is needed. One thread calls it, and any may stop it."""
 
-    def __init__(self, on_restart: Callable[[], None]) -> None:
-        self._on_restart = on_restart
+    def __init__(self, on_restart: Callable[[], None], niceness: int) -> None:
+        self._on_restart, self._niceness = on_restart, niceness
         self._lock = threading.Lock()
         self._running: tuple[Any, Connection] | None = None
         self._busy = False
@@ -98,7 +98,7 @@ class _Worker:
         with self._lock:
             if abandoned.is_set():
                 raise WorkerLostError("the task was given up")
-            process, pipe = self._running = self._running or _spawn()
+            process, pipe = self._running = self._running or _spawn(self._niceness)
             self._busy = True
         try:
             pipe.send(task)
@@ -133,16 +133,17 @@ class _Worker:
             running[0].join()
 
 
-def _spawn() -> tuple[Any, Connection]:
+def _spawn(niceness: int) -> tuple[Any, Connection]:
     ours, theirs = _SPAWN.Pipe()
-    process = _SPAWN.Process(target=_serve, args=(theirs,), daemon=True)
+    process = _SPAWN.Process(target=_serve, args=(theirs, niceness), daemon=True)
     process.start()
     theirs.close()
     return process, ours
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, niceness: int) -> None:
     tune_interpreter()
+    os.nice(niceness)
     for number in (signal.SIGINT, signal.SIGHUP):  # a terminal sends these to the whole group
         signal.signal(number, signal.SIG_IGN)
     configure_logging()

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.arrays import Tree
 from monitor.config.stream import StreamSettings
-from monitor.daemon.joined import JoinedSource
+from monitor.daemon.polling.joined import JoinedSource
 from monitor.records.join import LabelJoin
 from monitor.sources.decoders.avro_layout import AvroLayout
 from monitor.sources.decoders.decoder import Decoder

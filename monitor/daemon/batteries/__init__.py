@@ -1,0 +1,1 @@
+"""The battery lane, and the workers that it uses."""

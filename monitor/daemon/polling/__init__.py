@@ -1,0 +1,1 @@
+"""A stream's polling thread, and the sources that it reads."""

@@ -1,0 +1,1 @@
+"""What `labelmon accept` and `labelmon review` do to a stream."""
