@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Bytes, Floats, Floats32, Ints
+from monitor.arrays import Bools, Bytes, Floats32, Ints
 from monitor.battery.folds import deal
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
-from monitor.battery.refit import Refit, new_model
+from monitor.comparison.models import Estimate, Model, estimate, model_for
 from monitor.comparison.result import Options
 from monitor.records.features import Features
 
@@ -36,89 +36,87 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldResult:
     """What a learner says about one fold's test records."""
 
-    predictions: Bytes
-    scores: Floats
-    """(records, classes): what the ROC curves rank by."""
-    probabilities: Floats
-    """(records, classes): what GML averages."""
-    held_out_accuracy: float | None
-    """Inside the training fold, where GML or a grid search needed it."""
-    params: Mapping[str, Any]
+    estimate: Estimate
     cpu_seconds: float
-    held_out_seconds: float
+    held_out_accuracy: float | None = None
+    """Inside the training fold, where GML or a grid search needed it."""
+    held_out_seconds: float = 0
     """What finding the held-out accuracy cost on top, for GML alone."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """What a grid search chose."""
 
 
 @dataclass(frozen=True)
 class Fold:
-    features: Features
+    """Prepared features, which all learners share."""
+
+    train: Floats32
     labels: Bytes
     blocks: Ints
-    """Records with the same number stay together in the inner folds."""
-    testing: Bools
+    """Training records with the same number stay together in the inner folds."""
+    test: Floats32
+    classes: int
     options: Options
     seed: int
 
-    def examine(self, name: str, learner: Learner, for_gml: bool) -> Outcome:
-        training = self.features.take(np.flatnonzero(~self.testing))
-        prepared = Preparer.fit(training).transform(self.features)
-        train, labels = prepared[~self.testing], self.labels[~self.testing]
-        new_model(learner.path, learner.params, self.seed)  # Imports are no part of the cost.
+    @classmethod
+    def of(
+        cls,
+        features: Features,
+        labels: Bytes,
+        blocks: Ints,
+        testing: Bools,
+        options: Options,
+        seed: int,
+    ) -> Self:
+        """The scales come from the training records alone."""
+        training = np.flatnonzero(~testing)
+        prepared = Preparer.fit(features.take(training)).transform(features)
+        known = prepared[training], labels[training], blocks[training]
+        return cls(*known, prepared[testing], int(labels.max()) + 1, options, seed)
 
+    def evaluate(self, name: str, learner: Learner, for_gml: bool) -> FoldResult:
+        candidates = self._candidates(name)
+        models = [model_for(name, learner, params) for params in candidates]
         started = time.thread_time()
-        accuracy = None
-        chosen: dict[str, Any] = {}
-        if self.options.grid and name in GRIDS:
-            accuracy, chosen = self._search(learner, GRIDS[name], train, labels)
-        model = new_model(learner.path, {**learner.params, **chosen}, self.seed)
-        rows = self._training_rows(labels)
-        model.fit(train[rows], labels[rows])
-        test = prepared[self.testing]
-        predictions = np.asarray(model.predict(test), dtype=np.uint8)
-        scores, probabilities = _scores(model, test, predictions, int(self.labels.max()) + 1)
+        best, accuracy = 0, None
+        if len(models) > 1:
+            accuracies = [self._held_out(model, INNER_FOLDS) for model in models]
+            best, accuracy = int(np.argmax(accuracies)), max(accuracies)
+        found = self._estimate(models[best], np.arange(len(self.train)), self.test)
         finished = time.thread_time()
-
         if for_gml and accuracy is None:
-            accuracy = self._held_out(Refit(learner.path, learner.params), train, labels, 1)
+            accuracy = self._held_out(models[best], 1)
         extra = time.thread_time() - finished
-        return Outcome(
-            predictions, scores, probabilities, accuracy, chosen, finished - started, extra
-        )
+        return FoldResult(found, finished - started, accuracy, extra, candidates[best])
 
-    def _search(
-        self, learner: Learner, grid: Mapping[str, list[Any]], train: Floats32, labels: Bytes
-    ) -> tuple[float, dict[str, Any]]:
-        """The best held-out accuracy in the grid, and the parameters that reach it."""
-        tried = []
-        for values in product(*grid.values()):
-            params = dict(zip(grid, values, strict=True))
-            if params.get("n_neighbors", 0) <= len(labels) // 2:
-                candidate = Refit(learner.path, {**learner.params, **params})
-                tried.append((self._held_out(candidate, train, labels, INNER_FOLDS), params))
-        return max(tried, key=lambda result: result[0])
+    def _candidates(self, name: str) -> list[dict[str, Any]]:
+        """The parameters to choose from. Without a grid, there is one empty choice."""
+        grid = GRIDS.get(name, {}) if self.options.grid else {}
+        points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        return [one for one in points if one.get("n_neighbors", 0) <= len(self.labels) // 2]
 
-    def _held_out(self, learner: Refit, train: Floats32, labels: Bytes, turns: int) -> float:
-        """The accuracy on the first few inner folds. Only what is learned from is balanced, so
-        that no copy of a held-out record is among it."""
-        blocks = self.blocks[~self.testing]
-        folds = deal(blocks, labels, INNER_FOLDS, np.random.default_rng(self.seed))
-        classes = int(self.labels.max()) + 1
+    def _held_out(self, model: Model, turns: int) -> float:
+        """The accuracy on the first few inner folds."""
+        folds = deal(self.blocks, self.labels, INNER_FOLDS, np.random.default_rng(self.seed))
         right = []
         for turn in np.unique(folds)[:turns]:
             rest, held_out = np.flatnonzero(folds != turn), folds == turn
-            rows = rest[self._training_rows(labels[rest])]
-            guesses = learner.predict(
-                train[rows], labels[rows, None], train[held_out], classes, self.seed
-            )
-            right.append(guesses[:, 0] == labels[held_out])
+            found = self._estimate(model, rest, self.train[held_out])
+            right.append(found.predictions == self.labels[held_out])
         return float(np.concatenate(right).mean())
 
-    def _training_rows(self, labels: Bytes) -> Ints:
+    def _estimate(self, model: Model, rows: Ints, test: Floats32) -> Estimate:
+        """Learn from these rows, in random order. Only they are balanced, so that no copy of a
+        held-out record is among them."""
         rng = np.random.default_rng(self.seed)
-        return rng.permutation(balanced(labels, rng) if self.options.balance else len(labels))
+        if self.options.balance:
+            rows = rows[balanced(self.labels[rows], rng)]
+        rows = rng.permutation(rows)
+        return estimate(model, self.train[rows], self.labels[rows], test, self.classes, self.seed)
 
 
 def balanced(labels: Bytes, rng: np.random.Generator) -> Ints:
@@ -130,23 +128,3 @@ def balanced(labels: Bytes, rng: np.random.Generator) -> Ints:
     size = len(labels) // len(classes)
     kept = [rng.permutation(rows)[:size] for rows in classes]
     return np.concatenate([np.append(rows, rng.choice(rows, size - len(rows))) for rows in kept])
-
-
-def _scores(model: Any, test: Floats32, predictions: Bytes, classes: int) -> tuple[Floats, Floats]:
-    """Scores to rank by, and probabilities. A class that the model never saw gets the lowest.
-
-    A model without probabilities puts all its weight on its prediction. Margins passed off as
-    probabilities would drown what the other learners say about a rare class.
-    """
-    probabilities = np.eye(classes)[predictions]
-    if hasattr(model, "predict_proba"):
-        # Naive Bayes divides by zero when no feature varies in the training fold.
-        known = np.nan_to_num(model.predict_proba(test), nan=1 / len(model.classes_))
-        probabilities[:, model.classes_] = known
-    elif hasattr(model, "decision_function"):
-        margins = model.decision_function(test)
-        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        scores = np.full_like(probabilities, margins.min())
-        scores[:, model.classes_] = margins
-        return scores, probabilities
-    return probabilities, probabilities
