@@ -33,9 +33,6 @@ from monitor.state.store import Store
 TIDY_INTERVAL = 60
 STREAMS_STOP, PROCESS_STOP = 4, 9
 """Seconds that the polling threads, and then the whole process, get to end."""
-MAX_DEFAULT_WORKERS = 8
-GIVING_WAY = 5
-"""A niceness at which a worker gets a quarter of a core that a thread of the daemon wants too."""
 
 _log = logging.getLogger(__name__)
 
@@ -178,12 +175,8 @@ class Daemon:
         self._pool.close()
 
     def _open_pool(self) -> Pool:
-        """One core is left to polling, unless groups queue for their batteries. Workers that have
-        every core give way to polling and detection. The cores are those of a container's limit."""
-        cores, grouped = cpu_count(), any(stream.group_by for stream in self._settings.streams)
-        count = min(cores if grouped else max(1, cores - 1), MAX_DEFAULT_WORKERS)
-        count = self._settings.workers or count
-        local = Workers(count, self._count_restart, GIVING_WAY if count >= cores else 0)
+        """The cores are those of a container's limit."""
+        local = Workers.of(self._settings, cpu_count(), self._count_restart)
         address = self._settings.dask_scheduler
         return DaskCluster(address, local) if address else local
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Tree
+from monitor.sources.cells import code
 
 
 def encode(tree: Tree) -> bytes:
@@ -26,10 +27,9 @@ def encode(tree: Tree) -> bytes:
         if not isinstance(node, np.ndarray):
             return node.item() if isinstance(node, np.generic) else node
         if node.dtype == object:
-            texts: dict[str | None, int] = {}
-            codes = [texts.setdefault(text, len(texts)) for text in node.ravel().tolist()]
-            numbered = np.array(codes, np.min_scalar_type(len(texts))).reshape(node.shape)
-            return {"texts": list(texts), **outline(numbered)}
+            texts, codes = code(node.ravel().tolist())
+            numbered = codes.astype(np.min_scalar_type(len(texts))).reshape(node.shape)
+            return {"texts": texts, **outline(numbered)}
         arrays.append(node)
         ends.append(ends[-1] + node.nbytes)
         return {"type": node.dtype.str, "shape": node.shape, "bytes": ends[-2:]}

@@ -142,6 +142,8 @@ class SlidingWindow:
 
     def _count_skipped(self, records: Records, indices: Ints, skipped: Mapping[str, Ints]) -> None:
         """A skipped record belongs to the pane of the labelled record that follows it."""
+        if not any(map(len, skipped.values())):
+            return
         if not self.settings.timed:
             current = (self._arrived + len(records)) // int(self.settings.stride)
         elif len(indices):

@@ -1,8 +1,10 @@
 import os
 import time
+from contextlib import closing
 
 import pytest
 
+from monitor.config.settings import Settings
 from monitor.daemon.batteries.workers import WorkerLostError, Workers
 
 
@@ -24,6 +26,17 @@ def test_results_and_errors_come_from_a_process_with_one_blas_thread(workers, mo
     assert workers.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "1"
     with pytest.raises(ValueError, match="invalid literal"):
         workers.submit(int, "x", base=10).result()
+
+
+@pytest.mark.parametrize(
+    ("cores", "group_by", "workers", "count", "lowered"),
+    [(2, None, None, 1, False), (2, "tenant", None, 2, True), (2, None, 3, 3, True)],
+)
+def test_workers_that_have_every_core_give_way(cores, group_by, workers, count, lowered):
+    settings = Settings(workers=workers, streams=[{"name": "edge", "group_by": group_by}])
+    with closing(Workers.of(settings, cores, on_restart=print)) as pool:
+        processes = {pool.submit(os.getpid).result() for _ in range(10)}
+        assert (len(processes), pool.submit(os.nice, 0).result() > os.nice(0)) == (count, lowered)
 
 
 def test_a_task_that_kills_its_worker_twice_fails_alone(workers, restarts):

@@ -14,10 +14,15 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
+from monitor.config.settings import Settings
 from monitor.logs import configure_logging
 from monitor.runtime import tune_interpreter
+
+MAX_DEFAULT_WORKERS = 8
+GIVING_WAY = 5
+"""A niceness at which a worker gets a quarter of a core that a thread of the daemon wants too."""
 
 _SPAWN = multiprocessing.get_context("spawn")
 _log = logging.getLogger(__name__)
@@ -48,6 +53,16 @@ class Workers(Executor):
         self._threads = ThreadPoolExecutor(count, thread_name_prefix="worker")
         self._abandoned = threading.Event()
         self._closed = False
+
+    @classmethod
+    def of(cls, settings: Settings, cores: int, on_restart: Callable[[], None]) -> Self:
+        """One core is left to polling, unless groups queue for their batteries. Workers that have
+        every core give way to polling and detection."""
+        grouped = any(stream.group_by for stream in settings.streams)
+        count = settings.workers or min(
+            cores if grouped else max(1, cores - 1), MAX_DEFAULT_WORKERS
+        )
+        return cls(count, on_restart, GIVING_WAY if count >= cores else 0)
 
     def submit(self, task: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         return self._threads.submit(
