@@ -15,7 +15,7 @@ def percent(share: float | None) -> str:
     """
     if share is None:
         return UNKNOWN
-    share = round(share, 9)  # a sum of weights may fall just short of the whole
+    share = round(share, 6 if share > 0.5 else 9)  # a sum of weights may just miss the whole
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:

@@ -14,6 +14,7 @@ from monitor.arrays import Bytes, Floats
 from monitor.config.battery import BatterySettings
 from monitor.jit import jit
 from monitor.records.classes import BENIGN
+from monitor.records.values import key
 
 log = logging.getLogger(__name__)
 
@@ -98,9 +99,9 @@ def positive_class(classes: Sequence[str], labels: Bytes, settings: BatterySetti
     """The class that the metric singles out, if it singles one out."""
     if settings.metric not in ("f1", "recall"):
         return None
-    names = [name.casefold() for name in classes]
+    names = list(map(key, classes))
     if settings.positive:
-        if (wanted := settings.positive.strip().casefold()) in names:
+        if (wanted := key(settings.positive)) in names:
             return names.index(wanted)
         log.warning("the positive class %s is not among those judged", settings.positive)
     if len(classes) > 2:

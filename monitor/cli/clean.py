@@ -149,4 +149,4 @@ def _sentence(cause: "Cause") -> str:
     from monitor.wording import percent
 
     verb = "used to have" if cause.kind == "lost" else "have"
-    return f" {percent(round(cause.share, 6))} {verb} {plain(cause.field)} {plain(cause.value)}."
+    return f" {percent(cause.share)} {verb} {plain(cause.field)} {plain(cause.value)}."

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from monitor.cli.options import References, Study, progress_bar, require_writable, with_file_options
+from monitor.cli.options import (
+    References,
+    Study,
+    progress_bar,
+    require_writable,
+    with_file_options,
+    write_text,
+)
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,15 +58,15 @@ def assess(
             trusted,
         )
     if suspects:
-        from monitor.export.suspects import write_suspects
+        from monitor.export.suspects import suspects_csv
 
-        write_suspects(assessment.suspects, suspects)
+        write_text(suspects_csv(assessment.suspects), suspects)
     if report:
         from monitor.export.report import render_report
         from monitor.export.snapshot import WindowStatus
 
         status = WindowStatus(assessment, score_floor=study.settings.alerts.score_floor)
-        report.write_text(render_report(study.origin, [status]), encoding="utf-8")
+        write_text(render_report(study.origin, [status]), report)
     if study.json:
         _print_json(assessment)
     else:
@@ -111,7 +118,7 @@ def replay(
     from monitor.cli.terminal import print_replay, print_step
     from monitor.config.overrides import revised
     from monitor.export.snapshot import Point, WindowStatus
-    from monitor.export.suspects import incidents_csv, write_text
+    from monitor.export.suspects import incidents_csv
     from monitor.pipeline import offline
 
     _require_outputs(study, reference, report, incidents, suspects)

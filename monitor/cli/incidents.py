@@ -1,14 +1,13 @@
 """The commands that deal with a stream's incidents: incidents, accept and review."""
 
 import json
-import math
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from monitor.cli.options import require_writable
+from monitor.cli.options import require_writable, write_text
 from monitor.cli.service import Config, stream_named
 from monitor.errors import InputError
 from monitor.wording import moment, quoted
@@ -42,19 +41,16 @@ def incidents(
     as_json: Json = False,
 ) -> None:
     """List the stored incidents, whether or not the daemon runs."""
-    from monitor.config.base import parse_duration
+    from monitor.config.base import parse_age
     from monitor.config.load import load_settings
-    from monitor.export.suspects import incidents_csv, write_text
+    from monitor.export.suspects import incidents_csv
     from monitor.state.reading import incident_table, reading
 
     settings = load_settings(config)
     require_writable(suspects, config)
     if stream is not None:
         stream_named(settings, stream, config)
-    try:
-        age = math.inf if since is None else parse_duration(since).total_seconds()
-    except (ValueError, OverflowError):
-        raise InputError("--since: expected a duration with a unit, such as 24h or 7d") from None
+    age = parse_age("--since", since)
     with reading(settings.state_dir) as connection:
         table = incident_table(connection)
         found = table.listed(stream, time.time() - age)

@@ -227,6 +227,13 @@ def require_writable(output: Path | None, *inputs: Path) -> None:
         raise InputError(f"cannot write {output}: give a file in a folder that you can write to")
 
 
+def write_text(text: str, output: Path) -> None:
+    try:
+        output.write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from None
+
+
 @contextmanager
 def progress_bar() -> Iterator[Bar]:
     """A bar on standard error, when that is a terminal."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from monitor.cli.files import Report
-from monitor.cli.options import Study, progress_bar, require_writable, with_file_options
+from monitor.cli.options import Study, progress_bar, require_writable, with_file_options, write_text
 
 if TYPE_CHECKING:
     from monitor.assessment import Assessment
@@ -43,7 +43,7 @@ def compare(
     if report:
         from monitor.export.report import render_comparison
 
-        report.write_text(render_comparison(study.origin, comparison), encoding="utf-8")
+        write_text(render_comparison(study.origin, comparison), report)
     if study.json:
         print(json.dumps(comparison.to_json(), allow_nan=False))
     else:
@@ -80,7 +80,7 @@ def toys(
 
         statuses = [WindowStatus(assessment) for assessment in assessments.values()]
         origin = Provenance.of("four toy data sets", settings, sys.argv[1:], time.time())
-        report.write_text(render_report(origin, statuses), encoding="utf-8")
+        write_text(render_report(origin, statuses), report)
     if as_json:
         print(json.dumps({name: one.to_json() for name, one in assessments.items()}))
         return

@@ -1,5 +1,6 @@
 """What every section of the settings shares: strictness and durations."""
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import timedelta
@@ -13,6 +14,8 @@ from pydantic import (
     PlainSerializer,
     model_validator,
 )
+
+from monitor.errors import InputError
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1_000, "ms": 1}
 _PART = r"(\d{1,9}(?:\.\d+)?)(ms|[dhms])"
@@ -66,6 +69,14 @@ def parse_duration(value: object) -> timedelta:
         raise ValueError("expected a duration with a unit, such as 500ms, 30s, 10m, 1h or 7d")
     parts = re.findall(_PART, value)
     return timedelta(milliseconds=sum(float(amount) * _UNITS[unit] for amount, unit in parts))
+
+
+def parse_age(name: str, value: str | None) -> float:
+    """In seconds, how far back the option of this name reaches. Without a value, all the way."""
+    try:
+        return math.inf if value is None else parse_duration(value).total_seconds()
+    except (ValueError, OverflowError):
+        raise InputError(f"{name}: expected a duration with a unit, such as 24h or 7d") from None
 
 
 def format_duration(duration: timedelta) -> str:

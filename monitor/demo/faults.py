@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from monitor.records.values import value_key
+
 
 @dataclass(frozen=True)
 class InjectedFault:
@@ -73,8 +75,7 @@ class Injector:
 
 
 def _key(value: object) -> str:
-    """One spelling for ` Benign` and `benign`, and for `1` and `1.0`."""
-    return str(value).strip().casefold().removesuffix(".0")
+    return value_key(str(value))
 
 
 def _locate(record: dict[str, Any], path: str) -> tuple[dict[str, Any], str]:

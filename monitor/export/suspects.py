@@ -5,11 +5,9 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from monitor.assessment import Assessment
 from monitor.detection.incident import Incident
-from monitor.errors import InputError
 from monitor.quality.figures import Suspect
 from monitor.sources.chunk import is_partition
 from monitor.wording import moment
@@ -25,17 +23,6 @@ def likeliest(assessment: Assessment) -> list[Suspect]:
     wrong = math.ceil(mislabels.overall.value * assessment.sampled) if mislabels else 0
     # From 0.5 on, another label is the likelier.
     return [one for one in assessment.suspects[: contradicted + wrong] if one.confidence >= 0.5]
-
-
-def write_suspects(suspects: Sequence[Suspect], path: Path) -> None:
-    write_text(suspects_csv(suspects), path)
-
-
-def write_text(text: str, path: Path) -> None:
-    try:
-        path.write_text(text, encoding="utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def incidents_csv(incidents: Iterable[Incident]) -> str:

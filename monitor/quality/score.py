@@ -1,6 +1,5 @@
 """The score: how far the pool's best learner gets from chance toward perfection."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -56,8 +55,8 @@ def entities_per_class(sample: Sample) -> dict[str, int]:
     """How many entities carry each class in the sample. Empty if no field names the entities."""
     if sample.context.entity is None:
         return {}
-    carriers = set(zip(sample.labels.tolist(), sample.context.entities.tolist(), strict=True))
-    return dict(Counter(label for label, _ in carriers))
+    classes = dict.fromkeys(sample.labels)
+    return {name: sample.context.count_entities(sample.labels == name) for name in classes}
 
 
 def _kappas(battery: BatteryResult, groups: Ints) -> Floats:

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Ints, Texts
+from monitor.arrays import Bools, Ints, Texts
 from monitor.records.twins import Fingerprints
 from monitor.sources.cells import code
 from monitor.stored import Stored
@@ -78,6 +78,10 @@ class Context:
         if not named.all():
             named = np.where(named, named, -1 - self.flows)
         return np.unique(named, return_inverse=True)[1]
+
+    def count_entities(self, rows: Bools | slice = slice(None)) -> int:
+        """How many entities these records name. A record without one adds none."""
+        return int(np.count_nonzero(np.unique(self._codes(self.entity)[rows])))
 
     def take(self, rows: Ints) -> Self:
         fingerprints = self.fingerprints.take(rows)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from monitor.errors import InputError
 from monitor.records.table import texts
+from monitor.records.values import key
 from monitor.sources.cells import match_name
 from monitor.sources.chunk import Chunk
 from monitor.sources.files import read_files
@@ -25,7 +26,7 @@ def read_decisions(path: Path) -> list[Decision]:
         raise InputError(f"{path} holds no decision: fill in `right`, or the correct class")
     made: dict[str, str] = {}
     for line in lines:
-        word = (line.decision or "").casefold()
+        word = key(line.decision or "")
         if line.record and word and made.setdefault(line.record, word) != word:
             raise InputError(f"{path}: record {line.record} has two different decisions")
     return lines

@@ -54,6 +54,7 @@ def test_every_metric_is_scikit_learns(case):
         (("video", "web"), {}, "video"),
         (("BENIGN", "DDoS"), {"positive": "benign"}, "BENIGN"),
         (("BENIGN", "DDoS"), {"positive": "scan"}, "DDoS"),
+        (("web \N{EN DASH} xss", "a", "b"), {"positive": "Web - XSS"}, "web \N{EN DASH} xss"),
         (("benign", "dos", "scan"), {}, None),
         (("benign", "dos", "scan"), {"positive": "scan"}, "scan"),
         (("benign", "dos"), {"metric": "macro_f1", "positive": "dos"}, None),

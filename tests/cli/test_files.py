@@ -131,6 +131,13 @@ def test_bad_options_get_one_message(labelmon, file, arguments, message):
     assert message in err
 
 
+@pytest.mark.parametrize("option", ["--report", "--suspects"])
+def test_a_full_disk_gets_one_message(labelmon, file, option):
+    status, _, err = labelmon("assess", file, *QUICK, option, "/dev/full")
+    assert status == 2
+    assert "cannot write /dev/full: No space left" in err
+
+
 def test_an_input_is_never_overwritten(labelmon, file):
     before = file.read_bytes()
     assert labelmon("assess", file, "--suspects", file)[0] == 2

@@ -3,7 +3,7 @@ import logging
 import subprocess
 import sys
 
-from monitor.logs import BURST, PERIOD, RateLimit, _formatter
+from monitor.logs import BURST, PERIOD, RateLimit
 
 
 def warning(created, **facts):
@@ -22,21 +22,28 @@ def test_each_cause_has_its_own_allowance_and_the_rest_is_counted():
     assert later.suppressed == 100 - BURST
 
 
+def logged(statements, terminal=False):
+    program = f"""if True:
+        import logging, sys, monitor.logs
+        sys.stderr.isatty = lambda: {terminal}
+        monitor.logs.configure_logging()
+        {statements}
+    """
+    command = [sys.executable, "-c", program]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
 def test_a_terminal_gets_one_readable_line_without_the_datas_control_characters():
-    line = _formatter(True).format(warning(0, group="north\n\x1b[2J"))
+    output = logged(r"logging.warning('Rejected', extra={'group': 'north\n\x1b[2J'})", True)
+    (line,) = output.splitlines()
+    assert not line.startswith("{")
     assert "Rejected" in line
-    assert "\n" not in line
     assert "\x1b[2J" not in line
 
 
 def test_a_pipe_gets_json():
-    program = """if True:
-        import logging, monitor.logs
-        monitor.logs.configure_logging()
-        logging.getLogger("kafka.conn").error("noise")
-        logging.getLogger("monitor.x").info("Took %d", 3, extra={"stream": "edge"})
-    """
-    output = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
-    entry = json.loads(output.stderr)
+    noise = "logging.getLogger('kafka.conn').error('noise')"
+    own = "logging.getLogger('monitor.x').info('Took %d', 3, extra={'stream': 'edge'})"
+    entry = json.loads(logged(f"{noise}; {own}"))
     assert entry.pop("timestamp").endswith("Z")
     assert entry == {"event": "Took 3", "level": "info", "stream": "edge"}

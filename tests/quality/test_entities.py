@@ -58,6 +58,13 @@ def test_twins_give_the_figures_of_one_copy(skew):
     assert len(found.suspects.query("confidence > 0.6")) == pytest.approx(180, abs=10)
 
 
+def test_a_record_without_an_address_is_no_entity():
+    frame = flows(coins(60), coins(60), copies=5)
+    frame.loc[frame.index[::2], "src_ip"] = None
+    counted = {name: one["entities"] for name, one in assess(frame).to_json()["classes"].items()}
+    assert counted == frame.groupby("label").src_ip.nunique().to_dict()
+
+
 def test_a_coin_flip_per_host_is_worthless_but_by_record_it_is_perfect():
     frame = flows(np.zeros(100, int), coins(100), copies=15)
     result, published = assess(frame), assess(frame, entity="none").to_json()

@@ -1,4 +1,4 @@
-"""The reader that stands in for kafka-python's own."""
+"""What reaches into kafka-python, where a change of the client would not fail by itself."""
 
 import io
 from itertools import pairwise
@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import KafkaConsumer, TopicPartition
+from kafka.net.connection import KafkaConnection
 
 from monitor.sources.kafka import internals
 from tests.services.process import eventually
@@ -41,3 +42,13 @@ def test_the_client_still_reads_through_it(broker, monkeypatch):
         ((message,),) = eventually(lambda: consumer.poll(timeout_ms=200), 30).values()
     assert message.value == value
     assert any(read)
+
+
+def test_an_error_inside_the_clients_login_is_told_from_others():
+    login = KafkaConnection._sasl_authenticate(None)  # without a connection, it fails at once
+    with pytest.raises(AttributeError) as inside:
+        login.send(None)
+    with pytest.raises(AttributeError) as outside:
+        internals.next_offsets(None)
+    assert internals.during_login(inside.value)
+    assert not internals.during_login(outside.value)

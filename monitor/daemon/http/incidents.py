@@ -1,14 +1,14 @@
 """The incidents over HTTP, for a job that asks what went wrong since it last ran."""
 
 import json
-import math
 import re
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote
 
-from monitor.config.base import parse_duration
+from monitor.config.base import parse_age
+from monitor.errors import InputError
 from monitor.export.snapshot import Snapshot
 from monitor.export.suspects import incidents_csv
 from monitor.state.incidents import IncidentTable
@@ -37,10 +37,9 @@ def reply(
 
     asked = {key: values[-1] for key, values in parse_qs(query, keep_blank_values=True).items()}
     try:
-        age = parse_duration(asked["since"]).total_seconds() if "since" in asked else math.inf
-    except (ValueError, OverflowError):
-        advice = "since: expected a duration with a unit, such as 30m, 24h or 7d.\n"
-        return Reply(advice, status=HTTPStatus.BAD_REQUEST)
+        age = parse_age("since", asked.get("since"))
+    except InputError as error:
+        return Reply(f"{error}.\n", status=HTTPStatus.BAD_REQUEST)
     incidents = {one.id: one for one in stored.listed(since=snapshot.time - age)}
     # While the state cannot be saved, the snapshot is ahead of it.
     windows = [window for stream in snapshot.streams for window in stream.windows]

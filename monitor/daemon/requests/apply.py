@@ -10,6 +10,7 @@ from monitor.detection.incident import Incident
 from monitor.detection.pinning import pin_reviewed
 from monitor.errors import InputError
 from monitor.pipeline.track import Key
+from monitor.records import values
 from monitor.state.incidents import IncidentTable
 from monitor.state.requests import Decision, Request
 from monitor.wording import quoted
@@ -117,10 +118,10 @@ class Requests:
         """For each decision that names a class, the stream's spelling of that class."""
         reader = self._state.intake.reader
         rows = (one.detector.history.reference.rows for one in self._state.tracks.values())
-        trusted = {name.casefold() for one in rows for name in set(one.labels)}
+        trusted = {values.key(name) for one in rows for name in set(one.labels)}
         with self._state.lock:
             return {
                 text: reader.class_name(text)
                 for text in filter(None, set(decisions))
-                if reader.knows(text) or text.casefold() in trusted
+                if reader.knows(text) or values.key(text) in trusted
             }

@@ -9,6 +9,7 @@ from monitor.arrays import Bools, Texts
 from monitor.detection.incident import Incident
 from monitor.errors import InputError
 from monitor.quality.suspects import record_ids
+from monitor.records.values import key
 from monitor.scoring import parameters
 from monitor.state.requests import Decision
 from monitor.windows.sample import Sample
@@ -22,7 +23,7 @@ class Review:
 
     def __init__(self, lines: Sequence[Decision], classes: Mapping[str, str]) -> None:
         words = {line.decision for line in lines if line.decision}
-        if unknown := sorted(w for w in words - classes.keys() if w.casefold() != RIGHT):
+        if unknown := sorted(w for w in words - classes.keys() if key(w) != RIGHT):
             raise InputError(
                 f"a decision is `right` or a class that the stream has had, and not "
                 f"{listing(list(map(quoted, unknown)))}. Nothing was changed"
@@ -74,7 +75,7 @@ class Review:
         return any_decided
 
     def _class(self, decision: str, label: str) -> str:
-        return label if decision.casefold() == RIGHT else self._classes[decision]
+        return label if key(decision) == RIGHT else self._classes[decision]
 
     def require_found(self, stream: str) -> None:
         if not self.decisions:
@@ -126,4 +127,4 @@ class Review:
 
 def _for_label(lines: list[Decision], label: str) -> list[Decision]:
     """Of the lines about one message, those that may mean a record with this label."""
-    return [line for line in lines if (line.given or label).casefold() == label.casefold()]
+    return [line for line in lines if key(line.given or label) == key(label)]
