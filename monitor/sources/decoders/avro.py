@@ -12,13 +12,12 @@ from fastavro.schema import SchemaParseException
 from monitor.errors import InputError
 from monitor.sources.chunk import MAX_RECORD_BYTES
 from monitor.sources.decoders.avro_layout import TRUNCATED, AvroLayout
-from monitor.sources.decoders.binary import text_of, varint
+from monitor.sources.decoders.binary import decimal_of, text_of, varint
 from monitor.sources.decoders.json import records_of
 from monitor.sources.decoders.rows import Decoded, LazyRows, Objects, find_in_columns, joined
 from monitor.sources.messages import Record, keys_toward
 
 _DECIMAL = "labelmon-decimal"
-_MAX_DECIMAL_BYTES = 64
 
 
 class AvroSchema:
@@ -125,10 +124,7 @@ def _with_plain_types(node: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_decimal(raw: bytes, schema: Any, reader_schema: Any = None) -> float | None:
-    scale = schema.get("scale", 0)
-    if len(raw) > _MAX_DECIMAL_BYTES or scale not in range(100):
-        return None
-    return float(int.from_bytes(raw, signed=True) / 10**scale)
+    return decimal_of(raw, schema.get("scale", 0))
 
 
 for _kind in ("bytes", "fixed"):

@@ -1,4 +1,4 @@
-"""What protobuf and Avro share: whole numbers of variable length, and fields of raw bytes."""
+"""What protobuf and Avro share: whole numbers of variable length, decimals and raw bytes."""
 
 import ipaddress
 import re
@@ -7,6 +7,7 @@ from contextlib import suppress
 
 _ADDRESS_NAME = re.compile(r"addr|hop|mac|(?:^|_)ip|ip(?:v?[46])?(?:_|$)", re.IGNORECASE)
 _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
+_DECIMAL_BYTES, _DECIMAL_SCALE = 64, 100
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:
@@ -25,6 +26,17 @@ def varint(number: int) -> bytes:
     (300, 2)
     """
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def decimal_of(unscaled: bytes, scale: object) -> float | None:
+    """A big-endian whole number, divided by ten to the `scale`. None if it is absurdly long.
+
+    >>> decimal_of((-1250).to_bytes(2, signed=True), 2)
+    -12.5
+    """
+    if len(unscaled) > _DECIMAL_BYTES or not isinstance(scale, int) or abs(scale) > _DECIMAL_SCALE:
+        return None
+    return float(int.from_bytes(unscaled, signed=True) / 10**scale)
 
 
 def text_of(raw: bytes, field: str) -> str | None:

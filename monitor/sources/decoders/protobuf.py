@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
 from monitor.sources.chunk import MAX_RECORD_BYTES
-from monitor.sources.decoders.binary import read_varint, text_of
+from monitor.sources.decoders.binary import decimal_of, read_varint, text_of
 from monitor.sources.decoders.confluent import split_indexes
 from monitor.sources.decoders.rows import (
     MAX_MESSAGE_RECORDS,
@@ -198,14 +198,8 @@ def _converter(field: FieldDescriptor) -> Getter | None:
     if inner.file.name == WRAPPERS:
         return _getter(inner.fields_by_name["value"])
     if inner.full_name == "confluent.type.Decimal":
-        return _decimal
+        return lambda number: decimal_of(number.value, number.scale)
     return ProtobufSchema(inner).record
-
-
-def _decimal(number: Any) -> float | None:
-    if len(number.value) > 64 or abs(number.scale) > 100:
-        return None
-    return float(int.from_bytes(number.value, signed=True) / 10**number.scale)
 
 
 def _same(value: Any) -> Any:
