@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Floats32, Ints
+from monitor.arrays import Bools, Floats32
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.hosts import WrongHosts, bags_of
 from monitor.cleaning.survey import Batch, Survey
@@ -14,7 +14,7 @@ from monitor.records.twins import SKEW, Fingerprints
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference
 from monitor.scoring.trees import Forest, Prediction
-from monitor.sources.cells import code
+from monitor.sources.cells import class_numbers
 
 TREE_RECORDS = 30_000
 """The most records that a tree learns from."""
@@ -39,7 +39,7 @@ class HeldOutJudge:
         counts = {name: n for name, n in survey.counts.items() if name not in survey.count_only}
         self._classes, self._sizes = np.array([*counts], object), np.array([*counts.values()])
         self._numbers = {name: number for number, name in enumerate(counts)}
-        given, flows = self._given(sample), sample.fingerprints.flows()
+        given, flows = class_numbers(sample.labels, self._numbers), sample.fingerprints.flows()
 
         random = np.random.default_rng(survey.seed)
         wanted = max(WORK // len(sample), TREES_PER_FEATURE * len(self.columns))
@@ -59,7 +59,7 @@ class HeldOutJudge:
         self._places = _places(sample.fingerprints)[self._order]
 
     def judge(self, batch: Batch) -> Opinions:
-        given = self._given(batch)
+        given = class_numbers(batch.labels, self._numbers)
         predicted = Prediction.of(self._votes_on(batch), given)
         confidence, suggested = self._calibration.confidence(predicted, given), predicted.rival
         self._hosts.overrule(batch, given, confidence, suggested)
@@ -72,9 +72,6 @@ class HeldOutJudge:
 
     def former(self, batch: Batch) -> Context:
         return Context.empty(len(batch))
-
-    def _given(self, batch: Batch) -> Ints:
-        return code(batch.labels.tolist()).map(lambda name: self._numbers.get(name, -1), np.int64)
 
     def _votes_on(self, batch: Batch) -> Floats32:
         own = np.searchsorted(self._sample.numbers, batch.numbers).clip(max=len(self._sample) - 1)

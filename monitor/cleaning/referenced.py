@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Ints, Texts
+from monitor.arrays import Bools, Floats, Ints
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.novelty import NewTraffic
 from monitor.cleaning.survey import Batch, Survey
@@ -16,7 +16,7 @@ from monitor.records.features import Feature
 from monitor.scoring.reference import Origin
 from monitor.scoring.scorer import RecordScores, Scorer
 from monitor.scoring.trees import Prediction
-from monitor.sources.cells import code
+from monitor.sources.cells import class_numbers
 
 
 def fitted(survey: Survey, trusted: Trusted, columns: Sequence[Feature] = ()) -> Scorer:
@@ -41,7 +41,7 @@ class ReferenceJudge:
         known = ~self._new.holds(sample, predicted.best, given)
         self._calibration = Calibration.against(
             (predicted, given, weights * known),
-            (scorer.out_of_bag, self._given(self.past.labels), self.past.copies),
+            (scorer.out_of_bag, class_numbers(self.past.labels, self._numbers), self.past.copies),
         )
 
     @classmethod
@@ -73,9 +73,6 @@ class ReferenceJudge:
     def former(self, batch: Batch) -> Context:
         return self.past.context.take(self.scores(batch).match)
 
-    def _given(self, labels: Texts) -> Ints:
-        return code(labels.tolist()).map(lambda name: self._numbers.get(name, -1), np.int64)
-
     def _predict(self, batch: Batch) -> tuple[Prediction, Ints]:
         predicted = self._scorer.predict(batch.features, batch.labels, batch.entities.texts())
-        return predicted, self._given(batch.labels)
+        return predicted, class_numbers(batch.labels, self._numbers)

@@ -16,7 +16,7 @@ from monitor.records.features import Feature, Features
 from monitor.scoring import parameters
 from monitor.scoring.reference import Reference, distinct
 from monitor.scoring.trees import Forest, Prediction
-from monitor.sources.cells import code
+from monitor.sources.cells import class_numbers, code
 from monitor.windows.sampling import class_rows
 
 Change = tuple[str, str]
@@ -86,7 +86,7 @@ class Scorer:
         """The forest's part alone. Its class numbers are positions in `classes`."""
         hosts, everyone = code(entities.tolist()), np.ones(parameters.TREES, dtype=bool)
         asked = np.array([self._trees_of.get(host, everyone) for host in hosts.distinct])
-        given = code(labels.tolist()).map(lambda label: self._numbers.get(label, -1), np.int64)
+        given = class_numbers(labels, self._numbers)
         values = features.aligned(self._learned.columns).values
         return self._forest.predict(values, given, asked[hosts.codes].T)
 

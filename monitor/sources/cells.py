@@ -1,12 +1,13 @@
 """The values of one field, in a form that is the same for JSON and for tables."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, Texts
 
 EXACT = 2.0**53
 """From here on, a float no longer holds every whole number."""
@@ -56,6 +57,15 @@ def code(values: Sequence[Value]) -> Coded:
     distinct = list(dict.fromkeys(values))
     position = dict(zip(distinct, range(len(distinct)), strict=True))
     return Coded(distinct, np.fromiter(map(position.__getitem__, values), np.int64, len(values)))
+
+
+def class_numbers(labels: Texts, numbers: Mapping[str, int]) -> Ints:
+    """Each label's number, or -1 for a class that has none.
+
+    >>> class_numbers(np.array(["scan", "new"], object), {"benign": 0, "scan": 1}).tolist()
+    [1, -1]
+    """
+    return np.fromiter(map(numbers.get, labels.tolist(), repeat(-1)), np.int64, len(labels))
 
 
 def coded(cells: Cells) -> Coded:

@@ -8,11 +8,13 @@ drawn from all its records at once, whatever the rate in each pane.
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints, Texts
 from monitor.config.battery import BatterySettings
+from monitor.sources.cells import code
 
 WIDE = 512
 """Fields of a record, beyond which the sample shrinks."""
@@ -35,9 +37,9 @@ def smallest(keys: Floats, count: int) -> Ints:
 
 def class_rows(labels: Texts) -> dict[str, Ints]:
     """The positions of each class."""
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    codes = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
-    return {label: np.flatnonzero(codes == number) for label, number in numbers.items()}
+    distinct, codes = code(labels.tolist())
+    classes = cast(list[str], distinct)
+    return {label: np.flatnonzero(codes == number) for number, label in enumerate(classes)}
 
 
 @dataclass(frozen=True)
