@@ -15,7 +15,8 @@ def tune_interpreter() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
     # Libraries and records are many objects with few cycles, and none needs collecting at exit.
-    gc.set_threshold(200_000)
+    # A short command makes fewer objects than this, and so is spared a collection.
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     # A scrape, or a kernel's thread, needs the GIL back from a busy thread after each native call.
     sys.setswitchinterval(0.0005)

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
@@ -21,7 +20,7 @@ from monitor.cleaning.columns import ADDED, SUGGESTED, Columns, converted
 from monitor.cleaning.originals import UNREADABLE, added_fields, json_text, readable_rows
 from monitor.errors import InputError
 from monitor.export.suspects import as_text
-from monitor.sources.arrow import array_of, text_array
+from monitor.sources.arrow import array_of, text_array, text_bytes
 from monitor.sources.chunk import Chunk
 from monitor.sources.messages import parse_json
 
@@ -83,12 +82,10 @@ class _Delimited(Writer):
         join = partial(pc.binary_join_element_wise, null_handling="replace")
         cells = list(map(self._quoted, columns))
         cells[-1] = join(cells[-1], self._end, self._nothing)
-        lines = join(*cells, self._separator)
-        _, ends, content = lines.buffers()
-        self._file.write(content[: np.frombuffer(ends, np.int32)[len(lines)]])
+        self._file.write(text_bytes(join(*cells, self._separator)))
 
     def _quoted(self, cells: pa.Array) -> pa.Array:
-        content = bytes(cells.buffers()[2] or b"")
+        content = bytes(text_bytes(cells))
         if not any(byte in content for byte in self._special.encode()):
             return cells
         doubled = pc.replace_substring(cells, '"', '""')

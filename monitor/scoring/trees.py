@@ -99,7 +99,14 @@ class Forest:
                 np.zeros(len(rows), np.int32),
                 np.zeros(len(rows), np.float32),
             )
-            training = _Training(values, features.categorical, codes, weights, rows)
+            # A copy of the tree's own records is compact enough for the processor's cache.
+            training = _Training(
+                values.take(rows, axis=0),
+                features.categorical,
+                codes[rows].astype(np.uint32),
+                weights[rows],
+                np.arange(len(rows), dtype=np.uint32),
+            )
             scratch = _Scratch(
                 np.zeros((2, classes)), np.zeros((nodes, 2), np.int64), _state(random)
             )
@@ -131,12 +138,14 @@ class Forest:
 
 
 class _Training(NamedTuple):
+    """One tree's records, in random order."""
+
     values: Floats32
     categorical: Bools
-    codes: Ints
+    codes: NDArray[np.uint32]
     weights: Floats
-    rows: Ints
-    """In random order. Each node owns a stretch of them."""
+    rows: NDArray[np.uint32]
+    """Each node owns a stretch of them. Unsigned positions spare the check for negative ones."""
 
 
 class _Scratch(NamedTuple):
@@ -187,10 +196,9 @@ def _purity(
     training: _Training, sides: Floats, start: int, stop: int, field: int, low: float, high: float
 ) -> float:
     """How well a split parts the classes, by Gini's measure. Higher is better."""
-    for at in range(start, stop):
-        row = training.rows[at]
-        value = training.values[row, field]
-        sides[int((value >= low) & (value <= high)), training.codes[row]] += 1
+    for row in training.rows[start:stop]:
+        value = training.values[row, np.uint32(field)]
+        sides[np.uint32((value >= low) & (value <= high)), training.codes[row]] += 1
     outside = inside = outside_squares = inside_squares = 0.0
     few = sides.shape[1] < stop - start
     for at in range(sides.shape[1] if few else stop - start):
@@ -244,12 +252,12 @@ def _grow(training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf:
         start, stop = stretches[node, 0], stretches[node, 1]
         if stop - start >= 2 * leaf and _choose(training, scratch, tree, node, tries):
             field, low, high = tree.field[node], tree.bounds[node, 0], tree.bounds[node, 1]
-            middle = start
-            for at in range(start, stop):
-                row = rows[at]
-                value = training.values[row, field]
-                rows[at], rows[middle] = rows[middle], row
-                middle += (value >= low) & (value <= high)
+            own, inside = rows[start:stop], np.uint64(0)
+            for at, row in enumerate(own):
+                value = training.values[row, np.uint32(field)]
+                own[at], own[inside] = own[inside], row
+                inside += np.uint64((value >= low) & (value <= high))
+            middle = start + np.int64(inside)
             tree.child[node] = nodes
             stretches[nodes, 0], stretches[nodes, 1] = start, middle
             stretches[nodes + 1, 0], stretches[nodes + 1, 1] = middle, stop
@@ -269,8 +277,8 @@ def _prune(
     counts = scratch.sides[0]
     for node in range(len(costs) - 1, -1, -1):
         start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
-        for at in range(start, stop):
-            counts[training.codes[training.rows[at]]] += 1
+        for row in training.rows[start:stop]:
+            counts[training.codes[row]] += 1
         few = len(counts) < stop - start
         for at in range(len(counts) if few else stop - start):
             code = at if few else training.codes[training.rows[start + at]]

@@ -44,6 +44,8 @@ class ArrowRows:
         return int(self.batch.num_rows)
 
     def take(self, rows: Ints) -> Self:
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
         return type(self)(self.batch.take(array_of(np.asarray(rows, np.int64))))
 
     def field(self, name: str) -> Cells:
@@ -97,6 +99,23 @@ def text_array(texts: Sequence[str | None]) -> pa.Array:
     valid = np.packbits(np.array([text is not None for text in texts], bool), bitorder="little")
     buffers = map(pa.py_buffer, (valid, ends, b"".join(encoded)))
     return pa.Array.from_buffers(pa.string(), len(texts), list(buffers))
+
+
+def text_bytes(texts: pa.StringArray) -> memoryview:
+    """All the texts end to end, without a copy.
+
+    >>> bytes(text_bytes(text_array(["a", "b", None, "cd"])[1:]))
+    b'bcd'
+    """
+    _, ends, content = texts.buffers()
+    start, stop = np.frombuffer(ends, np.int32)[[texts.offset, texts.offset + len(texts)]]
+    return memoryview(content or b"")[start:stop]
+
+
+def nulls_as_empty(texts: pa.StringArray) -> pa.StringArray:
+    """For an array from Arrow's CSV reader, whose nulls take no bytes."""
+    buffers = [None, *texts.buffers()[1:]]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers, offset=texts.offset)
 
 
 def flags_of(array: pa.BooleanArray) -> Bools:

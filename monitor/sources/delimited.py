@@ -14,7 +14,14 @@ import pyarrow.csv
 
 from monitor.arrays import Bools
 from monitor.errors import InputError
-from monitor.sources.arrow import ArrowRows, array_of, field_names, flags_of
+from monitor.sources.arrow import (
+    ArrowRows,
+    array_of,
+    field_names,
+    flags_of,
+    nulls_as_empty,
+    text_bytes,
+)
 from monitor.sources.cells import fold
 from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk, WrittenCells
 from monitor.sources.layout import GAPS, Layout, Numbers, find_layout, named_layout
@@ -36,7 +43,7 @@ def read_csv(text: Text, label: str, columns: Sequence[str]) -> Iterator[Chunk]:
     for index, block in enumerate(text.blocks()):
         if index == 0:
             block = "".join(block.split("\n", layout.lines)[layout.lines :])
-        if block.count('"') % 2:
+        if '"' in block and block.count('"') % 2:  # Searching is far faster than counting.
             block += _rest_of_quote(text)
         if layout.spaced:
             block = block.replace(f'{layout.separator} "', f'{layout.separator}"')
@@ -80,6 +87,12 @@ def _rest_of_quote(text: Text) -> str:
     return "".join(lines)
 
 
+def _holds_all(table: pa.Table, block: str) -> bool:
+    """Whether every byte is in a cell, or ends one. No gap was then written as `-` or the like."""
+    cells = sum(len(text_bytes(part)) + len(part) for one in table.columns for part in one.chunks)
+    return cells == len(block.encode()) + (not block.endswith("\n"))
+
+
 class Parser:
     """Turns blocks of rows into chunks, and numbers the records."""
 
@@ -97,9 +110,10 @@ class Parser:
             return
         parsed = block
         table, whole, _ = self._table(parsed, self._layout.gaps)
-        if len(whole) < block.count("\n") and not self._quotes_close(block):
+        if '"' in block and len(whole) < block.count("\n") and not self._quotes_close(block):
             parsed = self._without_open_quotes(block)
             table, whole, _ = self._table(parsed, self._layout.gaps)
+        cells = table
         if self._layout.quoted:
             table = self._numbers.plain(table, block)
         rows = ArrowRows(pa.RecordBatch.from_struct_array(table.to_struct_array().combine_chunks()))
@@ -111,12 +125,19 @@ class Parser:
         offsets = np.arange(len(whole)) + self.done + 1
         self.done += len(whole)
         skipped = {} if whole.all() else {"malformed_row": offsets[~whole]}
-        read = partial(self._as_written, block, parsed, extras)
+        read = partial(self._as_written, block, parsed, cells, extras)
         written = WrittenCells(self._written, self._layout.separator, read)
         yield Chunk(rows, self._place, offsets[whole], skipped=skipped, written=written)
 
-    def _as_written(self, block: str, parsed: str, extras: list[int]) -> tuple[pa.Table, list[str]]:
-        table, _, ragged = self._table(parsed, gaps=())
+    def _as_written(
+        self, block: str, parsed: str, table: pa.Table, extras: list[int]
+    ) -> tuple[pa.Table, list[str]]:
+        ragged: list[str] = []
+        if _holds_all(table, parsed):
+            columns = [nulls_as_empty(column.combine_chunks()) for column in table.columns]
+            table = pa.table(columns, names=table.column_names)
+        else:
+            table, _, ragged = self._table(parsed, gaps=())
         if parsed is not block:
             lines = zip(block.split("\n"), parsed.split("\n"), strict=True)
             replaced = (line for line, stand_in in lines if stand_in == _OPEN_QUOTE)

@@ -63,6 +63,16 @@ def test_every_cell_of_a_csv_file_stays_and_a_second_run_replaces_the_verdicts(c
     assert cells(again) == [header, *(row for row in rows if row[4] != "suspect")]
 
 
+@pytest.mark.parametrize("gap", ["", "-", "(empty)"])
+def test_a_gap_stays_as_it_was_written_in_a_file_without_quotes(clean, tmp_path, gap):
+    rows = [[row[0], gap if at == 9 else "x", *row[2:]] for at, row in enumerate(ROWS)]
+    file = written(tmp_path / "in.csv", [HEADER, *rows])
+    clean(file, "--out", tmp_path / "out.csv")
+    assert [row[:4] for row in cells(tmp_path / "out.csv")[1:]] == rows
+    clean(file, "--out", tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["note"].to_pylist() == [row[1] for row in rows]
+
+
 def test_unreadable_rows_keep_their_places_among_several_files(clean, file):
     other, out = file.with_name("other.csv"), file.with_name("out.csv")
     other.write_text('Label,bytes,vlan\n01,5,a\n01,6\n01,"7,b\n01,8,c\n')
