@@ -242,3 +242,14 @@ def test_a_rejected_message_is_described_with_the_setting_that_reads_it(
 def test_bare_avro_that_begins_with_a_zero_is_not_taken_for_a_registrys():
     chunk = decode(decoder(), [b"\0\x90\x81\xf3\x07\x02\xff\x01\x84"])
     assert "without a schema id" in chunk.advice["invalid_json"]
+
+
+def test_a_protobuf_decimal_is_a_number_unless_it_is_absurd(tmp_path):
+    (tmp_path / "priced.proto").write_text(
+        'syntax = "proto3"; import "confluent/type/decimal.proto";'
+        "message Flow { confluent.type.Decimal price = 1; }"
+    )
+    reader = decoder(type="protobuf", schema=tmp_path / "priced.proto")
+    unscaled = (-1234).to_bytes(2, signed=True)
+    values = [b"\n\6\n\2" + unscaled + b"\x18" + varint(scale) for scale in (2, 127)]
+    assert decode(reader, values).rows.values("price") == [-12.34, None]
