@@ -20,3 +20,9 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_architecture_page_names_files_that_exist():
+    named = re.findall(r"`(?:monitor/)?([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    assert named
+    assert [name for name in named if not any((ROOT / "monitor").rglob(name))] == []
