@@ -18,6 +18,8 @@ from monitor.records.features import Features
 from monitor.scoring.parameters import SPLIT_SAMPLE
 
 Ints32 = NDArray[np.int32]
+Unsigned = NDArray[np.uint32]
+"""Positions that spare the check for negative ones."""
 _LANES = 256
 """Records that walk a tree side by side."""
 
@@ -108,7 +110,11 @@ class Forest:
                 np.arange(len(rows), dtype=np.uint32),
             )
             scratch = _Scratch(
-                np.zeros((2, classes)), np.zeros((nodes, 2), np.int64), _state(random)
+                totals=np.zeros(classes),
+                sample=np.zeros(SPLIT_SAMPLE, np.uint32),
+                stops=np.zeros(SPLIT_SAMPLE, np.int64),
+                stretches=np.zeros((nodes, 2), np.int64),
+                random=_state(random),
             )
             used = _grow(training, scratch, tree, tries, leaf)
             if penalty:
@@ -142,15 +148,19 @@ class _Training(NamedTuple):
 
     values: Floats32
     categorical: Bools
-    codes: NDArray[np.uint32]
+    codes: Unsigned
     weights: Floats
-    rows: NDArray[np.uint32]
-    """Each node owns a stretch of them. Unsigned positions spare the check for negative ones."""
+    rows: Unsigned
+    """Each node owns a stretch of them."""
 
 
 class _Scratch(NamedTuple):
-    sides: Floats
-    """(2, classes): the weight of each class on each side of a split. All zero between uses."""
+    totals: Floats
+    """(classes,): the weight of each class in a node. All zero between uses."""
+    sample: Unsigned
+    """(SPLIT_SAMPLE,): the rows on which a node's splits are tried."""
+    stops: Ints
+    """(SPLIT_SAMPLE,): where each class stops in that sample."""
     stretches: Ints
     """(nodes, 2): where each node's rows start and stop."""
     random: NDArray[np.uint64]
@@ -170,11 +180,10 @@ def _uniform(state: NDArray[np.uint64]) -> float:
 @inline
 def _unlike(training: _Training, start: int, stop: int, first: int, code: int) -> int:
     """From position `first` on, and round to it, the next row of another class. -1 if none."""
-    for step in range(stop - start):
-        at = first + step
-        row = training.rows[at if at < stop else at - (stop - start)]
-        if training.codes[row] != code:
-            return int(row)
+    for rows in training.rows[first:stop], training.rows[start:first]:
+        for row in rows:
+            if training.codes[row] != code:
+                return int(row)
     return -1
 
 
@@ -192,21 +201,35 @@ def _between(one: float, other: float, categorical: bool, share: float) -> tuple
 
 
 @inline
+def _by_class(training: _Training, scratch: _Scratch, start: int, stop: int) -> int:
+    """Copy a stretch of rows to `scratch.sample`, class by class. Return the number of classes."""
+    sample, done, classes = scratch.sample[: stop - start], np.uint64(0), 0
+    for at, row in enumerate(training.rows[start:stop]):
+        sample[at] = row
+    while done < len(sample):
+        code = training.codes[sample[done]]
+        for at in range(done, np.uint64(len(sample))):
+            row = sample[at]
+            sample[at], sample[done] = sample[done], row
+            done += np.uint64(training.codes[row] == code)
+        scratch.stops[classes], classes = done, classes + 1
+    return classes
+
+
+@inline
 def _purity(
-    training: _Training, sides: Floats, start: int, stop: int, field: int, low: float, high: float
+    values: Floats32, sample: Unsigned, stops: Ints, field: int, low: float, high: float
 ) -> float:
     """How well a split parts the classes, by Gini's measure. Higher is better."""
-    for row in training.rows[start:stop]:
-        value = training.values[row, np.uint32(field)]
-        sides[np.uint32((value >= low) & (value <= high)), training.codes[row]] += 1
-    outside = inside = outside_squares = inside_squares = 0.0
-    few = sides.shape[1] < stop - start
-    for at in range(sides.shape[1] if few else stop - start):
-        code = at if few else training.codes[training.rows[start + at]]
-        outside, outside_squares = outside + sides[0, code], outside_squares + sides[0, code] ** 2
-        inside, inside_squares = inside + sides[1, code], inside_squares + sides[1, code] ** 2
-        sides[0, code] = sides[1, code] = 0
-    return outside_squares / max(outside, 1) + inside_squares / max(inside, 1)
+    start = inside = outside_squares = inside_squares = 0
+    for stop in stops:
+        count = 0
+        for row in sample[start:stop]:
+            value = values[row, np.uint32(field)]
+            count += (value >= low) & (value <= high)
+        inside, inside_squares = inside + count, inside_squares + count**2
+        start, outside_squares = stop, outside_squares + (stop - start - count) ** 2
+    return outside_squares / max(start - inside, 1) + inside_squares / max(inside, 1)
 
 
 @inline
@@ -215,6 +238,7 @@ def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, trie
     classes. False if there is none to make."""
     start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
     values, size, fields = training.values, stop - start, training.values.shape[1]
+    classes = _by_class(training, scratch, start, min(stop, start + SPLIT_SAMPLE))
     best, left = -1.0, tries
     for _ in range(2 * tries):
         one = training.rows[start + int(_uniform(scratch.random) * size)]
@@ -234,8 +258,7 @@ def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, trie
         left -= 1
         a, b = values[one, field], values[other, field]
         low, high = _between(a, b, training.categorical[field], _uniform(scratch.random))
-        end = min(stop, start + SPLIT_SAMPLE)
-        purity = _purity(training, scratch.sides, start, end, field, low, high)
+        purity = _purity(values, scratch.sample, scratch.stops[:classes], field, low, high)
         if purity > best:
             best, tree.field[node] = purity, field
             tree.bounds[node, 0], tree.bounds[node, 1] = low, high
@@ -274,7 +297,7 @@ def _prune(
 ) -> None:
     """From the leaves up, undo the splits that gain less log likelihood than `penalty` each.
     `costs` (nodes,) is for what each subtree loses, with its penalties."""
-    counts = scratch.sides[0]
+    counts = scratch.totals
     for node in range(len(costs) - 1, -1, -1):
         start, stop = scratch.stretches[node, 0], scratch.stretches[node, 1]
         for row in training.rows[start:stop]:
@@ -296,7 +319,7 @@ def _prune(
 @jit
 def _fill_leaves(training: _Training, scratch: _Scratch, tree: _Tree, reached: Bools) -> int:
     """Give each leaf its classes' shares, and return how many entries those take."""
-    rows, totals, entries = training.rows, scratch.sides[0], 0
+    rows, totals, entries = training.rows, scratch.totals, 0
     reached[0] = True
     for node in range(len(reached)):
         if reached[node] and tree.field[node] >= 0:
@@ -318,14 +341,12 @@ def _fill_leaves(training: _Training, scratch: _Scratch, tree: _Tree, reached: B
 
 
 @jit
-def _vote(
-    tree: _Tree, values: Floats32, rows: Ints, lanes: NDArray[np.uint32], votes: Floats32
-) -> None:
+def _vote(tree: _Tree, values: Floats32, rows: Ints, lanes: Unsigned, votes: Floats32) -> None:
     """Add one tree's class shares to `votes` (n, classes), for these rows of `values`.
 
     One record's steps each wait for the last. So many records take a step in turn, without a
     branch, and those that have reached a leaf drop out. `lanes` (2, any) is for their numbers and
-    their nodes. Unsigned positions spare the check for negative ones.
+    their nodes.
     """
     field, child, bounds = tree.field, tree.child, tree.bounds
     walking, nodes, one = lanes[0], lanes[1], np.uint64(1)
