@@ -22,7 +22,7 @@ CHOICES = [(name, {}) for name in LEARNERS] + [
     for name, grid in GRIDS.items()
     for key, values in grid.items()
     for value in values[1:]
-    if value != "entropy"  # which is left to the library
+    if value != "entropy" and key != "estimator"  # which are left to the library
 ]
 
 
@@ -49,10 +49,6 @@ def both(name, chosen, train, labels, test, classes, seed=3):
 def test_a_model_answers_as_its_estimator_does(name, chosen, classes):
     train, labels, test, truth = records(classes)
     own, library = both(name, chosen, train, labels, test, classes)
-    if "estimator" in chosen:
-        # Where deep trees are boosted, the rounding of weights decides between equal splits.
-        assert areas(own, truth) == pytest.approx(areas(library, truth), abs=0.02)
-        return
     assert areas(own, truth) == pytest.approx(areas(library, truth), abs=0.002)
     assert np.mean(own.predictions == library.predictions) >= 0.99
     if (name, classes) != ("svm", 2):  # whose margins are on another scale
@@ -107,9 +103,3 @@ def test_the_roc_curve_is_that_of_scikit_learn_with_ties():
     assert area == pytest.approx(roc_auc_score(positive, scores))
     points = zip(*roc_curve(positive, scores, drop_intermediate=False)[:2], strict=True)
     assert {*zip(curve.false_positive_rates, curve.true_positive_rates, strict=True)} <= {*points}
-
-
-def test_the_first_deep_tree_that_is_boosted_is_the_same_where_its_weights_are_exact():
-    chosen = {"estimator": GRIDS["adaboost"]["estimator"][-1], "n_estimators": 1}
-    own, library = both("adaboost", chosen, *records(5, rows=512)[:3], 5)
-    assert own.scores == pytest.approx(library.scores)

@@ -1,9 +1,7 @@
 """The decision tree and its three ensembles, each seeded as scikit-learn seeds it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -68,16 +66,17 @@ class Bagging(ProbabilityModel):
 
 @dataclass(frozen=True)
 class AdaBoost(ProbabilityModel):
-    """``AdaBoostClassifier``, which is SAMME (Zhu, Zou, Rosset and Hastie)."""
+    """``AdaBoostClassifier``, which is SAMME (Zhu, Zou, Rosset and Hastie), with stumps.
+
+    Deeper trees are left to the library. They have many equally good splits, and the rounding of
+    the weights would choose others here than there.
+    """
 
     n_estimators: int = 50
-    estimator: Mapping[str, Any] | None = None
-    """A decision tree whose only parameter is `max_depth`. Without one, stumps are boosted."""
 
     def probabilities(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Floats:
         trees, (rows, features) = Trees(train, labels, np.vstack([train, test])), train.shape
-        depth = self.estimator["params"]["max_depth"] if self.estimator else 1
-        classes, limits = trees.shape[1], Limits(features, depth, 1)
+        classes, limits = trees.shape[1], Limits(features, 1, 1)
         weights, votes = np.ones(rows), np.zeros((len(test), classes))
         for own in _seeds(seed, self.n_estimators):
             weights, shares = (weights / weights.sum()).clip(_LEAST_WEIGHT), np.zeros(trees.shape)

@@ -61,7 +61,7 @@ def estimate(
     return Estimate(present[found.predictions], scores, probabilities)
 
 
-def softmax(logits: Floats | Floats32) -> Floats:
+def softmax(logits: Floats) -> Floats:
     """
     >>> softmax(np.log([[1.0, 3.0]])).round(2).tolist()
     [[0.25, 0.75]]

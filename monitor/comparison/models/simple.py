@@ -1,5 +1,6 @@
 """Nearest neighbours, naive Bayes and the SVM. The battery's kernels do the heavy parts."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from monitor.arrays import Bytes, Floats, Floats32
 from monitor.battery.kernels import neighbours
 from monitor.battery.kernels.svm import SvmKernel
-from monitor.comparison.models.model import Estimate, ProbabilityModel, softmax
+from monitor.comparison.models.model import Estimate, ProbabilityModel
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ class NaiveBayes(ProbabilityModel):
             own = train[labels == label]
             variances = own.var(axis=0) + smoothing
             distances = ((test - own.mean(axis=0)) ** 2 / variances).sum(axis=1)
-            logits[:, label] = np.log(len(own)) - (np.log(variances).sum() + distances) / 2
-        return softmax(logits).astype(float)
+            densities = -(np.log(2 * np.pi * variances).sum() + distances) / 2
+            logits[:, label] = densities + math.log(len(own) / len(train))
+        evidence = np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        return np.asarray(np.exp(logits - evidence), float)
 
 
 @dataclass(frozen=True)
