@@ -1,4 +1,4 @@
-"""Online learners from River, which keep their models from pane to pane.
+"""Online learners, which keep their models from pane to pane.
 
 Each predicts a pane before it learns any of that pane's labels. Its p-values come from scoring
 those predictions against labels shuffled within each pane, so that following a burst of one class
@@ -19,6 +19,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats32, Ints, Texts
 from monitor.battery.folds import Blocks
+from monitor.battery.kernels.coverage import ONLINE_KERNELS
 from monitor.battery.metrics import confusions, performance
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
@@ -159,6 +160,8 @@ class _Model:
         self._entity = entity
         self._models = [
             new_model(learner.path, learner.params, settings.seed)
+            if learner.added
+            else ONLINE_KERNELS[learner.path](**learner.params)
             for _ in range(2 if entity else 1)
         ]
         # Scales that were taken from few records are soon taken again from more.

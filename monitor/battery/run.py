@@ -22,8 +22,8 @@ BLOCK = {"default": 640, "paper": 128, "crowd": 128}
 """Labellings per task. Light learners get many, so that they repeat little shared work."""
 ADDED_BLOCK = 32
 """The same for learners that the user adds, which are mostly refitted one by one."""
-_SLOWEST_FIRST = ("river_tree", "svm", "mlp", "rf", "bagging", "adaboost", "dt", "river_logistic")
-"""The order that leaves workers least idle at the end. The first River learner has to import it."""
+_SLOWEST_FIRST = ("svm", "mlp", "rf", "bagging", "adaboost", "dt")
+"""The order that leaves workers least idle at the end."""
 
 
 class BatteryFailed(RuntimeError):  # noqa: N818

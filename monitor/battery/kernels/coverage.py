@@ -1,4 +1,4 @@
-"""Which scikit-learn estimators, with which parameters, a kernel stands for."""
+"""Which estimators, with which parameters, a kernel stands for."""
 
 import dataclasses
 import math
@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, Protocol
 from monitor.arrays import Bytes, Floats32
 from monitor.battery.kernels.adaboost import AdaBoostKernel
 from monitor.battery.kernels.forest import ForestKernel
+from monitor.battery.kernels.hoeffding import HoeffdingTreeKernel
 from monitor.battery.kernels.knn import KnnKernel
+from monitor.battery.kernels.logistic import LogisticKernel
 from monitor.battery.kernels.mlp import MlpKernel
 from monitor.battery.kernels.naive_bayes import NaiveBayesKernel
 from monitor.battery.kernels.svm import SvmKernel
@@ -69,6 +71,12 @@ COVERS = {
         SvmKernel(), _fields(SvmKernel), {"kernel": "rbf", "class_weight": None}
     ),
 }
+
+ONLINE_KERNELS: dict[str, Callable[..., Any]] = {
+    "river.tree.HoeffdingTreeClassifier": HoeffdingTreeKernel,
+    "river.linear_model.LogisticRegression": LogisticKernel,
+}
+"""For the two built-in River learners, with their parameters. Added ones run in River itself."""
 
 
 def _count(value: Any, least: int = 1) -> bool:
