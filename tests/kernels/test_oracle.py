@@ -148,7 +148,8 @@ def test_forest_probabilities_are_as_good_as_the_estimators(leaf, flows, classes
     forest = RandomForestClassifier(min_samples_leaf=leaf, random_state=0).fit(train, labels)
     theirs = forest.predict_proba(test)
     np.testing.assert_allclose(ours.sum(axis=1), 1, atol=1e-5)
-    assert np.abs(ours - theirs).mean() < 0.04
+    reseeded = forest.set_params(random_state=1).fit(train, labels).predict_proba(test)
+    assert np.abs(ours - theirs).mean() < 1.25 * np.abs(reseeded - theirs).mean()
     assert brier_score_loss(truth, ours) == pytest.approx(brier_score_loss(truth, theirs), abs=0.01)
 
 

@@ -1,4 +1,4 @@
-"""The questions that trees and stumps may ask, and every row's answers as bit sets.
+"""The cuts that trees and stumps may make, and every row's answers as bit sets.
 
 A cut asks "is this feature at most this threshold?". Cuts are chosen from the features alone,
 so they and their answers serve every labelling.

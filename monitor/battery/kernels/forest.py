@@ -7,12 +7,13 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats32, Ints
 from monitor.battery.kernels.columns import ROOM, in_chunks, winners
-from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, columns_of
+from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, Words, columns_of
 from monitor.battery.kernels.lanes import aligned
 from monitor.battery.kernels.similarity import by_similarity
 from monitor.battery.kernels.tree import BLOCK, Limits, TreeData, add_votes
+from monitor.jit import jit
 
-_FINE = 128  # cuts per feature for a tree that looks at every feature
+_FINE = 64  # cuts per feature for a tree that looks at every feature
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class ForestKernel:
     """Stands for ``RandomForestClassifier``, and with other defaults for its two relatives.
 
     All labellings share each tree's bootstrap, cuts and random numbers. A tree that draws
-    features gets 32 cuts per feature, and each tree gets other ones, so that the forest
+    features gets 16 cuts per feature, and each tree gets other ones, so that the forest
     resolves much finer than its trees.
     """
 
@@ -107,6 +108,7 @@ class _Layout:
         self.train_order, self.test_order = by_similarity(train), by_similarity(test)
         self.train = columns_of(train[self.train_order])
         self.test = columns_of(test[self.test_order])
+        self._columns = np.hstack([self.train, self.test])  # of the tree in hand
         self._fixed: Cuts | None = None
         if features_drawn < train.shape[1]:
             self._gaps = Gaps(train, BLOCK)
@@ -122,9 +124,25 @@ class _Layout:
         cuts = self._fixed or self._gaps.draw(random)
         words = self.train.shape[1] // WORD
         filled = np.resize(drawn, words * WORD)
-        left = cuts.answers(np.hstack([self.train.take(filled, axis=1), self.test]))
+        _gather(self.train, filled.astype(np.uint32), self._columns)
+        left = cuts.answers(self._columns)
         by_block = aligned((len(left) // BLOCK, words, BLOCK), np.uint32)
-        by_block[:] = left[:, :words].reshape(-1, BLOCK, words).transpose(0, 2, 1)
+        _interleave(left, by_block)
         unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
         seed = int(random.integers(1 << 32))
         return TreeData(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)
+
+
+@jit
+def _gather(columns: Floats32, rows: Words, gathered: Floats32) -> None:
+    for feature in range(len(columns)):
+        for place, row in enumerate(rows):
+            gathered[feature, place] = columns[feature, row]
+
+
+@jit
+def _interleave(left: Words, by_block: Words) -> None:
+    for block in range(len(by_block)):
+        for word in range(by_block.shape[1]):
+            for cut in range(BLOCK):
+                by_block[block, word, cut] = left[block * BLOCK + cut, word]

@@ -9,6 +9,7 @@ Apart from ``aligned``, the functions here can be called from compiled code only
 constants, arrays must be C-contiguous, and nothing checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -35,7 +36,7 @@ _CACHE_LINE = 64
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """Zeros that start on a cache line: a vector that straddles two lines loads half as fast."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
     return memory[start : start + size].view(dtype).reshape(shape)
@@ -91,16 +92,21 @@ class _Call:
         start = cgutils.get_item_pointer(self.context, self.builder, kind, array, index)
         return self.builder.bitcast(start, self.context.get_value_type(vector).as_pointer())
 
-    def intrinsic(self, name: str) -> Any:
-        """The LLVM intrinsic ``name`` applied to the only argument."""
-        kind = self.types[0]
-        lane = getattr(kind, "dtype", kind)
-        suffix = f"{'f' if lane in types.real_domain else 'i'}{lane.bitwidth}"
-        if isinstance(kind, _VectorType):
-            suffix = f"v{kind.width}{suffix}"
-        shape = ir.FunctionType(self.llvm_result, [self.values[0].type])
+    def intrinsic(self, name: str, value: Any) -> Any:
+        """The LLVM intrinsic ``name``, whose result has the type of its only argument."""
+        kind = value.type
+        suffix = getattr(kind, "element", kind).intrinsic_name
+        if isinstance(kind, ir.VectorType):
+            suffix = f"v{kind.count}{suffix}"
+        shape = ir.FunctionType(kind, [kind])
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"{name}.{suffix}")
-        return self.builder.call(function, self.values)
+        return self.builder.call(function, [value])
+
+    @property
+    def counts_lanes(self) -> bool:
+        """Whether the processor that is compiled for counts a lane's bits in one instruction."""
+        _, _, features = self.context.codegen().magic_tuple()
+        return "+avx512vpopcntdq" in features.split(",")
 
 
 def _register(function: Any, result: _Rule, emit: _Rule, *patterns: tuple[Any, ...]) -> None:
@@ -165,13 +171,44 @@ def floats(call: _Call) -> Any:
 @_operation(lambda vector: vector)
 def sqrt(call: _Call) -> Any:
     """``sqrt(vector)``, lane by lane."""
-    return call.intrinsic("llvm.sqrt")
+    return call.intrinsic("llvm.sqrt", call.values[0])
 
 
 @_operation(lambda integers: integers)
 def popcount(call: _Call) -> Any:
     """``popcount(integers)``: the number of set bits, in a scalar or in each lane."""
-    return call.intrinsic("llvm.ctpop")
+    return call.intrinsic("llvm.ctpop", call.values[0])
+
+
+@_operation(lambda words: words)
+def tally(call: _Call) -> Any:
+    """``tally(words)``: the set bits of each 32-bit lane, in a form that only ``untally`` reads.
+
+    Up to ``most_tallies()`` may be added up first. A processor that cannot count a lane's bits in
+    one instruction counts each byte's, and is spared adding the bytes until the end.
+    """
+    if call.counts_lanes:
+        return call.intrinsic("llvm.ctpop", call.values[0])
+    octets = ir.VectorType(ir.IntType(8), 4 * call.result.width)
+    counts = call.intrinsic("llvm.ctpop", call.builder.bitcast(call.values[0], octets))
+    return call.builder.bitcast(counts, call.llvm_result)
+
+
+@_operation(lambda: types.int64)
+def most_tallies(call: _Call) -> Any:
+    """``most_tallies()``: a constant. A byte has up to 8 bits set, and can count to 255."""
+    return call.llvm_result(2**63 - 1 if call.counts_lanes else 255 // 8)
+
+
+@_operation(lambda tallies: tallies)
+def untally(call: _Call) -> Any:
+    """``untally(tallies)``: the number of bits that each lane stands for."""
+    counts, builder = call.values[0], call.builder
+    if not call.counts_lanes:
+        for shift, mask in (8, 0x00FF00FF), (16, 0x0000FFFF):
+            low, high = counts, builder.lshr(counts, counts.type(shift))
+            counts = builder.add(*(builder.and_(half, half.type(mask)) for half in (low, high)))
+    return counts
 
 
 @_operation(lambda mask: types.int64)

@@ -5,7 +5,7 @@ node is a list of *entries*, each of which names a class, a word of 32 rows, and
 word's rows that are in the node and have that class. Then
 
 - the rows of a class that a cut sends left are counted by ``popcount(entry & cut)``, for 32 rows
-  and 128 cuts at a time, with no histogram and no sorting;
+  and 64 cuts at a time, with no histogram and no sorting;
 - a node is split by masking its entries.
 
 Test rows travel down with the training rows, as entries of a class of their own, and collect
@@ -28,15 +28,18 @@ from monitor.battery.kernels.lanes import (
     join,
     largest,
     load,
+    most_tallies,
     pack,
     popcount,
     store,
+    tally,
     unpack,
+    untally,
     where,
 )
 from monitor.jit import inline, jit
 
-BLOCK = 32
+BLOCK = 16
 """Cuts that are drawn together. In a forest, a block holds the cuts of one feature."""
 
 _SWEEP = 4  # blocks that are scored in one pass over a node's entries
@@ -282,8 +285,19 @@ def _count_left(
     sample: TreeData, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
 ) -> Vector:
     """Per cut of four blocks, how many rows of the entries from start to stop go left."""
-    table = sample.left_by_block
     count = full(_CUTS, np.uint32(0))
+    while stop - start > most_tallies():
+        count += _count_some(sample, blocks, start, start + most_tallies(), distinct, space)
+        start += most_tallies()
+    return floats(count + _count_some(sample, blocks, start, stop, distinct, space))
+
+
+@inline
+def _count_some(
+    sample: TreeData, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
+) -> Vector:
+    table = sample.left_by_block
+    tallies = full(_CUTS, np.uint32(0))
     for place in range(np.uint64(start), np.uint64(stop)):
         entry = space.entries[place]
         word = _word_of(entry)
@@ -291,8 +305,8 @@ def _count_left(
             join(load(BLOCK, table, blocks[0], word), load(BLOCK, table, blocks[1], word)),
             join(load(BLOCK, table, blocks[2], word), load(BLOCK, table, blocks[3], word)),
         )
-        count += popcount(left & (entry & sample.unrepeated[word] if distinct else entry))
-    return floats(count)
+        tallies += tally(left & (entry & sample.unrepeated[word] if distinct else entry))
+    return untally(tallies)
 
 
 @inline
