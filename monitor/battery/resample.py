@@ -1,11 +1,14 @@
 """The labellings that a battery is scored on."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Ints
 from monitor.battery.folds import Blocks, renumbered
 from monitor.battery.metrics import confusions, mcc
 from monitor.config.battery import BatterySettings
+from monitor.jit import inline, jit
 
 ATTEMPTS = 300
 """How often a shuffle that changed no label is drawn again."""
@@ -27,58 +30,99 @@ def resample(labels: Bytes, groups: Ints, blocks: Blocks, settings: BatterySetti
     return _shuffled(labels[firsts], groups[firsts], weights, settings).T[decisions].copy()
 
 
+class _Decisions(NamedTuple):
+    labels: Bytes
+    groups: Ints  # numbered from 0
+    weights: Floats
+
+
+class _Draw(NamedTuple):
+    """What one resample draws from, and its working memory."""
+
+    candidates: Ints  # the decisions that take part, class by class
+    bounds: Ints  # (classes + 1,) where each class starts among them
+    counts: Ints  # (classes,) how many of each are drawn
+    starts: Ints  # (groups + 1,)
+    givers: Ints  # those drawn, by group and then by class
+    takers: Ints  # the same, shuffled within each group
+
+
 def _shuffled(labels: Bytes, groups: Ints, weights: Floats, settings: BatterySettings) -> Bytes:
     """(labellings, decisions)"""
     labellings = np.tile(labels, (1 + len(settings.levels) * settings.resamples, 1))
     by_level = labellings[1:].reshape(len(settings.levels), settings.resamples, len(labels))
-    group_of = np.unique(groups, return_inverse=True)[1]
-    group_of = group_of.astype(np.min_scalar_type(group_of.max()))  # Small types sort faster.
-    first_label = labels[np.unique(group_of, return_index=True)[1]]
-    mixed = np.isin(group_of, group_of[labels != first_label[group_of]])
-    classes = [np.flatnonzero(mixed & (labels == label)) for label in np.unique(labels[mixed])]
-    even = np.allclose(weights, weights[0])
+    _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+    mixed = np.flatnonzero(np.isin(groups, groups[labels != labels[firsts][groups]]))
+    decisions = _Decisions(labels, groups, weights)
+    sizes = np.unique(labels[mixed], return_counts=True)[1]
     for level, resamples in zip(settings.levels, by_level, strict=True):
         rng = np.random.default_rng([settings.seed, *level.as_integer_ratio()])
-        waiting = np.arange(settings.resamples if classes else 0)
-        for _ in range(ATTEMPTS):
-            if not len(waiting):
-                break
-            drawn = np.hstack([_draw(rows, level, len(waiting), rng) for rows in classes])
-            sources = _by_group(rng.permuted(drawn, axis=1), group_of)
-            targets = _by_group(drawn, group_of)
-            if not even:
-                sources, targets = _by_weight(targets, sources, weights), sources
-            moved = labels[sources]
-            resamples[waiting[:, None], targets] = moved
-            waiting = waiting[(moved == labels[targets]).all(axis=1)]
+        counts = np.rint(level * sizes).clip(1).astype(np.int64)
+        draw = _Draw(
+            mixed[labels[mixed].argsort(kind="stable")],
+            np.append(0, sizes.cumsum()),
+            counts,
+            np.empty(len(firsts) + 1, np.int64),
+            *np.empty((2, counts.sum()), np.int64),
+        )
+        for labelling in resamples if len(mixed) else ():
+            for _ in range(ATTEMPTS):
+                if _shuffle(decisions, draw, rng.random((2, len(draw.givers))), labelling):
+                    break
     return labellings
 
 
-def _by_weight(givers: Ints, takers: Ints, weights: Floats) -> Ints:
-    """For each taker, the giver at its middle, when both are laid end to end by their weights.
+@jit
+def _shuffle(decisions: _Decisions, draw: _Draw, uniform: Floats, labelling: Bytes) -> bool:
+    """Make one resample in `labelling`, from `uniform` (2, drawn) numbers. Say if it differs."""
+    _draw_by_group(decisions.groups, draw, uniform[0])
+    start = 0
+    for stop in draw.starts[:-1]:
+        _sample(draw.takers[start:stop], stop - start, uniform[1, start:])
+        start = stop
+    # Givers and takers are laid end to end by their weights, and each taker gets the label at its
+    # middle. Each class then keeps its weight, as nearly as the sizes allow.
+    giver, given, taken, differences = -1, 0.0, 0.0, 0
+    for taker in draw.takers:
+        weight = decisions.weights[taker]
+        taken += weight
+        while given < taken - weight / 2:
+            giver += 1
+            given += decisions.weights[draw.givers[giver]]
+        labelling[taker] = decisions.labels[draw.givers[giver]]
+        differences += labelling[taker] != decisions.labels[taker]
+    return differences > 0
 
-    Each class then keeps its weight, as nearly as the sizes allow.
 
-    >>> _by_weight(np.array([[0, 1, 2]]), np.array([[1, 2, 0]]), np.array([2.0, 1, 1])).tolist()
-    [[0, 0, 1]]
-    """
-    taken = weights[takers].ravel()
-    places = np.searchsorted(weights[givers].cumsum(), taken.cumsum() - taken / 2)
-    return np.asarray(givers.ravel()[places].reshape(takers.shape))
+@inline
+def _draw_by_group(groups: Ints, draw: _Draw, uniform: Floats) -> None:
+    """Fill the givers, and the takers alike, by a counting sort. It leaves in `starts` where each
+    group ends."""
+    for group in range(len(draw.starts)):
+        draw.starts[group] = 0
+    drawn = 0
+    for label, count in enumerate(draw.counts):
+        candidates = draw.candidates[draw.bounds[label] : draw.bounds[label + 1]]
+        _sample(candidates, count, uniform[drawn:])
+        for decision in candidates[:count]:
+            draw.takers[drawn] = decision
+            draw.starts[groups[decision] + 1] += 1
+            drawn += 1
+    for group in range(1, len(draw.starts)):
+        draw.starts[group] += draw.starts[group - 1]
+    for decision in draw.takers:
+        draw.givers[draw.starts[groups[decision]]] = decision
+        draw.starts[groups[decision]] += 1
+    for place, decision in enumerate(draw.givers):
+        draw.takers[place] = decision
 
 
-def _draw(rows: Ints, level: float, times: int, rng: np.random.Generator) -> Ints:
-    """(times, drawn): a share of the rows, without replacement."""
-    count = max(1, round(level * len(rows)))
-    if count == len(rows):
-        return np.tile(rows, (times, 1))
-    if len(rows) < 500:  # One call for all is quicker here, and one call for each beyond.
-        return rng.permuted(np.tile(rows, (times, 1)), axis=1)[:, :count]
-    return rows[[rng.choice(len(rows), count, replace=False, shuffle=False) for _ in range(times)]]
-
-
-def _by_group(rows: Ints, group_of: Ints) -> Ints:
-    return np.take_along_axis(rows, np.argsort(group_of[rows], axis=1, kind="stable"), axis=1)
+@inline
+def _sample(items: Ints, count: int, uniform: Floats) -> None:
+    """Bring so many random items to the front, in random order: Fisher and Yates's shuffle."""
+    for place in range(count):
+        other = place + int(uniform[place] * (len(items) - place))
+        items[place], items[other] = items[other], items[place]
 
 
 def correlations(labellings: Bytes, weights: Floats) -> Floats:
