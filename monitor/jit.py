@@ -10,6 +10,7 @@ import functools
 import hashlib
 import inspect
 import logging
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger(__name__)
 _njit: Any = numba.njit
+_FIRST_DEFINITION = re.compile(rb"\n\n\n(?=@|def |class )")
+"""The imports come before it. Parsing the rest would slow down every start."""
 
 
 def jit(function: Function) -> Function:
@@ -106,7 +109,7 @@ def _read_module(name: str) -> tuple[bytes, list[str]]:
     """The hash of a module's source, and the modules of its package that it imports."""
     source = Path(inspect.getfile(sys.modules[name])).read_bytes()
     imports = []
-    for statement in ast.parse(source).body:
+    for statement in ast.parse(_FIRST_DEFINITION.split(source, 1)[0]).body:
         if isinstance(statement, ast.Import):
             imports += [alias.name for alias in statement.names]
         elif isinstance(statement, ast.ImportFrom) and statement.module:
