@@ -12,6 +12,8 @@ from typing import Any
 
 import pandas as pd
 
+LABELMON = (sys.executable, "-m", "monitor")
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -105,4 +107,4 @@ def run(*command: object) -> Run:
 
 
 def labelmon(*arguments: object) -> Run:
-    return run(sys.executable, "-m", "monitor", *arguments)
+    return run(*LABELMON, *arguments)

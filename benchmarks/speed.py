@@ -6,6 +6,7 @@ CPU time is that of the whole process, with kernels compiled. Run nothing else m
 import compileall
 import functools
 import os
+import shlex
 import sys
 import tempfile
 import time
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import monitor
 from benchmarks.baseline import PAPER, loop_seconds
-from benchmarks.common import DATASETS, Run, cpu_seconds, labelmon, parser, run
+from benchmarks.common import DATASETS, LABELMON, Run, cpu_seconds, labelmon, parser, run
 from benchmarks.ingestion import measure
 from monitor.battery.prepare import Preparer
 from monitor.battery.run import run_battery
@@ -42,6 +43,14 @@ TABLES = (
     "nsl_kdd:7",
     "iscx_vpn_14class",
 )
+WITHOUT_AVX512 = {
+    "NUMBA_CPU_NAME": "x86-64-v3",
+    "NUMBA_CPU_FEATURES": "",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "ARROW_USER_SIMD_LEVEL": "AVX2",
+}
+"""Holds the kernels, NumPy, OpenBLAS and Arrow to AVX2."""
 ONE_WORKER = ("--workers", 1, "--json")
 Row = tuple[str, float, float, str]
 """What was timed, its figure, the baseline's, and a remark."""
@@ -53,8 +62,8 @@ class Inputs:
     `name:7` is a table's seven largest classes.
     """
 
-    def __init__(self, folder: Path, scratch: Path) -> None:
-        self.folder, self.scratch = folder, scratch
+    def __init__(self, folder: Path, scratch: Path, earlier: str | None = None) -> None:
+        self.folder, self.scratch, self.earlier = folder, scratch, earlier
         self.baseline = functools.cache(self._baseline)
 
     def file(self, table: str, rows: int = ROWS) -> Path:
@@ -95,6 +104,32 @@ def default_pool(inputs: Inputs) -> Iterator[Row]:
     for table, rows in [*((table, ROWS) for table in TABLES), ("unsw_nb15", SMALL)]:
         done = best("assess", inputs.file(table, rows), *ONE_WORKER)
         yield f"assess {table}, {rows} rows", done.cpu, inputs.baseline(table, rows), shape(done)
+        call = functools.partial(monitor.assess, pd.read_csv(inputs.file(table, rows)), workers=1)
+        warm = min(cpu_seconds(call) for _ in range(3))
+        yield "  in a running process", warm, inputs.baseline(table, rows), ""
+
+
+def in_turns(*commands: Sequence[object], rounds: int = 3) -> list[float]:
+    """Each one's least CPU seconds. They take turns, so that a busy moment favours none."""
+    seconds = [[run(*command).cpu for command in commands] for _ in range(rounds)]
+    return [min(each) for each in zip(*seconds, strict=True)]
+
+
+def without_avx512(inputs: Inputs) -> Iterator[Row]:
+    """CPU seconds on this processor, beside those when it is held to AVX2."""
+    held = ("env", *(f"{name}={value}" for name, value in WITHOUT_AVX512.items()))
+    for table in TABLES:
+        command = (*LABELMON, "assess", inputs.file(table), *ONE_WORKER)
+        yield f"assess {table}", *in_turns(command, (*held, *command)), ""
+
+
+def earlier_release(inputs: Inputs) -> Iterator[Row]:
+    """CPU seconds of the release given as --earlier, beside this one's, with addresses left in."""
+    if inputs.earlier:
+        for path in "../streams/luflow_july.parquet", DATASETS["cicddos2019_dns"].file:
+            arguments = ("assess", inputs.folder / path, *ONE_WORKER)
+            commands = (*shlex.split(inputs.earlier), *arguments), (*LABELMON, *arguments)
+            yield f"assess {Path(path).stem}", *in_turns(*commands, rounds=5), ""
 
 
 def paper_pool(inputs: Inputs) -> Iterator[Row]:
@@ -143,9 +178,6 @@ def interfaces(inputs: Inputs) -> Iterator[Row]:
         done = best("assess", path, "--report", inputs.scratch / "report.html", *ONE_WORKER)
         yield f"assess --report, {case}", done.cpu, baseline, ""
 
-        call = functools.partial(monitor.assess, pd.read_csv(path), workers=1)
-        yield f"Python API, {case}", min(cpu_seconds(call) for _ in range(3)), baseline, "warm"
-
         window = ("--size", rows, "--step", rows // 2)
         done = labelmon("replay", inputs.file(table, 6 * rows), *window, *ONE_WORKER)
         steps = len(done.output.splitlines())
@@ -186,18 +218,29 @@ def start_up(inputs: Inputs) -> Iterator[Row]:
 
 PARTS = {
     part.__name__: part
-    for part in (default_pool, paper_pool, workers, growth, interfaces, kafka, start_up)
+    for part in (
+        default_pool,
+        without_avx512,
+        earlier_release,
+        paper_pool,
+        workers,
+        growth,
+        interfaces,
+        kafka,
+        start_up,
+    )
 }
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments.add_argument("--earlier", metavar="COMMAND", help="an earlier release's labelmon")
     chosen = arguments.parse_args()
     tune_interpreter()
     compileall.compile_dir(Path(monitor.__file__).parent, quiet=1)  # as installing a wheel does
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        inputs = Inputs(chosen.folder, Path(scratch))
+        inputs = Inputs(chosen.folder, Path(scratch), chosen.earlier)
         for name in chosen.only:
             print(f"\n{name}: {PARTS[name].__doc__}")
             for case, ours, peer, remark in PARTS[name](inputs):
