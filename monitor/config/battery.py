@@ -10,9 +10,9 @@ from monitor.config.learners import LearnerSettings
 Metric = Literal["kappa", "f1", "macro_f1", "mcc", "balanced_accuracy", "recall", "accuracy"]
 
 _PAPER = ("knn", "gnb", "adaboost", "dt", "rf", "mlp")
-CARRIED = ("river_tree", "river_logistic")
+ONLINE = ("river_tree", "river_logistic")
 POOLS = {
-    "default": _PAPER + CARRIED,
+    "default": _PAPER + ONLINE,
     "paper": _PAPER,
     "crowd": ("dt", "gnb", "mlp", "svm", "rf", "knn", "bagging", "adaboost", "vote", "gml"),
 }
@@ -78,8 +78,8 @@ class BatterySettings(Section):
         for name in self.learners:
             if name not in known:
                 raise ValueError(f"unknown learner {name!r}: choose from {', '.join(known)}")
-        carried = {one.name for one in self.extra if one.incremental and not one.refit}
-        if carried.union(CARRIED).issuperset(self.names):
+        online = {one.name for one in self.extra if one.incremental and not one.refit}
+        if online.union(ONLINE).issuperset(self.names):
             raise ValueError(
                 "carried River learners stay out of the score: name another learner too, "
                 "such as knn, or add one under `extra` with `refit: true`"

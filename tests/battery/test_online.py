@@ -9,11 +9,11 @@ from benchmarks.hosts import sample_of
 from benchmarks.synthetic import judge, noise, window
 from monitor.battery import online as module
 from monitor.battery.online import OnlineLearners
-from monitor.config.battery import CARRIED, BatterySettings
+from monitor.config.battery import ONLINE, BatterySettings
 from monitor.records.features import Feature
 from monitor.stored import dump, fill
 
-QUICK = {"levels": [1], "resamples": 19, "learners": ["gnb", *CARRIED]}
+QUICK = {"levels": [1], "resamples": 19, "learners": ["gnb", *ONLINE]}
 
 
 def pane(rng, classes=(0, 1), records=300):
@@ -64,14 +64,14 @@ def test_following_bursts_earns_kappa_but_no_significance():
 
 def test_river_learners_are_calibrated_when_labels_come_in_bursts():
     shares = false_positives(burst_batteries(100))
-    assert all(shares[name] <= 0.08 for name in CARRIED)
+    assert all(shares[name] <= 0.08 for name in ONLINE)
 
 
 def test_panes_without_a_battery_are_learned_too():
     rng = np.random.default_rng(0)
     panes = [pane(rng, [0]), pane(rng, [1]), pane(rng, records=0), pane(rng), pane(rng, records=40)]
     *_, (_, battery) = follow(panes, 3)
-    assert all(battery.learners[name].performance > 0.6 for name in CARRIED)
+    assert all(battery.learners[name].performance > 0.6 for name in ONLINE)
 
 
 def test_classes_and_fields_may_change():
@@ -82,7 +82,7 @@ def test_classes_and_fields_may_change():
     batteries = [battery for _, battery in follow([pane(rng), pane(rng), *later], 2)]
     assert not any(battery.failures for battery in batteries)
     for battery in batteries[7], batteries[-1]:
-        assert all(battery.learners[name].performance > 0.7 for name in CARRIED)
+        assert all(battery.learners[name].performance > 0.7 for name in ONLINE)
 
 
 def test_memory_is_bounded_even_for_a_model_that_never_forgets(monkeypatch):
@@ -100,7 +100,7 @@ def test_restored_learners_pick_up_from_the_stored_panes():
     restored = OnlineLearners(BatterySettings(**QUICK), 2)
     fill(restored, dump(online))
     after = judge(panes[-1], restored, **QUICK)
-    for name in CARRIED:
+    for name in ONLINE:
         assert after.learners[name].performance == pytest.approx(
             before.learners[name].performance, abs=0.1
         )
