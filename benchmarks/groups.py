@@ -84,6 +84,7 @@ class Timeliness:
     """The longest from the end of a pane to the scrape that shows it checked."""
     score_age: float = 0
     """The longest from the end of a window to the next score. The first counts from the start."""
+    panes: int = 0
     batteries: int = 0
     checked: dict[str, float] = field(default_factory=dict)
     assessed: dict[str, float] = field(default_factory=dict)
@@ -92,6 +93,7 @@ class Timeliness:
         now = time.time()
         for group in checked:
             if group in self.checked:
+                self.panes += round((checked[group] - self.checked[group]) / self.step)
                 self.pane_delay = max(self.pane_delay, now - self.checked[group] - self.step)
             age = now - max(self.assessed.get(group, 0), self.started)
             self.score_age = max(self.score_age, age)
@@ -133,35 +135,28 @@ def measure(daemon: Daemon, groups: int, step: float, steps: int) -> bool:
     seen = Timeliness(step)
     end = seen.started + steps * step
 
-    def watch() -> dict[str, float]:
-        time.sleep(step / SCRAPES_PER_STEP)
-        checked, assessed = scrape(daemon)
-        seen.add(checked, assessed)
-        return checked
-
-    while len(checked := watch()) < groups or min(checked.values()) < time.time() - step:
-        if time.time() > end:
-            print("The detectors never caught up with the topic.")
-            return False
-    print(f"The first {groups * PANES:,} panes were checked in {time.time() - seen.started:.0f} s.")
-    seen.pane_delay, seen.batteries = 0, 0
-    before, since = cpu_by_stage(daemon), time.time()
+    before, since, caught_up = Counter(), seen.started, False
     while time.time() < end:
-        watch()
-    used, passed = cpu_by_stage(daemon) - before, time.time() - since
-    panes = groups * passed / step
+        time.sleep(step / SCRAPES_PER_STEP)
+        seen.add(*scrape(daemon))
+        current = [at for at in seen.checked.values() if at >= time.time() - step]
+        if not caught_up and len(current) == groups:
+            before, since, caught_up = cpu_by_stage(daemon), time.time(), True
+            print(f"The backlog was checked after {since - seen.started:.0f} s.")
+            seen.pane_delay = seen.panes = seen.batteries = 0
+    used, passed, panes = cpu_by_stage(daemon) - before, time.time() - since, seen.panes
 
+    if not caught_up:
+        print("The detectors never caught up with the topic. Is the machine busy with other work?")
     print(f"Worst delay of a pane: {seen.pane_delay:.1f} s, {seen.pane_delay / step:.2f} steps")
     print(f"Worst age of a score: {seen.score_age:.0f} s, {seen.score_age / step:.1f} steps")
     scored, failures = (
         int(daemon.metric(name) or 0) for name in ("judged", "learner_failures_total")
     )
     print(f"At the end, {scored} of {groups} groups have a score. {failures} learners failed.")
-    print(
-        f"{panes:.0f} panes and {seen.batteries} assessments in {passed:.0f} s took, in CPU time:"
-    )
+    print(f"{panes} panes and {seen.batteries} assessments in {passed:.0f} s took, in CPU time:")
     for stage, seconds in used.items():
-        count, unit = (panes, "pane")
+        count, unit = (panes or math.nan, "pane")
         if stage in ("battery lane", "workers"):
             count, unit = (seen.batteries or math.nan, "assessment")
         each = f"{1000 * seconds / count:5.0f} ms per {unit}"
@@ -169,7 +164,8 @@ def measure(daemon: Daemon, groups: int, step: float, steps: int) -> bool:
     own, *others = daemon.peak_memory()
     state = sum(file.stat().st_size for file in daemon.state.iterdir()) / 2**20
     print(f"Peak memory: daemon {own:.0f} MB, workers {sum(others):.0f} MB. State: {state:.0f} MB")
-    return seen.pane_delay <= step and seen.score_age <= PANES * step and not failures
+    timely = seen.pane_delay <= step and seen.score_age <= PANES * step
+    return caught_up and timely and not failures
 
 
 def main() -> None:

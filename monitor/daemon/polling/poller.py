@@ -9,6 +9,27 @@ from monitor.export.snapshot import StreamStatus
 from monitor.records.labelled import FILTERED, UNLABELLED
 from monitor.sources.live import LiveSource
 
+WORTH_A_POLL = 100
+"""Records for each track."""
+REST_PER_TRACK, LONGEST_REST = 0.02, 2.0
+
+
+def rest(tracks: int, lag: int | None, max_lag: float) -> float:
+    """Seconds to wait before the next poll. A poll costs about as much for one record of a track as
+    for a hundred, so with many groups a few large polls are far cheaper than many small ones.
+
+    >>> rest(1, 0, 1e6), rest(11, 0, 1e6), rest(500, 0, 1e6)
+    (0.0, 0.2, 2.0)
+
+    There is no rest during a backlog, nor at a lag for which records may be skipped.
+
+    >>> rest(11, 5000, 1e6), rest(11, 500, 400), rest(11, None, 1e6)
+    (0.0, 0.0, 0.0)
+    """
+    if lag is None or lag >= min(WORTH_A_POLL * tracks, max_lag):
+        return 0.0
+    return min(REST_PER_TRACK * (tracks - 1), LONGEST_REST)
+
 
 class Poller(threading.Thread):
     def __init__(self, state: StreamState, source: LiveSource, save_every: float) -> None:
@@ -18,12 +39,15 @@ class Poller(threading.Thread):
 
     def run(self) -> None:
         state, source, save_at = self._state, self._source, -math.inf
+        kafka = state.intake.stream.kafka
         while not state.stopping:
             state.feed(source.poll(state.save, paused=state.waiting.full))
             self.count()
             if (state.changed or state.positions) and time.monotonic() >= save_at:
                 source.commit(state.save())
                 save_at = time.monotonic() + self._save_every
+            if kafka and not state.join:  # the lag of a join does not show its labels' backlog
+                time.sleep(rest(len(state.tracks), source.status.lag, kafka.max_lag))
         source.commit(state.save())
         source.close()
 
