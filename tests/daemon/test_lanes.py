@@ -62,7 +62,7 @@ class RationedWorkers:
 def running(monkeypatch, permits):
     """A daemon with the streams `large`, which has groups, and `small`."""
     workers, sources = RationedWorkers(permits), {"large": Source(), "small": Source()}
-    monkeypatch.setattr(service, "Workers", lambda *arguments: workers)
+    monkeypatch.setattr(service.Workers, "of", lambda *arguments: workers)
     common = {"windows": [{"size": 300, "step": 300}]}
     streams = [common | {"name": "large", "group_by": "sensor"}, common | {"name": "small"}]
     settings = Settings(listen="127.0.0.1:0", battery=QUICK_BATTERY, streams=streams)
