@@ -14,6 +14,8 @@ def tune_interpreter() -> None:
     # The work is split among workers already. More threads under each would only spin.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    # With the system's allocator, Arrow and NumPy reuse each other's memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Libraries and records are many objects with few cycles, and none needs collecting at exit.
     # A short command makes fewer objects than this, and so is spared a collection.
     gc.set_threshold(300_000)

@@ -137,12 +137,16 @@ class Numbers:
     def __init__(self, separator: str, place: str) -> None:
         self._place = place
         self._comma_in_number = re.compile(r'" *[-+]?[\d.]+,\d' if separator == "," else r",\d")
+        self._needed = '"' if separator == "," else ","
         self._usual_mark = "," if separator == ";" else "."
         self._mark: str | None = None
 
     def plain(self, table: pa.Table, block: str) -> pa.Table:
         """`block` is the text that the table was parsed from."""
-        if self._mark != "," and not self._comma_in_number.search(block):
+        # Looking for one character is far faster than the pattern.
+        if self._mark != "," and not (
+            self._needed in block and self._comma_in_number.search(block)
+        ):
             return table
         columns = [column.combine_chunks() for column in table.columns]
         self._mark = self._mark or self._decimal_mark(columns)
