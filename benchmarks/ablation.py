@@ -29,7 +29,7 @@ RULES = {  # each with what takes its place
     "strangers": ("detection.units.expected_strangers", lambda *_: 0),
     "minor": ("detection.faults.Fault.is_minor", lambda *_: False),
     "telling cause": ("detection.faults.Fault.is_telling", False),
-    "holding": ("detection.changes.ChangeWatch.suspected", lambda *_: set()),
+    "holding": ("detection.changes.ChangeDetector.suspected", lambda *_: set()),
     "informative": ("scoring.scorer.informative", lambda features, _: features),
 }
 HEALTHY = 5

@@ -23,7 +23,7 @@ class _Burst(NamedTuple):
     records: int
 
 
-class ChangeWatch:
+class ChangeDetector:
     bursts: Annotated[ChangeTests, Stored("bursts")]
     strays: Annotated[ChangeTests, Stored("strays")]
     _flags: Annotated[dict[Flag, _Burst], Stored("flags")]
@@ -35,7 +35,7 @@ class ChangeWatch:
 
     def __init__(self, min_rise: float, threshold: float) -> None:
         self.bursts = ChangeTests(min_rise, parameters.BURST_CORRELATION)
-        self.strays = ChangeTests(min_rise, parameters.STRAY_CORRELATION)
+        self.strays = ChangeTests(min_rise, parameters.STRAY_CORRELATION, margin=True)
         self._flags, self._recent, self._calibrated = {}, [], False
         self._threshold, self._classes = threshold, 0
 
@@ -108,11 +108,11 @@ class ChangeWatch:
                 yield alarm, evidence
 
     def suspected(self, scorer: Scorer) -> set[str]:
-        """The expected classes for which there is some evidence of a fault."""
-        if self._noise.level:
+        """The expected classes for which the newest pane has added to the evidence of a fault."""
+        if self._noise.rising:
             return set(scorer.classes)
         tests = [*self.bursts.changes.items(), *self.strays.changes.items()]
-        return {old for (old, _), test in tests if test.cusum.level}
+        return {old for (old, _), test in tests if test.cusum.rising}
 
     def reset(self, changes: frozenset[Change], *, learn: bool = False) -> None:
         """Start these tests again. With `learn`, what they have seen was normal."""

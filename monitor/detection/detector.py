@@ -15,7 +15,7 @@ from monitor.detection.history import HistoryCheck
 from monitor.detection.incident import Bound, Incident, Severity
 from monitor.detection.low_score import LowScoreTest
 from monitor.detection.pinning import pin_trusted
-from monitor.detection.shares import ShareWatch
+from monitor.detection.shares import ShareDetector
 from monitor.detection.unexplained import Unexplained
 from monitor.records.features import Feature
 from monitor.scoring import parameters
@@ -45,7 +45,7 @@ class Detector:
     history: Annotated[HistoryCheck, Stored("history")]
     _low_score: Annotated[LowScoreTest, Stored("low_score")]
     _unexplained: Annotated[Unexplained, Stored("unexplained")]
-    _shares: Annotated[dict[str, ShareWatch], Stored("shares")]
+    _shares: Annotated[dict[str, ShareDetector], Stored("shares")]
     _first_panes: Annotated[list[Pane] | None, Stored("first_panes")]
     """A new group's, until the others have had the time to show theirs."""
     _counts: Annotated[Counter[str], Stored("counts")]
@@ -62,14 +62,14 @@ class Detector:
         self.history = HistoryCheck(alerts.min_rise, self._threshold, battery.seed)
         self._low_score = LowScoreTest(battery, alerts.score_floor, subject.panes)
         self._unexplained = Unexplained(alerts.score_floor, battery.seed)
-        self._shares = {name: ShareWatch() for name in sorted(subject.count_only)}
+        self._shares = {name: ShareDetector() for name in sorted(subject.count_only)}
         self._first_panes = None if subject.group is None else []
         self._counts, self._sampled, self._mixed_pane, self._opened = Counter(), False, 0, 0
         self._filter: tuple[Scorer | None, RareClassFilter] = None, RareClassFilter()
 
     def after_fill(self) -> None:
         names = sorted(self._subject.count_only)
-        self._shares = {name: self._shares.get(name) or ShareWatch() for name in names}
+        self._shares = {name: self._shares.get(name) or ShareDetector() for name in names}
 
     @property
     def incidents(self) -> tuple[Incident, ...]:

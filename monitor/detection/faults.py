@@ -1,5 +1,6 @@
 """Follow one fault in the labels from the alarm that found it to its end."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Annotated, NamedTuple, Self
@@ -11,7 +12,7 @@ from monitor.detection import scope
 from monitor.detection.bounds import bound_at, change_point, last_faulty, widened
 from monitor.detection.causes import Categories, Contrast, few_hosts
 from monitor.detection.evidence import Evidence
-from monitor.detection.incident import CONTRADICTED, Bound, ClassChange, Ending, Incident
+from monitor.detection.incident import CONTRADICTED, Bound, Cause, ClassChange, Ending, Incident
 from monitor.detection.summary import change_summary
 from monitor.detection.units import is_few
 from monitor.records.context import Context
@@ -84,6 +85,30 @@ class Fault:
         """Whether a rule or a version came or went with it. Then one host is worth an alert."""
         return self._has_lost_rule or any(cause.kind == "new" for cause in self.incident.causes)
 
+    def is_tied_to_sensor(self, inputs: PaneInputs) -> bool:
+        """Whether its records share a value that many hosts have, unlike the network of a few."""
+        known = inputs.scorer.reference.context
+        return any(
+            known.count_entities(scope.carrying([cause], known)) >= parameters.FEW_ENTITIES
+            for cause in self._standing_causes(inputs)
+        )
+
+    def _standing_causes(self, inputs: PaneInputs) -> list[Cause]:
+        """The context values that were there before, and do not come and go with the traffic."""
+        return [
+            cause
+            for cause in self.incident.causes
+            if cause.kind == "context" and cause.selective and cause.field not in inputs.hostlike
+        ]
+
+    def is_new_for_a_host(self, scorer: Scorer) -> bool:
+        """Whether one of its hosts has hardly had the new label. Some hosts always have both."""
+        evidence, change = self.incident.evidence, self.incident.changes[0]
+        old, new = (scorer.entities.get(name, Counter()) for name in (change.old, change.new))
+        context = evidence.sample.context
+        hosts = set(context.column(context.entity)[evidence.disputed])
+        return any(new[host] <= (1 - parameters.MOST) * old[host] for host in hosts)
+
     @property
     def _has_lost_rule(self) -> bool:
         """Whether a value has left a gap while the class's others go on. A value that all of the
@@ -115,31 +140,28 @@ class Fault:
         return self._has_lost_rule or bool(self.marks & selective)
 
     @property
-    def is_telling(self) -> bool:
+    def needs_less_evidence(self) -> bool:
         """Whether it has lasted beyond a pane, and is set apart."""
         return self.incident.until.pane > self.incident.since.pane and self.is_set_apart
 
     def is_minor(self, inputs: PaneInputs) -> bool:
-        """Whether it has too few records to matter, or has them from a few of many hosts."""
+        """Whether it has too few records to matter, or is a few hosts while the others of their
+        class keep their label."""
         incident, evidence = self.incident, self.incident.evidence
         if self.is_set_apart:
             return False
-        # A trickle in one class over many panes is how a threat list ages.
+        # A trickle in a part of one class over many panes is how a threat list ages.
         slow = incident.until.pane - incident.since.pane > parameters.QUIET_PANES
-        share = 0 if slow and incident.scattered else incident.changes[0].share
-        if max(incident.size, share) < inputs.min_rise / 2:
+        share = incident.changes[0].share
+        if (
+            max(incident.size, 0 if slow and share < parameters.MOST else share)
+            < inputs.min_rise / 2
+        ):
             return True
-        shared = (one for one in incident.causes if one.kind == "context" and one.selective)
-        if any(cause.field not in inputs.hostlike for cause in shared):
+        if self._standing_causes(inputs):
             return False
-        units, faulty = _units(evidence, inputs.scorer), evidence.disputed
-        sizes = np.unique_counts(units[faulty]).counts
-        largest = np.sort(sizes)[::-1][: parameters.FEW_ENTITIES - 1]
-        peers = len(np.unique(units[evidence.expecting(incident.pairs)]))
-        known = sum(len(inputs.scorer.entities.get(old, ())) for old, _ in incident.pairs)
-        widespread = len(sizes) >= parameters.FEW_ENTITIES and 2 * len(sizes) > peers
-        heavy = largest.sum() >= parameters.MOST * sizes.sum()
-        return bool(heavy and not widespread and is_few(len(largest), known))
+        units, peers = _units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
+        return is_few(len(np.unique(units[evidence.disputed])), len(np.unique(units[peers])))
 
     def name_hosts(self) -> bool:
         """Make its entities its cause, whatever else its records share. False if they are many."""
@@ -224,7 +246,7 @@ class Fault:
     def _describe(self, evidence: Evidence) -> None:
         rows = evidence.changes
         pairs = sorted(rows, key=lambda pair: -evidence.weights[rows[pair]].sum())
-        entities = len(np.unique(evidence.sample.context.entities[evidence.disputed]))
+        entities = evidence.sample.context.count_entities(evidence.disputed)
         self.incident = replace(
             self.incident,
             evidence=evidence,

@@ -24,7 +24,7 @@ class _Glimpse(NamedTuple):
     first_pane: Annotated[int, Stored("first_pane")]
 
 
-class FieldWatch:
+class FieldDetector:
     """Compares the newest records with the two glimpses before: a change may fall amid one."""
 
     _glimpses: Annotated[list[_Glimpse], Stored("glimpses")]

@@ -88,7 +88,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ConfusionCounts:
     """The newest records, by expected class and label. Small panes are added up."""
 
     judged: Annotated[Mapping[Change, float], Stored("judged")] = field(default_factory=dict)

@@ -9,11 +9,11 @@ import numpy as np
 from monitor.arrays import Bools, Floats
 from monitor.detection import peers, scope
 from monitor.detection.acceptance import Acceptance
-from monitor.detection.changes import ChangeWatch
+from monitor.detection.changes import ChangeDetector
 from monitor.detection.evidence import Evidence
 from monitor.detection.faults import Fault, PaneInputs
-from monitor.detection.fields import FieldWatch
-from monitor.detection.findings import Findings, Tally
+from monitor.detection.fields import FieldDetector
+from monitor.detection.findings import ConfusionCounts, Findings
 from monitor.detection.incident import Bound, Incident
 from monitor.detection.incidents import OpenIncidents
 from monitor.detection.pinning import confirmed
@@ -37,9 +37,9 @@ class HistoryCheck:
     reference: Annotated[LearnedReference, Stored("reference")]
     open: Annotated[OpenIncidents, Stored("open")]
     acceptances: Annotated[list[Acceptance], Stored("acceptances")]
-    _fields: Annotated[FieldWatch, Stored("fields")]
-    _changes: Annotated[ChangeWatch, Stored("changes")]
-    tally: Annotated[Tally, Stored("tally")]
+    _fields: Annotated[FieldDetector, Stored("fields")]
+    _changes: Annotated[ChangeDetector, Stored("changes")]
+    tally: Annotated[ConfusionCounts, Stored("tally")]
     _columns: Annotated[tuple[Feature, ...], Stored("columns")]
     """Those of the newest pane that can be compared with the reference."""
     _pane: Annotated[int, Stored("pane")]
@@ -47,8 +47,8 @@ class HistoryCheck:
     def __init__(self, min_rise: float, threshold: float, seed: int) -> None:
         self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
         self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
-        self._fields, self._changes = FieldWatch(threshold), ChangeWatch(min_rise, threshold)
-        self.tally, self._columns, self._pane = Tally(), (), 0
+        self._fields, self._changes = FieldDetector(threshold), ChangeDetector(min_rise, threshold)
+        self.tally, self._columns, self._pane = ConfusionCounts(), (), 0
         self._suspects: tuple[Suspect, ...] = ()
 
     @property
@@ -103,10 +103,11 @@ class HistoryCheck:
 
     def _learn(self, scored: ScoredPane, keys: Floats) -> None:
         """A fault that got into the reference would hide itself, so disputes wait a pane, and
-        longer while their class is under suspicion. Then its other records wait too: learned alone,
-        they would make classes that overlap seem apart. New traffic is learned at once."""
+        longer while their class is under suspicion. The records around them wait too: learned
+        alone, they would make classes that overlap seem apart. New traffic is learned at once."""
         records, suspected = scored.records, self._changes.suspected(scored.scorer)
-        doubtful = records.disputed | records.expecting([(name, name) for name in suspected])
+        doubtful = records.disputed | scored.scores.familiar
+        doubtful |= records.expecting([(name, name) for name in suspected])
         doubtful &= ~scored.novelty.new_traffic
         rows = Reference.of(records.sample, keys, self._pane, expected=records.expected)
         free = ~self.open.held_back(scored)
@@ -120,7 +121,7 @@ class HistoryCheck:
         found = []
         for alarm, evidence in self._changes.alarms():
             fault = self._examine(evidence, inputs)
-            proven = (alarm.proven or fault.is_telling) and not fault.is_minor(inputs)
+            proven = (alarm.proven or fault.needs_less_evidence) and not fault.is_minor(inputs)
             if proven and any(map(may_alert, alarm.changes)):
                 self._changes.reset(alarm.changes)
                 found.append((alarm, fault))
@@ -131,7 +132,10 @@ class HistoryCheck:
             if not any(map(may_alert, alarm.changes)):
                 continue
             fault = self._examine(evidence, inputs)
-            if fault.is_tied_to_labeller and fault.incident.changes[0].share >= self._min_rise:
+            if not (fault.is_set_apart or fault.is_new_for_a_host(inputs.scorer)):
+                continue
+            tied = fault.is_tied_to_labeller or fault.is_tied_to_sensor(inputs)
+            if tied and fault.incident.changes[0].share >= self._min_rise:
                 self.open.take_alarms([(alarm, fault)], inputs, new_incident)
             elif fault.name_hosts():
                 self.open.take_notice(fault, inputs, new_incident)
@@ -180,7 +184,7 @@ class HistoryCheck:
 
     def reset_baselines(self) -> None:
         """What was usual against one set of trusted records says nothing about another."""
-        self._changes = ChangeWatch(self._min_rise, self._threshold)
+        self._changes = ChangeDetector(self._min_rise, self._threshold)
 
     def forget_panes(self, first: int, end: int) -> None:
         """Forget what was learned from these panes, whose labels turned out to be worthless."""
@@ -231,6 +235,6 @@ class HistoryCheck:
             for incident in ended:
                 self.accept_incident(incident)
         self.reference.forget(lambda rows: ~rows.pinned)
-        self.open, self._changes = OpenIncidents(), ChangeWatch(self._min_rise, self._threshold)
-        self.tally, self._suspects = Tally(), ()
+        self.open, self._changes = OpenIncidents(), ChangeDetector(self._min_rise, self._threshold)
+        self.tally, self._suspects = ConfusionCounts(), ()
         return ended

@@ -71,11 +71,16 @@ class Baseline:
     def mean(self) -> float:
         return self.hits / self.trials if self.trials else 0
 
+    @property
+    def standard_error(self) -> float:
+        """Of the mean, as of a Poisson count. It is above 0 where there has been no hit."""
+        return math.sqrt(self.hits + 1) / (self.trials + 1)
+
     def healthy(self, least: float, usual_correlation: float) -> BetaPrior:
         """What the next healthy pane should show, with a mean of at least `least`.
 
         The correlation is the method of moments' estimate, which leans on the usual one while
-        there have been few hits, and is never under it.
+        there have been few hits. It is never under that, with the part that grows with the mean.
         Not knowing the mean well spreads the next pane too.
         """
         mean = self.mean
@@ -83,7 +88,8 @@ class Baseline:
         squares = self.hits_squared - 2 * mean * self.products + mean**2 * self.trials_squared
         excess = max(0, squares - self.trials * variance)
         pairs, leaning = (self.trials_squared - self.trials) * variance, 1 / usual_correlation
-        correlation = max(usual_correlation, (excess + 1) / (pairs + leaning))
+        lowest = usual_correlation + parameters.RATE_SPREAD**2 * mean
+        correlation = max(lowest, (excess + 1) / (pairs + leaning))
         correlation += 1 / (self.trials + leaning)
         return BetaPrior(min(max(mean, least), _HIGHEST), min(correlation, _HIGHEST))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints, Texts
+from monitor.arrays import Bools, Floats32, Ints
 from monitor.battery.kernels import neighbours
 from monitor.detection.evidence import rows_by_change
 from monitor.records.features import Features
@@ -22,32 +22,60 @@ class Novelty:
     clustered: Bools
     """Disputed, among records that are expected to have the same class and have the same label."""
     new_traffic: Bools
+    """To be learned at once."""
+    relabelled: Bools
+    """Disputed, and from a host that has lost the expected class. It is no new traffic, even where
+    it is unfamiliar."""
 
 
 def filter_novelty(
     sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
 ) -> Novelty:
     """A cluster of disputes is new traffic if its label has come beside the expected class, or if
-    a forest can tell it from the reference. The body is all records that show the change."""
+    a forest can tell it from the reference, unless its hosts have lost that class. The body is all
+    records that show the change."""
     known = scores.clear & scores.familiar
-    judged, clustered = known.copy(), np.zeros(len(sample), dtype=bool)
-    new_traffic = np.zeros(len(sample), dtype=bool)
+    judged, (clustered, new_traffic, relabelled) = known.copy(), np.zeros((3, len(known)), bool)
+    lone = []
     for change, body in rows_by_change(scores.expected, sample.labels).items():
         new_traffic[body] = 2 * scores.familiar[body].sum() < len(body)
         if not len(rows := body[known[body]]):
             continue
         peers = np.flatnonzero(scores.expected == change[0])
-        clustered[rows] = _among_like_labels(scores.points, sample.labels, rows, peers)
-        cluster = rows[clustered[rows]]
+        nearest = _nearest_others(scores.points, rows, peers)
+        clustered[rows] = alike = _mostly(sample.labels[nearest] == change[1])
+        lone.append((rows[~alike], nearest[~alike]))
+        cluster = rows[alike]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
-        if has_joined(body, rows, rightful, scores, scorer):
+        if hosts_have_lost(change[0], sample, rows, scorer):
+            hosts = sample.context.entities
+            relabelled[body] = np.isin(hosts[body], hosts[rows])
+        elif has_joined(body, rows, rightful, scores, scorer):
             # So does a fault that reaches one partition first. The next pane tells them apart.
             judged[rows] = False
         elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
             judged[cluster], new_traffic[body] = False, True
-    return Novelty(judged, clustered & judged, new_traffic)
+    new_traffic &= ~relabelled
+    for rows, nearest in lone:
+        judged[rows] &= ~is_amid(new_traffic, nearest)
+    return Novelty(judged, clustered & judged, new_traffic, relabelled)
+
+
+def hosts_have_lost(name: str, sample: Sample, disputed: Ints, scorer: Scorer) -> bool:
+    """Whether most of these records are from entities that had this class, and have not had it
+    since the first of them. A host that starts something new keeps its other traffic. That cannot
+    be said of a class's main entity, which stands for many hosts."""
+    entities, later = sample.context.column(sample.context.entity), slice(disputed[0], None)
+    keeping = set(entities[later][sample.labels[later] == name])
+    former = scorer.entities[name].keys() - keeping - set(scorer.main_entities(name))
+    return bool(np.mean([entity in former for entity in entities[disputed]]) >= parameters.MOST)
+
+
+def is_amid(new_traffic: Bools, nearest: Ints) -> Bools:
+    """New traffic with several labels is new with each, though the rarer ones look like strays."""
+    return _mostly(new_traffic[nearest])
 
 
 def has_joined(
@@ -94,11 +122,15 @@ def is_distinguishable(
     return bool(np.median(gaps) > 1 - parameters.MOST)
 
 
-def _among_like_labels(points: Floats32, labels: Texts, rows: Ints, peers: Ints) -> Bools:
-    """For each of `rows`, whether most of its nearest others among `peers` have its label."""
+def _nearest_others(points: Floats32, rows: Ints, peers: Ints) -> Ints:
+    """(rows, neighbours): for each of `rows`, the nearest among `peers` other than itself."""
     count = min(parameters.NEIGHBOURS + 1, len(peers))
     nearest = peers[neighbours(points[peers], points[rows], count)[0]]
     others = np.argsort(nearest == rows[:, None], axis=1, kind="stable")[:, : count - 1]
-    alike = labels[np.take_along_axis(nearest, others, axis=1)] == labels[rows, None]
-    most: Bools = 2 * alike.sum(axis=1) > count - 1
+    return np.take_along_axis(nearest, others, axis=1)
+
+
+def _mostly(marks: Bools) -> Bools:
+    """For each row of (records, neighbours), whether more than half of it is marked."""
+    most: Bools = 2 * marks.sum(axis=1) > marks.shape[1]
     return most

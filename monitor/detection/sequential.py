@@ -25,15 +25,18 @@ class Cusum:
     """The pane in which it last left zero."""
     healthy: Annotated[int, Stored("healthy")] = -1
     """The last pane that left it at zero."""
+    rising: bool = False
+    """Whether the evidence that was last added raised it."""
 
     @property
     def level(self) -> float:
         return float(self.sums.max())
 
     def add(self, evidence: Floats, pane: int) -> None:
-        if not self.level:
+        if not (before := self.level):
             self.onset = pane
         self.sums = np.maximum(0, np.resize(self.sums, len(evidence)) + evidence)
+        self.rising = self.level > before
         if not self.level:
             self.healthy = pane
 
@@ -90,9 +93,12 @@ class ChangeTests:
     """For noise that moves some of every class to the others, too thinly to show in one change.
     Its baseline is of the hits in changes never seen before, which many small classes bring."""
 
-    def __init__(self, min_rise: float, usual_correlation: float) -> None:
+    def __init__(self, min_rise: float, usual_correlation: float, *, margin: bool = False) -> None:
+        """An error in a baseline would add up from pane to pane. With `margin`, the test of one
+        change therefore lets a standard error pass. A high correlation does as much by itself."""
         self.changes, self._classes, self.noise = {}, {}, RateTest()
         self._min_rise, self._correlation = min_rise, usual_correlation
+        self._margin = margin
 
     def start(self, counts: Counts) -> None:
         """Begin anew, from these counts as the only healthy pane."""
@@ -118,16 +124,18 @@ class ChangeTests:
                     Cusum(healthy=unseen.cusum.healthy), unseen.baseline
                 )
         for change, test in self.changes.items():
+            test.cusum.rising = False
             if not (count := counts.of(change)).trials:
                 continue
             evidence = _NO_EVIDENCE
             if count.hits or test.cusum.level:
                 overlap = counts.overlap.get(change, 0) / count.trials
                 test.overlap = max(overlap, test.overlap if test.cusum.level else 0)
-                healthy = self._healthy(test, others)
+                healthy = self._healthy(test, others, self._upper_bound(test.baseline))
                 evidence = log_ratios(count, healthy, healthy.raised(sizes))
                 # So loose a bound on the overlap would only speak against noise elsewhere.
                 if test.overlap <= test.baseline.mean + self._min_rise:
+                    healthy = self._healthy(test, others, 0)  # over all changes, errors even out
                     noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
                 novel += 0 if test.baseline.hits else count.hits
@@ -150,12 +158,15 @@ class ChangeTests:
         """The share of hits in healthy panes."""
         return self.changes[change].baseline.mean if change in self.changes else 0
 
-    def _healthy(self, test: RateTest, others: int) -> BetaPrior:
+    def _upper_bound(self, baseline: Baseline) -> float:
+        return baseline.mean + self._margin * min(baseline.standard_error, self._min_rise / 2)
+
+    def _healthy(self, test: RateTest, others: int, least: float) -> BetaPrior:
         """A small part of `min_rise` is let pass."""
         tolerated = (
             (1 - parameters.CONFIDENT) * self._min_rise + self.noise.baseline.mean
         ) / others
-        usual = test.baseline.healthy(test.overlap, self._correlation)
+        usual = test.baseline.healthy(max(least, test.overlap), self._correlation)
         return usual._replace(mean=float(usual.raised(np.array(tolerated))))
 
     def _bound(self) -> None:

@@ -18,7 +18,7 @@ from monitor.wording import percent
 
 
 @dataclass
-class ShareWatch:
+class ShareDetector:
     """One class's exact counts against its own past."""
 
     test: Annotated[RateTest, Stored("test")] = field(default_factory=RateTest)

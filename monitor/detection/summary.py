@@ -25,7 +25,7 @@ def _causes(incident: Incident) -> list[str]:
         return []
     best = [cause for cause in incident.causes if cause.field == incident.causes[0].field]
     values = listing([cause.value for cause in best], conjunction="or")
-    share, field = percent(round(sum(cause.share for cause in best), 6)), best[0].field
+    share, field = percent(sum(cause.share for cause in best)), best[0].field
     if best[0].kind == "lost":
         sentence = f"{share} of it used to have {field} {values}, and no longer does."
     else:

@@ -68,7 +68,7 @@ class Unexplained:
             self.incident,
             until=reading.stretch.until,
             offsets=widened(self.incident.offsets, sample.tags),
-            entities=max(self.incident.entities, len(np.unique(sample.context.entities))),
+            entities=max(self.incident.entities, sample.context.count_entities()),
             size=1 - reading.score,
             classes=reading.classes,
             summary=self._summary(self.incident.alert),

@@ -54,9 +54,13 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
     unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
     sizes = np.bincount(unit_of)
     by_class = {name: rows[~claimed[rows]] for name, rows in records.classes.items()}
+    # What was excused speaks neither for a fault nor against one, and a stray has to be familiar.
+    familiar = scored.scores.familiar
+    usable = scored.novelty.judged | ~(scored.scores.clear & familiar)
+    trials = {name: rows[usable[rows]] for name, rows in by_class.items()}
     units = Units(
-        Counts({name: len(np.unique(unit_of[rows])) for name, rows in by_class.items()}),
-        Counts({name: len(rows) for name, rows in by_class.items()}),
+        Counts({name: len(np.unique(unit_of[rows])) for name, rows in trials.items()}),
+        Counts({name: int(familiar[rows].sum()) for name, rows in trials.items()}),
         Counter(),
         np.zeros(len(records), dtype=bool),
     )
@@ -82,8 +86,9 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         density = min(1, records.weights[rows].mean() / weight)
         units.bursts.hits[change] = density * len(np.unique(unit_of[rows[bursting & counts]]))
         units.strays.hits[change] = density * int(np.sum(stray & counts))
-        overlap, deep = expected_overlap(scored, change, rows), fringe(scored, change, body)
-        units.strays.overlap[change] = max(overlap, deep) / weight
+        overlap, deep = expected_overlap(scored, change, body), fringe(scored, change, body)
+        # At most half of a fringe is strays: the rest lies beside the body, and so in a burst.
+        units.strays.overlap[change] = max(overlap, deep / 2) / weight
         deep *= len(np.unique(unit_of[body])) / len(body)
         strangers = expected_strangers(scored, change)
         units.bursts.overlap[change] = max(overlap / weight, deep / weight, strangers)
@@ -106,13 +111,13 @@ def is_few(flagged: int, entities: int) -> bool:
     return flagged < parameters.FEW_ENTITIES and 2 * flagged <= entities
 
 
-def expected_overlap(scored: ScoredPane, change: Change, disputed: Ints) -> float:
+def expected_overlap(scored: ScoredPane, change: Change, body: Ints) -> float:
     """How many records with this label would be disputed if they were as in the reference. This
     grows with the label's own traffic, however little there is of the class that they resemble."""
     if not (confused := scored.scorer.confusions[change]):
         return 0
-    undisputed = scored.pane.counts[change[1]] - scored.records.weights[disputed].sum()
-    return float(undisputed * confused / (scored.scorer.sizes[change[1]] - confused + 1))
+    others = scored.pane.counts[change[1]] - scored.records.weights[body].sum()
+    return float(others * confused / (scored.scorer.sizes[change[1]] - confused + 1))
 
 
 def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
@@ -120,7 +125,7 @@ def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
     body that overlaps another class, only the fringe lies deep enough in it to be disputed."""
     scorer, scores, weights = scored.scorer, scored.scores, scored.records.weights[body]
     unclear = scores.familiar[body] & ~scores.clear[body]
-    others = ~scored.novelty.judged[body] & ~unclear
+    others = ~(scored.novelty.judged[body] | scored.novelty.relabelled[body] | unclear)
     ratio = min(1, scorer.confusions[change] / (scorer.near_misses[change] + 1))
     return float(ratio * weights[unclear].sum() + (1 - parameters.MOST) * weights[others].sum())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.config.settings import Settings
 from monitor.detection.detector import Detector, Subject
-from monitor.detection.findings import Alert, Findings, Tally
+from monitor.detection.findings import Alert, ConfusionCounts, Findings
 from monitor.detection.incident import Incident
 from monitor.pipeline.trusted import Trusted
 from monitor.pipeline.whole import EVERYTHING
@@ -34,7 +34,7 @@ def hold_against(whole: Pane, trusted: Trusted, settings: Settings) -> Findings:
     incidents = tuple(found.values())
     suspects = (suspect for incident in incidents for suspect in incident.suspects())
     return replace(
-        Tally(judged, records).findings(),
+        ConfusionCounts(judged, records).findings(),
         incidents=incidents,
         alerts=tuple(Alert.of(one, one.alert) for one in incidents if one.alert),
         suspects=tuple(sorted(suspects, key=lambda one: -one.confidence)),

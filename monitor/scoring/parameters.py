@@ -9,6 +9,7 @@ REFIT_RECORDS = 500
 """The scorer is fitted again once so many records wait to be learned."""
 TREES = 32
 NEIGHBOURS = 5
+"""The records that make a neighbourhood, and about as many make a leaf of the scorer's trees."""
 CONFIDENT = 0.9
 """The probability from which the scorer expects a class of a familiar record."""
 FEW_ENTITIES = 10
@@ -18,9 +19,11 @@ RARE_SHARE = 0.01
 FILTER_RANGES = 8
 """The most rare classes that are looked for, and the most ranges of values that describe one."""
 
-BURST_CORRELATION = 0.05
-STRAY_CORRELATION = 0.002
+BURST_CORRELATION = 0.03
+STRAY_CORRELATION = 0.0005
 """Until a stream shows its own: how much the disputes of one pane go together, from 0 to 1."""
+RATE_SPREAD = 0.15
+"""How far a healthy rate of disputes moves with each new forest, as a share of that rate."""
 LEAST_RECORDS = 20
 """It takes so many disputed records to open an incident, and so many outside the largest class to
 call a score low."""

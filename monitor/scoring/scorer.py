@@ -61,7 +61,10 @@ class Scorer:
         self._grouped = ~self.counts_alone(reference.labels, self._named)
         self._draw_bags(np.random.default_rng(seed))
         self._learned = informative(self.features, self._codes)
-        self._forest = Forest.grow(self._learned, self._codes, reference.copies, self._bags, seed)
+        least = 2 * parameters.NEIGHBOURS  # smaller leaves are too sure where classes overlap
+        self._forest = Forest.grow(
+            self._learned, self._codes, reference.copies, self._bags, seed, least_weight=least
+        )
 
     def _draw_bags(self, random: np.random.Generator) -> None:
         """Of records that count alone a tree draws half, so one with many copies is in all."""
@@ -78,9 +81,17 @@ class Scorer:
         class: the class has only a few, or this one is most of it. So is one with no entity."""
         alone: Bools = ~entities.astype(bool)
         for name, rows in class_rows(classes).items():
-            if own := _main_entities(self.entities.get(name, Counter())):
+            if own := self.main_entities(name):
                 alone[rows] |= np.array([entity in own for entity in entities[rows]])
         return alone
+
+    def main_entities(self, name: str) -> Collection[str]:
+        """All of a class's entities if they are few, or else the one that is most of it."""
+        records = self.entities.get(name, Counter())
+        if len(records) < parameters.FEW_ENTITIES:
+            return records.keys()
+        ((entity, count),) = records.most_common(1)
+        return [entity] if count > parameters.MOST * records.total() else []
 
     def predict(self, features: Features, labels: Texts, entities: Texts) -> Prediction:
         """The forest's part alone. Its class numbers are positions in `classes`."""
@@ -224,13 +235,6 @@ def informative(features: Features, codes: Ints) -> Features:
 def _numbered(labels: Texts) -> tuple[Texts, Ints]:
     names, codes = code(labels.tolist())
     return np.array(names, dtype=object), codes.astype(np.int64)
-
-
-def _main_entities(records: Counter[str]) -> Collection[str]:
-    if len(records) < parameters.FEW_ENTITIES:
-        return records.keys()
-    ((name, count),) = records.most_common(1)
-    return [name] if count > parameters.MOST * records.total() else []
 
 
 def _is_clear(predicted: Prediction, agrees: Bools) -> Bools:

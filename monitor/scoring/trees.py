@@ -81,8 +81,10 @@ class Forest:
         leaf: int = 1,
         penalty: float = 0,
         effort: float = 1,
+        least_weight: int = 0,
     ) -> Self:
-        """One tree on each row of `bags` (trees, records). No node under `2 * leaf` is split.
+        """One tree on each row of `bags` (trees, records). No node is split that has fewer than
+        `2 * leaf` records, or whose records weigh less than `least_weight`.
 
         For noisy labels: a split stays only if it gains `penalty` in log likelihood, and `effort`
         multiplies the number of splits that each node tries.
@@ -116,7 +118,7 @@ class Forest:
                 stretches=np.zeros((nodes, 2), np.int64),
                 random=_state(random),
             )
-            used = _grow(training, scratch, tree, tries, leaf)
+            used = _grow(training, scratch, tree, tries, leaf, least_weight)
             if penalty:
                 _prune(training, scratch, tree, np.zeros(used), penalty)
             entries = _fill_leaves(training, scratch, tree, np.zeros(used, dtype=bool))
@@ -246,14 +248,14 @@ def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, trie
         other = _unlike(training, start, stop, first, training.codes[one])
         if other < 0 or not left:
             break
-        field, differing = -1, 0
+        field = -1
         for attempt in range(2 * fields):  # at random, then in turn
             at = int(_uniform(scratch.random) * fields) if attempt < fields else attempt - fields
             a, b = values[one, at], values[other, at]
             if a != b and not (math.isnan(a) and math.isnan(b)):
-                field, differing = at, 1
+                field = at
                 break
-        if not differing:
+        if field < 0:
             continue
         left -= 1
         a, b = values[one, field], values[other, field]
@@ -266,14 +268,20 @@ def _choose(training: _Training, scratch: _Scratch, tree: _Tree, node: int, trie
 
 
 @jit
-def _grow(training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf: int) -> int:
+def _grow(
+    training: _Training, scratch: _Scratch, tree: _Tree, tries: int, leaf: int, least_weight: int
+) -> int:
     """Give `tree` its splits, and return how many of its nodes are used."""
     rows, stretches = training.rows, scratch.stretches
     stretches[0, 1] = len(rows)
     node, nodes = 0, 1
     while node < nodes:
         start, stop = stretches[node, 0], stretches[node, 1]
-        if stop - start >= 2 * leaf and _choose(training, scratch, tree, node, tries):
+        weight = 0.0
+        for at in range(start, min(stop, start + least_weight)):
+            weight += training.weights[rows[at]]
+        large = stop - start >= 2 * leaf and weight >= least_weight
+        if large and _choose(training, scratch, tree, node, tries):
             field, low, high = tree.field[node], tree.bounds[node, 0], tree.bounds[node, 1]
             own, inside = rows[start:stop], np.uint64(0)
             for at, row in enumerate(own):

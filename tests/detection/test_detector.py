@@ -15,7 +15,7 @@ from monitor.detection.detector import Detector, Subject
 from monitor.detection.incident import Incident
 from monitor.detection.likelihood import Baseline, BetaPrior, Count
 from monitor.detection.sequential import ChangeTests
-from monitor.detection.shares import ShareWatch
+from monitor.detection.shares import ShareDetector
 from monitor.detection.units import Counts
 from monitor.records.features import Feature
 from monitor.scoring.learning import LearnedReference
@@ -114,7 +114,7 @@ def test_any_panes_give_sound_figures_and_a_storable_state(panes, accept_at):
 
 
 def test_a_counted_class_that_never_comes_raises_nothing_until_it_does():
-    watch, quiet = ShareWatch(), pane_of(np.zeros((0, 0)), [])
+    watch, quiet = ShareDetector(), pane_of(np.zeros((0, 0)), [])
 
     def add(number, counts):
         pane = replace(quiet, counts=counts, number=number, records_seen=1000 * (number + 1))

@@ -186,6 +186,7 @@ def test_a_larger_budget_waits_for_more_evidence():
 def test_a_fault_that_one_pane_excuses_is_not_learned(monkeypatch):
     run = office()
     with monkeypatch.context() as patched:
+        patched.setattr(novelty, "hosts_have_lost", lambda *_: False)
         patched.setattr(novelty, "has_joined", lambda *_: True)
         assert not any(run.steps(1, NEW_RULE))
     assert run.steps(3, NEW_RULE)[-1] == {CONTRADICTED}
@@ -195,3 +196,10 @@ def test_a_cause_is_told_in_its_own_words():
     run = office()
     run.steps(3, where("kind == 'dns'", label="scan", rule_id="Command and Control"))
     assert "has rule_id Command and Control," in run.incidents[0]["summary"]
+
+
+def test_records_without_an_address_add_no_entity():
+    run = office()
+    run.steps(4, together(NEW_RULE, where("index % 3 == 0", src_ip=None)))
+    (incident,) = run.incidents
+    assert 30 <= incident["entities"] <= 60  # the mail comes from 60 hosts
