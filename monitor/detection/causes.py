@@ -70,7 +70,9 @@ class Contrast:
         before = self.past.context.column(name)
         selective = self._separation(values == value, self.units) > 0
         older = self.past.panes < max(1, self.evidence.panes[0] - 1)
-        if (before[older | self.past.pinned] == value).any() or not self._is_steady(before):
+        if (before[older | self.past.pinned] == value).any() or not self._is_steady(
+            before, selective
+        ):
             return None
         if 2 * np.sum(self.just_before.column(name) == value) > len(self.just_before):
             return None
@@ -93,15 +95,17 @@ class Contrast:
         at_once = np.mean(faulty[: parameters.LEAST_RECORDS] == value) >= parameters.CONFIDENT
         return bool(replaced and at_once)
 
-    def _is_steady(self, before: Texts) -> bool:
-        """Whether the affected classes have had few values, and most panes have brought none."""
+    def _is_steady(self, before: Texts, selective: bool) -> bool:
+        """Whether the affected classes have had few values, and most panes have brought none. A
+        value that is on all records has only its timing for it, so those must be rare."""
         own = np.isin(self.past.labels, list(self._affected))
         values, panes = before[own], self.past.panes[own]
         first: dict[str | None, int] = {}
         for value, pane in zip(values, panes.tolist(), strict=True):
             first[value] = min(pane, first.get(value, pane))
         arrivals = len(set(first.values())) - 1
-        return len(first) < parameters.FEW_ENTITIES and 2 * arrivals < max(1, len(set(panes)))
+        most = 1 / 2 if selective else 1 - parameters.CONFIDENT
+        return len(first) < parameters.FEW_ENTITIES and arrivals < most * max(1, len(set(panes)))
 
     def _lost(self, name: str) -> Cause | None:
         """The one value that such traffic used to carry, and that no record carries now. In its

@@ -173,14 +173,12 @@ class Detector:
     def _may_alert(self, change: Change) -> bool:
         """Where the traffic has never explained the labels, a contradiction means nothing, unless
         the reference can tell these two classes apart."""
-        if self._low_score.was_sound or not self._unexplained.suspected or self._explanation:
+        scorer, floor = self.history.scorer, self._alerts.score_floor
+        if self._low_score.was_sound or self._explanation or not scorer:
             return True
-        scorer = self.history.scorer
-        return bool(
-            scorer
-            and set(change) <= scorer.sizes.keys()
-            and scorer.agreement(change) >= self._alerts.score_floor
-        )
+        if not (self._low_score.relapses or scorer.is_no_better_than_chance):
+            return True
+        return set(change) <= scorer.sizes.keys() and scorer.agreement(change) >= floor
 
     def _test_score(self, pane: Pane) -> Incident | None:
         if len(set(pane.sample.labels)) > 1:

@@ -153,10 +153,8 @@ class Fault:
         # A trickle in a part of one class over many panes is how a threat list ages.
         slow = incident.until.pane - incident.since.pane > parameters.QUIET_PANES
         share = incident.changes[0].share
-        if (
-            max(incident.size, 0 if slow and share < parameters.MOST else share)
-            < inputs.min_rise / 2
-        ):
+        trickle = slow and share < parameters.MOST
+        if max(incident.size, 0 if trickle else share) < inputs.min_rise / 2:
             return True
         if self._standing_causes(inputs):
             return False

@@ -52,9 +52,15 @@ class LowScoreTest:
     was_sound: Annotated[bool, Stored("was_sound")]
     _tolerated: Annotated[bool, Stored("tolerated")]
     """Whether a low score has been accepted. That lasts until the score is sound."""
+    relapses: Annotated[int, Stored("relapses")]
+    """How often the score has turned weak before the stream counted as sound. It takes as many
+    sound readings in a row to end a weak spell, and over twice as many to count as sound."""
+    _sound_readings: Annotated[int, Stored("sound_readings")]
+    """Since the last weak one."""
 
     def __init__(self, battery: BatterySettings, floor: float, panes: int) -> None:
         self._stretch, self._by_address, self.was_sound, self._tolerated = None, {}, False, False
+        self.relapses = self._sound_readings = 0
         self._battery, self._floor, self._panes = battery, floor, panes
         self._sampler = Sampler(parameters.SCORE_SAMPLE, battery.min_class_records)
 
@@ -117,7 +123,8 @@ class LowScoreTest:
         alerts = (UNRELATED,) * by_chance + (LOW,) * (estimate.high < self._floor)
         least = max(self._floor, CHANCE)
         if estimate.low >= least:
-            self.was_sound, self._tolerated = True, False
+            self.was_sound |= self._sound_readings >= 2 * self.relapses
+            self._tolerated = False
             for pair in score.by_address:
                 kept, merged = (self._by_address.get(name, name) for name in pair)
                 self._by_address = {
@@ -126,6 +133,10 @@ class LowScoreTest:
                 }
         classes = tuple(sorted(score.classes, key=lambda name: score.classes[name].value))
         if alerts and not self._tolerated:
+            self.relapses += not self.was_sound and bool(self._sound_readings or not self.relapses)
+            self._sound_readings = 0
             return Reading("weak", alerts, estimate.value, classes, stretch)
         sound = estimate.value >= least
+        self._sound_readings += sound
+        sound &= self.was_sound or self._sound_readings >= self.relapses
         return Reading("sound" if sound else "unclear", (), estimate.value, classes, stretch)

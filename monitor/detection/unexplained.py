@@ -31,10 +31,6 @@ class Unexplained:
         self._floor, self._seed = floor, seed
 
     @property
-    def suspected(self) -> bool:
-        return bool(self._first or self._alerts)
-
-    @property
     def firing(self) -> bool:
         return bool(self._alerts)
 

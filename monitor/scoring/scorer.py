@@ -11,6 +11,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
 from monitor.battery.kernels import neighbours
 from monitor.battery.prepare import Preparer
+from monitor.quality.chance import CHANCE
 from monitor.quality.relevance import informative_columns
 from monitor.records.features import Feature, Features
 from monitor.scoring import parameters
@@ -173,6 +174,12 @@ class Scorer:
             return 1
         chance = said @ labelled / len(given) ** 2
         return float((np.mean(best == given) - chance) / (1 - chance))
+
+    @cached_property
+    def is_no_better_than_chance(self) -> bool:
+        """Whether it has enough of a second class to tell, and cannot predict its own labels."""
+        others = sum(self.sizes.values()) - max(self.sizes.values())
+        return others >= parameters.LEAST_RECORDS and self.agreement(self.classes) < CHANCE
 
     @cached_property
     def confusions(self) -> Counter[Change]:

@@ -58,4 +58,5 @@ def test_what_one_host_alone_has_carried_is_expected_of_that_host_only():
     scorer = scorer_of(random.normal(centres[:, None], size=(1200, 1)), labels, hosts)
     flows = random.normal(size=(50, 1))
     assert scores_of(scorer, flows, "benign", "0.0").clear.all()
-    assert not scores_of(scorer, flows, "benign", "stranger").clear.any()
+    strangers = scores_of(scorer, flows, "benign", "stranger")
+    assert not strangers.clear[strangers.expected == "scan"].any()

@@ -56,6 +56,8 @@ def detector(watch: Tree, subject: Tree, next_pane: int) -> Tree:
             "by_address": {},
             "was_sound": watch["was_healthy"],
             "tolerated": False,
+            "relapses": 0,
+            "sound_readings": 0,
         },
         "unexplained": {
             "first": None,
