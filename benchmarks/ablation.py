@@ -1,6 +1,8 @@
-"""What is lost without each of the detector's rules: false alerts come, or faults are missed."""
+"""What is lost without each of the detector's rules: false alerts and notices come, or faults are
+missed. The cases are short stretches on which the detector's rules are in play."""
 
 import argparse
+import copy
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import pairwise
@@ -16,30 +18,54 @@ from benchmarks.streams import Stream
 from monitor.config.alerts import AlertSettings
 from monitor.config.battery import BatterySettings
 from monitor.detection.detector import Detector, Subject
+from monitor.detection.low_score import LowScoreTest
+from monitor.scoring.trees import Forest
 from monitor.windows.pane import Pane
 from tests.detection.traffic import USUAL, around, flipped, flows, renamed, where
+
+
+class _FullyGrown:
+    @staticmethod
+    def grow(*arguments: object, least_weight: int) -> Forest:
+        return Forest.grow(*arguments)
+
 
 RULES = {  # each with what takes its place
     "joined": ("detection.novelty.has_joined", lambda *_: False),
     "two-sample": ("detection.novelty.is_distinguishable", lambda *_: False),
+    "lost class": ("detection.novelty.hosts_have_lost", lambda *_: False),
+    "amid": ("detection.novelty.is_amid", lambda _, nearest: np.zeros(len(nearest), bool)),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
     "count once": ("detection.units.is_few", lambda *_: False),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
     "fringe": ("detection.units.fringe", lambda *_: 0),
     "strangers": ("detection.units.expected_strangers", lambda *_: 0),
+    "margin": ("detection.sequential.ChangeTests._upper_bound", lambda *_: 0),
+    "rate spread": ("scoring.parameters.RATE_SPREAD", 0),
     "minor": ("detection.faults.Fault.is_minor", lambda *_: False),
-    "telling cause": ("detection.faults.Fault.is_telling", False),
+    "less evidence": ("detection.faults.Fault.needs_less_evidence", False),
+    "labeller": ("detection.faults.Fault.is_tied_to_labeller", False),
+    "sensor": ("detection.faults.Fault.is_tied_to_sensor", lambda *_: False),
+    "new for a host": ("detection.faults.Fault.is_new_for_a_host", lambda *_: True),
     "holding": ("detection.changes.ChangeDetector.suspected", lambda *_: set()),
+    "learn together": ("detection.scored.ScoredPane.around_disputes", False),
     "informative": ("scoring.scorer.informative", lambda features, _: features),
+    "leaves": ("scoring.scorer.Forest", _FullyGrown),
+    "never explained": ("detection.detector.Detector._may_alert", lambda *_: True),
+    "relapses": ("detection.low_score.LowScoreTest.relapses", property(lambda _: 0, lambda *_: 0)),
 }
 HEALTHY = 5
-"""The steps before an injected fault, which then has three."""
+"""The steps before a synthetic fault. Every fault has three."""
 
 
 class Case(NamedTuple):
     name: str
     panes: list[Pane]
-    faulty: bool = False
+    """With right labels."""
+    faults: dict[str, list[Pane]] = {}  # noqa: RUF012
+    """Each follows those panes."""
+    scored: bool = False
+    """Whether the low-score test runs. It takes most of the time."""
 
 
 def closed(frames: list[pd.DataFrame]) -> list[Pane]:
@@ -50,22 +76,46 @@ def closed(frames: list[pd.DataFrame]) -> list[Pane]:
     return panes
 
 
+def cut(frame: pd.DataFrame, size: int) -> list[pd.DataFrame]:
+    frame = frame.reset_index(drop=True)
+    return [frame[a:b] for a, b in pairwise(range(0, len(frame) + 1, size))]
+
+
+def with_faults(name: str, healthy: list[pd.DataFrame], **faults: list[pd.DataFrame]) -> Case:
+    after = {kind: closed(healthy + panes)[len(healthy) :] for kind, panes in faults.items()}
+    return Case(name, closed(healthy), after)
+
+
 def public_cases(folder: Path) -> Iterator[Case]:
-    for name, rows in (
-        ("unsw_nb15", slice(30_000, 72_000)),
-        ("cicids2017_stream", slice(0, 28_000)),
-        ("iot23", slice(0, 23_000)),
-        ("luflow_july_a", slice(50_000, 0, -1)),
-        ("luflow_december_a", slice(0, 55_000)),
+    for name, size, rows in (
+        ("unsw_nb15", 500, slice(30_000, 72_000)),
+        ("unsw_nb15", 5000, slice(None)),
+        ("cicids2017_stream", 500, slice(None)),
+        ("iot23", 500, slice(None)),
+        ("luflow_july_a", 1000, slice(50_000, 0, -1)),
+        ("luflow_july_b", 500, slice(20_000, 50_000)),
+        ("luflow_december_a", 1000, slice(None)),
     ):
-        stream = Stream.load(name, folder)
-        frame = stream.frame[rows].reset_index(drop=True)
-        yield Case(name, closed([frame[a:b] for a, b in pairwise(range(0, len(frame), 500))]))
-        for fault in stream.faults(slice(HEALTHY * 1000, (HEALTHY + 3) * 1000), 0):
-            if fault.kind in ("new rule", "3% flips"):
-                whole = [stream.frame] * HEALTHY + [fault.frame] * 3
-                frames = [one[at * 1000 : (at + 1) * 1000] for at, one in enumerate(whole)]
-                yield Case(f"{name} {fault.kind}", closed(frames), faulty=True)
+        yield Case(f"{name}/{size}", closed(cut(Stream.load(name, folder).frame[rows], size)))
+    for name, size, step in (
+        ("luflow_july_a", 500, 4),
+        ("luflow_july_a", 1000, 8),
+        ("luflow_december_a", 1000, 20),
+        ("ctu13_s11", 500, 9),
+        ("iot23", 1000, 9),
+        ("nsl_kdd", 500, 19),
+    ):
+        stream, ahead = Stream.load(name, folder), slice(step * size, (step + 3) * size)
+        faults = {
+            fault.kind: [fault.frame[at : at + size] for at in range(ahead.start, ahead.stop, size)]
+            for fault in stream.faults(ahead, 0)
+        }
+        yield with_faults(f"{name}/{size}", cut(stream.frame[: ahead.start], size), **faults)
+    testbed = pd.read_parquet(folder / "streams" / "westermo.parquet")[:12_000]
+    traffic = testbed.drop(columns=testbed.filter(like="_Label").columns)
+    yield Case(
+        "westermo", closed(cut(traffic.assign(label=testbed.NST_B_Label), 1000)), scored=True
+    )
 
 
 def synthetic_cases(seed: int) -> Iterator[Case]:
@@ -74,33 +124,41 @@ def synthetic_cases(seed: int) -> Iterator[Case]:
     def steps(number: int, change=lambda frame: frame, **traffic) -> list[pd.DataFrame]:
         return [change(flows(random, **traffic)) for _ in range(number)]
 
-    beside = steps(6, renamed(mimic="scan"), mix=USUAL | {"mimic": 0.3})
-    yield Case("new attack beside benign", closed(steps(HEALTHY) + beside))
-    overlapping = {"mix": {"benign": 1, "twin": 1}}
-    noisy = steps(HEALTHY, **overlapping) + steps(3, flipped(0.05, "twin"), **overlapping)
-    yield Case("flips in overlap", closed(noisy), faulty=True)
     usual = steps(HEALTHY)
+    beside = steps(6, renamed(mimic="scan"), mix=USUAL | {"mimic": 0.3})
+    yield Case("new attack beside benign", closed(usual + beside))
     yield Case("burst beside one record", closed(usual + steps(3, around(usual[0]))))
-    rare = steps(HEALTHY, mix={"benign": 5, "mimic": 5}) + steps(6, mix={"benign": 999, "mimic": 1})
-    yield Case("a class that overlaps grows rare", closed(rare))
+    even, uneven = {"benign": 1, "twin": 1}, {"benign": 1, "twin": 9}
+    noisy = steps(3, flipped(0.05, "twin"), mix=even)
+    yield with_faults("overlap", steps(2 * HEALTHY, mix=even), flips=noisy)
+    yield Case("overlap, new mix", closed(steps(HEALTHY, mix=even) + steps(6, mix=uneven)))
     hosts = where("src_ip in ('10.0.3.1', '10.0.3.2')", label="benign")
     changing = steps(HEALTHY, hosts={"scan": 12}) + steps(6, hosts, hosts={"scan": 12})
     yield Case("two hosts change", closed(changing))
-    idle = {"mix": {"benign": 0.8, "mimic": 0.2}}
-    lost = steps(HEALTHY, **idle) + steps(3, renamed(mimic="benign"), **idle)
-    fields = [f"idle{at}" for at in range(20)]
-    wide = [one.join(pd.DataFrame(random.normal(size=(1000, 20)), columns=fields)) for one in lost]
-    yield Case("lost among idle fields", closed(wide), faulty=True)
+    names = [f"idle{at}" for at in range(20)]
+
+    def wide(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.join(pd.DataFrame(random.normal(size=(len(frame), 20)), columns=names))
+
+    mix = {"benign": 0.8, "mimic": 0.2}
+    lost = steps(3, lambda frame: wide(renamed(mimic="benign")(frame)), mix=mix)
+    yield with_faults("idle fields", steps(HEALTHY, wide, mix=mix), lost=lost)
 
 
-def outcome(case: Case) -> tuple[bool, float]:
-    """Whether it goes wrong, and the most evidence that any test reached."""
+def outcome(case: Case) -> tuple[list[str], int, list[str]]:
+    """The false pages, the steps with a notice, and the faults that were missed."""
     detector = Detector(Subject("case", "default", None, 2), AlertSettings(), BatterySettings())
-    alerted, highest = False, 0.0
-    for pane in case.panes:
-        alerted |= any(incident.alert for incident in detector.observe(pane))
-        highest = max(highest, *(one.level for one in detector.history._changes._cusums()))
-    return alerted != case.faulty, highest
+    paged, notices, missed = set(), 0, []
+    with nullcontext() if case.scored else patch.object(LowScoreTest, "add", lambda *_: None):
+        for pane in case.panes:
+            paged |= {one.id for one in detector.observe(pane) if one.severity == "critical"}
+            notices += any(not one.alert for one in detector.incidents)
+        for kind, panes in case.faults.items():
+            branch = copy.deepcopy(detector)
+            found = (one for pane in panes for one in branch.observe(pane))
+            if not any(one.alert and one.id not in paged for one in found):
+                missed.append(f"{case.name} {kind}")
+    return [case.name] * len(paged), notices, missed
 
 
 def main() -> None:
@@ -109,18 +167,26 @@ def main() -> None:
     arguments.add_argument("--rules", nargs="+", choices=RULES, default=list(RULES))
     options = arguments.parse_args()
     cases = [*public_cases(options.folder), *synthetic_cases(0), *synthetic_cases(1)]
-    with patch("monitor.detection.low_score.LowScoreTest.add", lambda *_: None):
-        for rule in (None, *options.rules):
-            with patch(f"monitor.{RULES[rule][0]}", RULES[rule][1]) if rule else nullcontext():
-                outcomes = [(case, *outcome(case)) for case in cases]
-            wrong = [case for case, failed, _ in outcomes if failed]
-            evidence = sum(level for case, _, level in outcomes if not case.faulty)
-            print(
-                f"without {rule or 'nothing':14} false evidence {evidence:6.1f}",
-                f"  false alerts: {[case.name for case in wrong if not case.faulty]}",
-                f"  missed: {[case.name for case in wrong if case.faulty]}",
-                flush=True,
-            )
+    print(
+        sum(len(one.panes) for one in cases),
+        "steps,",
+        sum(len(one.faults) for one in cases),
+        "faults",
+    )
+    for rule in (None, *options.rules):
+        target, stand_in = RULES.get(rule, (None, None))
+        with (
+            patch(f"monitor.{target}", stand_in, create=rule == "relapses")
+            if rule
+            else nullcontext()
+        ):
+            pages, notices, missed = zip(*map(outcome, cases), strict=True)
+        print(
+            f"without {rule or 'nothing':16} notice steps {sum(notices):3}",
+            f"  false pages: {[name for names in pages for name in names]}",
+            f"  missed: {[name for names in missed for name in names]}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -103,10 +103,9 @@ class HistoryCheck:
 
     def _learn(self, scored: ScoredPane, keys: Floats) -> None:
         """A fault that got into the reference would hide itself, so disputes wait a pane, and
-        longer while their class is under suspicion. The records around them wait too: learned
-        alone, they would make classes that overlap seem apart. New traffic is learned at once."""
+        longer while their class is under suspicion. New traffic is learned at once."""
         records, suspected = scored.records, self._changes.suspected(scored.scorer)
-        doubtful = records.disputed | scored.scores.familiar
+        doubtful = records.disputed | scored.around_disputes
         doubtful |= records.expecting([(name, name) for name in suspected])
         doubtful &= ~scored.novelty.new_traffic
         rows = Reference.of(records.sample, keys, self._pane, expected=records.expected)

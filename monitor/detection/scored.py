@@ -56,6 +56,12 @@ class ScoredPane:
     def disputed(self) -> Bools:
         return self.records.disputed & self.novelty.judged
 
+    @property
+    def around_disputes(self) -> Bools:
+        """The records to learn along with the disputes. Learned first, they would make classes
+        that overlap seem apart."""
+        return self.scores.familiar
+
     def excusing(self, rows: Bools) -> Self:
         """With no verdict on these records."""
         novelty = self.novelty
