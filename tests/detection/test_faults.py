@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from monitor.config.battery import BatterySettings
 from monitor.detection.incident import CONTRADICTED, DROPPED, LOW, UNRELATED
-from tests.detection.traffic import FIELDS, SWAP, Run, flipped, healthy, renamed, shuffled
+from monitor.detection.low_score import LowScoreTest
+from tests.detection.traffic import FIELDS, SWAP, Run, flipped, healthy, pane_of, renamed, shuffled
 
 BENIGN_ONLY = {"benign": 1}
 
@@ -64,6 +66,17 @@ def test_noise_from_the_start_warns_and_is_not_learned():
     assert {alert.severity for alert in run.last.alerts} == {"warning"}
     assert not any(run.steps(6)[2:])
     assert run.steps(4, flipped(0.03))[-1] == {DROPPED}
+
+
+def test_each_relapse_of_a_stream_that_was_never_sound_takes_longer_to_clear():
+    test, random, signs = LowScoreTest(BatterySettings(), 0.5, 1), np.random.default_rng(0), []
+    for number, explained in enumerate([0, 1, 0, 1, 1, 0, 1, 1, 1]):
+        values = random.normal(size=(400, 2))
+        labels = np.where((values[:, 0] if explained else random.normal(size=400)) > 0, "a", "b")
+        pane = pane_of(values, labels.tolist(), number)
+        signs.append(test.add(pane, pane.sample.features.columns).sign[0])
+    assert "".join(signs) == "wswuswuus"
+    assert not test.was_sound
 
 
 def test_alerts_keep_their_state_without_records():

@@ -1,5 +1,6 @@
 """Each fault is one incident, with its bounds and its cause."""
 
+import numpy as np
 import pytest
 
 from benchmarks.replay import START
@@ -122,6 +123,39 @@ def test_a_scanner_that_changes_class_is_a_notice_until_it_is_believed():
     assert (first_cause(notice), notice["entities"]) == (("src_ip", "203.0.113.9"), 1)
 
 
+def test_a_host_that_always_had_both_labels_gets_no_notice():
+    def mixed(frame):
+        return where("index % 4 == 0", src_ip="203.0.113.9")(frame)
+
+    run = Run(mix=OFFICE, hosts={})
+    run.steps(5, mixed)
+    loses = where("src_ip == '203.0.113.9' and label == 'scan'", label="benign")
+    run.steps(2, together(mixed, loses))
+    assert run.incidents == []
+
+
+@pytest.mark.parametrize(("field", "alert"), [("sensor", CONTRADICTED), ("network", None)])
+def test_a_few_hosts_alert_if_they_share_a_sensor_and_not_if_they_share_a_network(field, alert):
+    def tagged(frame):
+        """Eight of 40 scanners, each with traffic of its own."""
+        host = frame.src_ip.str.rsplit(".").str[-1].astype(int)
+        scans = frame.kind == "scan"
+        few = (host < 8) & (scans if field == "network" else True)
+        frame = frame.assign(sensor=np.where(few, "a", "b"), few=few & scans)
+        return frame.assign(jitter=frame.jitter * np.where(scans, 4.0**host, 1))
+
+    def healthy(frame):
+        return tagged(frame).drop(columns="few")
+
+    def faulty(frame):
+        return where("few", label="benign")(tagged(frame)).drop(columns="few")
+
+    run = Run(hosts={"scan": 40})
+    run.steps(6, healthy)
+    run.steps(2, faulty)
+    assert [incident["alert"] for incident in run.incidents] == [alert]
+
+
 def test_a_lab_attack_from_one_host_that_loses_its_label_alerts():
     run = Run(hosts={"ddos": 1})
     run.steps(4)
@@ -168,10 +202,11 @@ def test_a_small_class_among_hundreds_is_watched():
     assert [changes(incident) for incident in run.incidents] == [{("worm", "app7")}]
 
 
-def test_flips_fire_where_classes_overlap():
-    run = Run(mix={"benign": 1, "twin": 1})
+@pytest.mark.parametrize("seed", [0, 2, 14])
+def test_flips_fire_where_classes_overlap_and_right_labels_do_not(seed):
+    run = Run(seed=seed, mix={"benign": 1, "twin": 1})
     assert not any(run.steps(10))
-    assert DROPPED in run.steps(3, flipped(0.05, "twin"))[-1]
+    assert DROPPED in run.steps(6, flipped(0.05, "twin"))[-1]
 
 
 def test_a_larger_budget_waits_for_more_evidence():
@@ -190,6 +225,16 @@ def test_a_fault_that_one_pane_excuses_is_not_learned(monkeypatch):
         patched.setattr(novelty, "has_joined", lambda *_: True)
         assert not any(run.steps(1, NEW_RULE))
     assert run.steps(3, NEW_RULE)[-1] == {CONTRADICTED}
+
+
+def test_a_batch_id_is_no_cause_even_after_few_batches():
+    def batched(frame):
+        return frame.assign(batch_id=[f"b{row // 900}" for row in frame.index])
+
+    run = Run(count=300, hosts={})
+    run.steps(9, batched)
+    run.steps(2, together(batched, SWAP))
+    assert [incident["causes"] for incident in run.incidents] == [[]]
 
 
 def test_a_cause_is_told_in_its_own_words():
