@@ -27,6 +27,8 @@ class Source(NamedTuple):
     port: str | None = None
     """A field by which a new rule could pick traffic."""
     rows: slice = slice(None)
+    label: str | None = None
+    """Another label field than the table's usual one."""
     held_out: bool = False
     """It played no part in the design."""
 
@@ -46,14 +48,20 @@ SOURCES = {
     "ctu13_s11": Source("ctu13_s11", "0", host="SrcAddr", port="Dport"),
     "luflow_july_a": Source("luflow_july", **_LUFLOW, rows=slice(150_000)),
     "luflow_december_a": Source("luflow_december", **_LUFLOW, rows=slice(55_000)),
-    "luflow_july_b": Source("luflow_july", **_LUFLOW, rows=slice(150_000, None), held_out=True),
-    "luflow_december_b": Source(
-        "luflow_december", **_LUFLOW, rows=slice(55_000, None), held_out=True
+    "luflow_july_b": Source("luflow_july", **_LUFLOW, rows=slice(150_000, None)),
+    "luflow_december_b": Source("luflow_december", **_LUFLOW, rows=slice(55_000, None)),
+    "cicddos2019_dns": Source("cicddos2019_dns", "0", host="src_ip"),
+    "cicids2017_7class": Source("cicids2017_7class", "Normal Traffic", "Attack Type"),
+    "luflow_december_backwards": Source(
+        "luflow_december",
+        **_LUFLOW | {"time": None},
+        rows=slice(220_000, 55_000, -1),
+        held_out=True,
     ),
-    "cicddos2019_dns": Source("cicddos2019_dns", "0", host="src_ip", held_out=True),
-    "cicids2017_7class": Source(
-        "cicids2017_7class", "Normal Traffic", "Attack Type", held_out=True
+    "unsw_nb15_families": Source(
+        "unsw_nb15", "Normal", port="service", label="attack_cat", held_out=True
     ),
+    "iscx_vpn": Source("iscx_vpn_14class", "BROWSING", held_out=True),
 }
 
 
@@ -83,9 +91,9 @@ class Stream:
             frame = pd.read_parquet(folder / "streams" / f"{source.data}.parquet")
             label, leaks = "label", ("ts", "src_ip", "dest_ip", "src_port")
         frame = frame[source.rows].reset_index(drop=True)
-        labels = frame[label].astype(str).to_numpy(object)
-        families = frame[source.family or label].astype(str).fillna("-")
-        second_labels = {label, source.family, "difficulty"} & set(frame)
+        labels = frame[source.label or label].astype(str).to_numpy(object)
+        families = frame[source.family or source.label or label].astype(str).fillna("-")
+        second_labels = {label, source.label, source.family, "difficulty"} & set(frame)
         frame = frame.drop(columns=list(second_labels))
         traffic = frame.drop(columns=list(set(leaks) & set(frame)))
         rules = (2_000_001 + families.factorize()[0]).astype(str).astype(object)

@@ -35,7 +35,7 @@ class ChangeDetector:
 
     def __init__(self, min_rise: float, threshold: float) -> None:
         self.bursts = ChangeTests(min_rise, parameters.BURST_CORRELATION)
-        self.strays = ChangeTests(min_rise, parameters.STRAY_CORRELATION, margin=True)
+        self.strays = ChangeTests(min_rise, parameters.STRAY_CORRELATION)
         self._flags, self._recent, self._calibrated = {}, [], False
         self._threshold, self._classes = threshold, 0
 

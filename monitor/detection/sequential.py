@@ -93,12 +93,9 @@ class ChangeTests:
     """For noise that moves some of every class to the others, too thinly to show in one change.
     Its baseline is of the hits in changes never seen before, which many small classes bring."""
 
-    def __init__(self, min_rise: float, usual_correlation: float, *, margin: bool = False) -> None:
-        """An error in a baseline would add up from pane to pane. With `margin`, the test of one
-        change therefore lets a standard error pass. A high correlation does as much by itself."""
+    def __init__(self, min_rise: float, usual_correlation: float) -> None:
         self.changes, self._classes, self.noise = {}, {}, RateTest()
         self._min_rise, self._correlation = min_rise, usual_correlation
-        self._margin = margin
 
     def start(self, counts: Counts) -> None:
         """Begin anew, from these counts as the only healthy pane."""
@@ -159,7 +156,8 @@ class ChangeTests:
         return self.changes[change].baseline.mean if change in self.changes else 0
 
     def _upper_bound(self, baseline: Baseline) -> float:
-        return baseline.mean + self._margin * min(baseline.standard_error, self._min_rise / 2)
+        """An error in a baseline would add up from pane to pane, so a test lets that much pass."""
+        return baseline.mean + min(baseline.standard_error, self._min_rise / 2)
 
     def _healthy(self, test: RateTest, others: int, least: float) -> BetaPrior:
         """A small part of `min_rise` is let pass."""
