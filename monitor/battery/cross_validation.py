@@ -56,18 +56,18 @@ class CrossValidation:
         related = correlations(labellings, blocks.weights)
         return cls(prepared, labellings, related, folds, blocks, classes, settings.seed)
 
-    def parts(self, block: int) -> list["Fold"]:
+    def parts(self, block: int) -> list["FoldPart"]:
         """Each fold of each block of labellings."""
         spans = [slice(at, at + block) for at in range(0, self.labellings.shape[1], block)]
         return [
-            Fold(replace(self, labellings=self.labellings[:, span]), fold, span)
+            FoldPart(replace(self, labellings=self.labellings[:, span]), fold, span)
             for span in spans
             for fold in range(self.folds.max() + 1)
         ]
 
 
 @dataclass(frozen=True)
-class FoldResult:
+class PartResult:
     """One learner's result on one part."""
 
     confusions: Floats
@@ -81,7 +81,7 @@ class FoldResult:
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldPart:
     """One fold of one block of labellings: the size of a task."""
 
     validation: CrossValidation
@@ -89,7 +89,7 @@ class Fold:
     span: slice
     """Where the block lies among all the labellings."""
 
-    def evaluate(self, learner: Learner, stackers: Sequence[str] = ()) -> FoldResult:
+    def evaluate(self, learner: Learner, stackers: Sequence[str] = ()) -> PartResult:
         """Train and test a learner, and keep what these stackers need of it."""
         validation, training = self.validation, self.validation.folds != self.fold
         engine = kernel_for(learner.path, learner.params) or Refit(learner.path, learner.params)
@@ -112,7 +112,7 @@ class Fold:
             self._count_results(predictions), predictions=kept, held_out_accuracy=accuracy
         )
 
-    def stack(self, bases: Sequence[FoldResult], sharpness: float | None) -> FoldResult:
+    def stack(self, bases: Sequence[PartResult], sharpness: float | None) -> PartResult:
         """Combine the base learners' answers as GML does, or without a sharpness by plain vote."""
         predictions = np.array([base.predictions for base in bases])
         if sharpness is None:
@@ -121,8 +121,8 @@ class Fold:
             weights = gml_weights(np.array([base.held_out_accuracy for base in bases]), sharpness)
         return self._count_results(vote(predictions, weights))
 
-    def _count_results(self, predictions: Bytes) -> FoldResult:
+    def _count_results(self, predictions: Bytes) -> PartResult:
         validation, tested = self.validation, self.validation.folds == self.fold
         weights = validation.blocks.weights[tested]
         counts = confusions(validation.labellings[tested], predictions, validation.classes, weights)
-        return FoldResult(counts, predictions[:, 0].copy())
+        return PartResult(counts, predictions[:, 0].copy())

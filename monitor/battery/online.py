@@ -63,10 +63,10 @@ class Target:
 
 
 class OnlineLearners:
-    """The panes that one window's River learners learn from, and the learners between batteries.
+    """The panes that one window's online learners learn from, and the learners between batteries.
 
-    Observing only stores a sample. The learning happens in a battery's tasks, and the models rest
-    here as bytes, so that the calling process never runs River. After a restart they are
+    Observing only stores a sample. The learning happens in a battery's tasks, and the models are
+    kept here as bytes, so that the daemon's own process never runs one. After a restart they are
     trained again from the stored panes.
     """
 
@@ -145,7 +145,10 @@ class _Prediction:
 
 
 class _Model:
-    """A River learner, with the scales and class numbers that it was taught in."""
+    """An online learner, with the scales and class numbers that it was taught in.
+
+    A built-in one runs on a kernel, and an added one in River.
+    """
 
     def __init__(
         self,

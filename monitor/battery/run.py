@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Texts
 from monitor.battery import pools
-from monitor.battery.cross_validation import CrossValidation, Fold, FoldResult
+from monitor.battery.cross_validation import CrossValidation, FoldPart, PartResult
 from monitor.battery.entities import entity_learners
 from monitor.battery.metrics import performance, positive_class
 from monitor.battery.online import OnlineLearners, Target
@@ -53,7 +53,7 @@ def run_battery(
 
     The `context` says which records are twins or of one entity. Without it, each stands alone.
     The executor does the work, and the result does not depend on its number of workers. Without
-    `online`, the River learners take this sample as their only pane. `deadline` is on the clock
+    `online`, the online learners take this sample as their only pane. `deadline` is on the clock
     of `time.monotonic`. A learner that raises, loses its worker or is late goes in `failures`,
     as do the added learners in `left_out`, with the causes given there.
     """
@@ -161,11 +161,11 @@ def _train(
 
 
 def _stack(
-    parts: Sequence[Fold],
-    answers: Mapping[str, Sequence[FoldResult]],
+    parts: Sequence[FoldPart],
+    answers: Mapping[str, Sequence[PartResult]],
     settings: BatterySettings,
     dispatcher: Dispatcher,
-) -> dict[str, list[FoldResult]]:
+) -> dict[str, list[PartResult]]:
     jobs: dict[str, list[Task]] = {}
     for name in pools.stackers(settings):
         if name in pools.failures(settings, dispatcher.failures):
@@ -178,7 +178,7 @@ def _stack(
 
 
 def _pooled(
-    validation: CrossValidation, parts: Sequence[Fold], answers: Sequence[FoldResult]
+    validation: CrossValidation, parts: Sequence[FoldPart], answers: Sequence[PartResult]
 ) -> tuple[Floats, Bytes]:
     """(labellings, given, predicted) over all the folds, and the true labelling's predictions."""
     counts = np.zeros((validation.labellings.shape[1], validation.classes, validation.classes))

@@ -8,7 +8,7 @@ import pandas as pd
 from monitor.cleaning.columns import ADDED, CONFIDENCE, SUGGESTED, VERDICT
 from monitor.cleaning.run import Cleaner, Passes
 from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge, Verdict
+from monitor.cleaning.verdicts import Judge, RecordVerdict
 from monitor.config.settings import Settings
 from monitor.records.labelled import Records
 from monitor.sources.cells import match_name
@@ -38,11 +38,11 @@ def clean_frame(
     if label := match_name(settings.streams[0].label.name, names):
         labels = frame.iloc[list(first_rows.values()), names.index(label)]
         values = dict(zip(first_rows, labels, strict=True))
-        rows = np.flatnonzero(verdicts == Verdict.SUSPECT)
+        rows = np.flatnonzero(verdicts == RecordVerdict.SUSPECT)
         suggested[rows] = [values.get(name, name) for name in suggested[rows]]
     cleaned = frame.drop(columns=[name for name in ADDED if name in frame.columns])
-    cleaned[VERDICT] = np.array([one.name.lower() for one in Verdict])[verdicts]
+    cleaned[VERDICT] = np.array([one.name.lower() for one in RecordVerdict])[verdicts]
     cleaned[SUGGESTED] = pd.Series(suggested, frame.index, object)
     cleaned[CONFIDENCE] = np.concatenate([part.confidence for part in parts])
     cleaned.attrs["labelmon"] = cleaner.summary().to_json()
-    return cleaned[verdicts != Verdict.SUSPECT] if drop else cleaned
+    return cleaned[verdicts != RecordVerdict.SUSPECT] if drop else cleaned

@@ -7,7 +7,7 @@ from monitor.arrays import Bools, Floats32
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.hosts import WrongHosts, bags_of
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import LIKELY, Opinions
+from monitor.cleaning.verdicts import LIKELY, Judgements
 from monitor.errors import InputError
 from monitor.records.context import Context
 from monitor.records.twins import SKEW, Fingerprints
@@ -58,7 +58,7 @@ class HeldOutJudge:
         self._order = np.lexsort((sample.fingerprints.times, sample.fingerprints.keys))
         self._places = _places(sample.fingerprints)[self._order]
 
-    def judge(self, batch: Batch) -> Opinions:
+    def judge(self, batch: Batch) -> Judgements:
         given = class_numbers(batch.labels, self._numbers)
         predicted = Prediction.of(self._votes_on(batch), given)
         confidence, suggested = self._calibration.confidence(predicted, given), predicted.rival
@@ -68,7 +68,7 @@ class HeldOutJudge:
             confidence * np.minimum(1, LIKELY * self._sizes / parameters.LEAST_RECORDS)[given]
         )
         unknown = (confidence > LIKELY) & (tempered <= LIKELY)
-        return Opinions(tempered, self._classes[suggested], unknown)
+        return Judgements(tempered, self._classes[suggested], unknown)
 
     def former(self, batch: Batch) -> Context:
         return Context.empty(len(batch))

@@ -8,7 +8,7 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.novelty import NewTraffic
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import LIKELY, Opinions
+from monitor.cleaning.verdicts import LIKELY, Judgements
 from monitor.detection.pinning import confirmed
 from monitor.pipeline.trusted import Trusted
 from monitor.records.context import Context
@@ -49,12 +49,12 @@ class ReferenceJudge:
         scorer = fitted(survey, trusted)
         return cls(scorer, survey.sample(scorer.columns), survey.weights, survey.seed)
 
-    def judge(self, batch: Batch) -> Opinions:
+    def judge(self, batch: Batch) -> Judgements:
         predicted, given = self._predict(batch)
         new = self._new.holds(batch, predicted.best, given)
         confidence = self._calibration.confidence(predicted, given) * np.where(new, LIKELY, 1)
         confidence[self._confirmed(batch, predicted.best != given)] = 0
-        return Opinions(confidence, self._scorer.classes[predicted.rival], new)
+        return Judgements(confidence, self._scorer.classes[predicted.rival], new)
 
     def disputes(self, batch: Batch) -> Bools:
         """Whether another class is likelier, and no review has confirmed the label."""

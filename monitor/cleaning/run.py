@@ -14,7 +14,7 @@ from monitor.cleaning.held_out import HeldOutJudge
 from monitor.cleaning.originals import all_offsets, readable_rows, table_of
 from monitor.cleaning.summary import Summary, Tally
 from monitor.cleaning.survey import CELLS, Batch, Survey
-from monitor.cleaning.verdicts import Judge, Opinions, Verdict
+from monitor.cleaning.verdicts import Judge, Judgements, RecordVerdict
 from monitor.cleaning.writers import Added, writer_for
 from monitor.config.settings import Settings
 from monitor.errors import InputError
@@ -69,30 +69,32 @@ class Cleaner:
         return self._tally.summary(self.survey, self._judge)
 
     def _verdicts(self, records: Records, offsets: Ints, first: int) -> Verdicts:
-        verdicts = np.full(len(offsets), Verdict.UNKNOWN.value)
+        verdicts = np.full(len(offsets), RecordVerdict.UNKNOWN.value)
         found = Verdicts(verdicts, np.full(len(offsets), None), np.full(len(offsets), np.nan))
         rows = np.searchsorted(offsets, records.offsets)
         if len(records):
             labels = np.array(records.classes, dtype=object)[records.codes]
             batch = self.survey.batch(records.rows, labels, first, self._judge.columns)
-            opinions = self._opinions(batch)
+            judgements = self._judgements(batch)
             judged = np.array([name not in self.survey.count_only for name in records.classes])
             judged = judged[records.codes]
-            suspect = opinions.suspect & judged
-            unknown = opinions.unknown | ~judged
-            verdicts[rows] = np.select([suspect, unknown], [Verdict.SUSPECT, Verdict.UNKNOWN])
-            found.suggested[rows[suspect]] = opinions.suggested[suspect]
-            found.confidence[rows] = (opinions.confidence * judged).round(6)
+            suspect = judgements.suspect & judged
+            unknown = judgements.unknown | ~judged
+            verdicts[rows] = np.select(
+                [suspect, unknown], [RecordVerdict.SUSPECT, RecordVerdict.UNKNOWN]
+            )
+            found.suggested[rows[suspect]] = judgements.suggested[suspect]
+            found.confidence[rows] = (judgements.confidence * judged).round(6)
         self._tally.add(records, verdicts[rows], found.suggested[rows])
         return found
 
-    def _opinions(self, batch: Batch) -> Opinions:
+    def _judgements(self, batch: Batch) -> Judgements:
         """A few records at a time where there are many classes, each of which gets votes."""
         parts = math.ceil(len(batch) * len(self.survey.counts) / CELLS)
         if parts == 1:
             return self._judge.judge(batch)
         batches = map(batch.take, np.array_split(np.arange(len(batch)), parts))
-        return Opinions(*map(np.concatenate, zip(*map(self._judge.judge, batches), strict=True)))
+        return Judgements(*map(np.concatenate, zip(*map(self._judge.judge, batches), strict=True)))
 
 
 def clean_files(
@@ -114,7 +116,7 @@ def clean_files(
     with writer_for(out) as writer:
         cleaner = Cleaner(read, settings, judge, on_read)
         for chunk, found in cleaner.judged():
-            kept = (found.verdicts != Verdict.SUSPECT) | (not drop)
+            kept = (found.verdicts != RecordVerdict.SUSPECT) | (not drop)
             writer.write(chunk, _columns(found, spellings), np.flatnonzero(kept))
         return cleaner.summary()
 
@@ -135,13 +137,15 @@ def _spellings(chunk: Chunk, records: Records, label: str) -> dict[str, str]:
 
 
 def _columns(found: Verdicts, spellings: dict[str, str]) -> Added:
-    suspect = found.verdicts == Verdict.SUSPECT
+    suspect = found.verdicts == RecordVerdict.SUSPECT
     names, codes = code(found.suggested[suspect].tolist())
     positions = np.zeros(len(suspect), np.int64)
     positions[suspect] = codes
     suggested = text_array([spellings.get(str(name), str(name)) for name in names])
     return {
-        VERDICT: text_array([one.name.lower() for one in Verdict]).take(array_of(found.verdicts)),
+        VERDICT: text_array([one.name.lower() for one in RecordVerdict]).take(
+            array_of(found.verdicts)
+        ),
         SUGGESTED: suggested.take(array_of(positions, suspect)),
         CONFIDENCE: array_of(found.confidence, ~np.isnan(found.confidence)),
     }

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Ints
 from monitor.cleaning.referenced import ReferenceJudge, fitted
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import Opinions, evidence_of
+from monitor.cleaning.verdicts import Judgements, evidence_of
 from monitor.detection import scope
 from monitor.detection.acceptance import Acceptance
 from monitor.detection.evidence import Evidence
@@ -54,8 +54,8 @@ class StreamJudge:
             else self._judges[None]
         )
 
-    def judge(self, batch: Batch) -> Opinions:
-        found = Opinions(np.zeros(len(batch)), batch.labels.copy(), np.zeros(len(batch), bool))
+    def judge(self, batch: Batch) -> Judgements:
+        found = Judgements(np.zeros(len(batch)), batch.labels.copy(), np.zeros(len(batch), bool))
         for name, rows in self._groups(batch):
             own = self._judge_group(name, batch.take(rows))
             for whole, part in zip(found, own, strict=True):
@@ -75,12 +75,12 @@ class StreamJudge:
         known = code(groups.tolist()).map(lambda name: name if name in self._stored else None)
         yield from class_rows(known).items()
 
-    def _judge_group(self, name: str | None, batch: Batch) -> Opinions:
+    def _judge_group(self, name: str | None, batch: Batch) -> Judgements:
         judge, stored = self._judges.get(name, self._main), self._stored.get(name)
-        opinions = judge.judge(batch)
+        judgements = judge.judge(batch)
         rows = np.flatnonzero(judge.disputes(batch))
         if not (stored and len(rows)):
-            return opinions
+            return judgements
         faults = [one for one in stored.incidents if one.changes and one.ended != "accepted"]
         causes = [cause for one in faults for cause in one.causes]
         causes += [cause for one in stored.acceptances for cause in one.causes]
@@ -88,13 +88,13 @@ class StreamJudge:
         evidence = self._evidence(judge, disputed, [cause.field for cause in causes])
         for incident in faults:
             own = rows[self._during(incident, disputed) & _belonging(incident, evidence)]
-            opinions.confidence[own] = np.maximum(
-                opinions.confidence[own], evidence.doubt[np.searchsorted(rows, own)]
+            judgements.confidence[own] = np.maximum(
+                judgements.confidence[own], evidence.doubt[np.searchsorted(rows, own)]
             )
-            opinions.unknown[own] = False
+            judgements.unknown[own] = False
         for acceptance in stored.acceptances:
-            opinions.confidence[rows[acceptance.covers(evidence)]] = 0
-        return opinions
+            judgements.confidence[rows[acceptance.covers(evidence)]] = 0
+        return judgements
 
     def _evidence(self, judge: ReferenceJudge, batch: Batch, fields: Sequence[str]) -> Evidence:
         scores = judge.scores(batch)

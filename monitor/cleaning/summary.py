@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.arrays import Ints, Texts
 from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge, Verdict, evidence_of
+from monitor.cleaning.verdicts import Judge, RecordVerdict, evidence_of
 from monitor.detection.causes import Contrast
 from monitor.detection.evidence import change_numbers
 from monitor.detection.incident import Cause
@@ -75,17 +75,17 @@ class Tally:
     def add(self, records: Records, verdicts: Ints, suggested: Texts) -> None:
         """The arrays have an entry for each labelled record."""
         self._unread.update({reason: len(rows) for reason, rows in records.skipped.items()})
-        cells = records.codes * len(Verdict) + verdicts
-        counts = np.bincount(cells, minlength=len(records.classes) * len(Verdict))
-        for name, own in zip(records.classes, counts.reshape(-1, len(Verdict)), strict=True):
+        cells = records.codes * len(RecordVerdict) + verdicts
+        counts = np.bincount(cells, minlength=len(records.classes) * len(RecordVerdict))
+        for name, own in zip(records.classes, counts.reshape(-1, len(RecordVerdict)), strict=True):
             self._classes[name] = self._classes.get(name, 0) + own
-        suspect = verdicts == Verdict.SUSPECT
+        suspect = verdicts == RecordVerdict.SUSPECT
         labels = np.array(records.classes, dtype=object)[records.codes[suspect]]
         self._changes.update(zip(suggested[suspect], labels, strict=True))
 
     def summary(self, survey: Survey, judge: Judge) -> Summary:
         classes = {
-            name: {one.name.lower(): int(self._classes[name][one]) for one in Verdict}
+            name: {one.name.lower(): int(self._classes[name][one]) for one in RecordVerdict}
             for name in survey.counts
         }
         changes = dict(self._changes.most_common())
@@ -97,8 +97,8 @@ class Tally:
 def _causes(survey: Survey, judge: Judge, changes: list[Change]) -> dict[Change, tuple[Cause, ...]]:
     """Hold the sampled suspects of each change against the other records of their class."""
     sample = survey.sample(judge.columns)
-    opinions = judge.judge(sample)
-    expected = np.where(opinions.suspect, opinions.suggested, sample.labels)
+    judgements = judge.judge(sample)
+    expected = np.where(judgements.suspect, judgements.suggested, sample.labels)
     kinds = change_numbers(expected, sample.labels)
     rows = evenly(kinds, scattered(sample.numbers), 2 * parameters.MAX_SUSPECTS)
     weights = (
@@ -106,7 +106,7 @@ def _causes(survey: Survey, judge: Judge, changes: list[Change]) -> dict[Change,
     )
     former = judge.former(sample.take(rows))
     evidence = evidence_of(
-        survey.described(rows), former, expected[rows], opinions.confidence[rows]
+        survey.described(rows), former, expected[rows], judgements.confidence[rows]
     )
     evidence = replace(evidence, weights=weights)
     found = {}

@@ -17,13 +17,13 @@ LIKELY = 0.5
 """From this confidence on, a label is likelier wrong than right, and its record is a suspect."""
 
 
-class Verdict(IntEnum):
+class RecordVerdict(IntEnum):
     OK = 0
     SUSPECT = 1
     UNKNOWN = 2
 
 
-class Opinions(NamedTuple):
+class Judgements(NamedTuple):
     """One entry per record."""
 
     confidence: Floats
@@ -43,7 +43,7 @@ class Judge(Protocol):
     past: Reference
     """The believed records that it judges by, if any."""
 
-    def judge(self, batch: Batch) -> Opinions: ...
+    def judge(self, batch: Batch) -> Judgements: ...
 
     def former(self, batch: Batch) -> Context:
         """The context of the record in `past` that each of these resembles most."""

@@ -23,7 +23,7 @@ from monitor.stored import Stored
 _EXAMPLES = 500
 
 
-class _Sieve:
+class _RowFilter:
     """Which rows of a chunk are still in, and why the others are out."""
 
     def __init__(self, chunk: Chunk) -> None:
@@ -66,30 +66,30 @@ class Reader:
 
         With slots, the result is the slots that closed. They wait for the `awaited` places.
         """
-        rows, sieve = chunk.rows, _Sieve(chunk)
+        rows, row_filter = chunk.rows, _RowFilter(chunk)
         if self._keep:
-            sieve.skip(~self._to_keep(rows), FILTERED)
+            row_filter.skip(~self._to_keep(rows), FILTERED)
         labels = coded(rows.field(self.label_field or self._wanted_label))
         meanings = list(map(self._classes.meaning, labels.distinct))
-        sieve.skip_values(labels, [meaning.reason for meaning in meanings])
-        sieve.skip(self._headers(rows, labels), "repeated_header")
+        row_filter.skip_values(labels, [meaning.reason for meaning in meanings])
+        row_filter.skip(self._headers(rows, labels), "repeated_header")
         times = self._times(chunk)
         if self._settings.time.field or self._settings.slots:
-            sieve.skip(np.isnan(times), BAD_TIME)
+            row_filter.skip(np.isnan(times), BAD_TIME)
         if self._settings.id.fields:
             texts = labels.map(value_key)
             reason = FILTERED if self._settings.expects_copies else DUPLICATE
-            sieve.skip(self._repeats.repeated(rows, sieve.kept, texts), reason)
+            row_filter.skip(self._repeats.repeated(rows, row_filter.kept, texts), reason)
 
-        classes, codes = self._classes.admit(meanings, np.bincount(labels.codes[sieve.kept]))
+        classes, codes = self._classes.admit(meanings, np.bincount(labels.codes[row_filter.kept]))
         codes = codes[labels.codes]
-        sieve.skip(codes < 0, TOO_MANY_CLASSES)
+        row_filter.skip(codes < 0, TOO_MANY_CLASSES)
 
         offsets = chunk.offsets
-        if not sieve.kept.all():
-            kept = np.flatnonzero(sieve.kept)
+        if not row_filter.kept.all():
+            kept = np.flatnonzero(row_filter.kept)
             rows, codes, times, offsets = rows.take(kept), codes[kept], times[kept], offsets[kept]
-        records = Records(rows, classes, codes, times, chunk.place, offsets, sieve.skipped)
+        records = Records(rows, classes, codes, times, chunk.place, offsets, row_filter.skipped)
         if self.label_field is None:
             self._note_start(chunk, records)
         return (

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from benchmarks.synthetic import noise
 from monitor.battery import pools
-from monitor.battery.cross_validation import CrossValidation, FoldResult
+from monitor.battery.cross_validation import CrossValidation, PartResult
 from monitor.battery.stack import vote
 from monitor.config.battery import BatterySettings
 
@@ -42,8 +42,8 @@ def test_gml_does_not_trust_a_learner_for_memorising_noise(part):
 def test_gml_follows_the_accurate_learner_of_each_labelling(part):
     right = part.validation.labellings[part.validation.folds == part.fold]
     even = np.arange(20) % 2 == 0
-    one = FoldResult(None, None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
-    other = FoldResult(None, None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
+    one = PartResult(None, None, np.where(even, right, 1 - right), np.where(even, 0.9, 0.6))
+    other = PartResult(None, None, np.where(even, 1 - right, right), np.where(even, 0.6, 0.9))
     hits = [
         np.trace(part.stack([one, other, other], sharpness).confusions, axis1=1, axis2=2)
         for sharpness in (50, None)
