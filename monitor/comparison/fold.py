@@ -12,7 +12,7 @@ from monitor.arrays import Bools, Bytes, Floats32, Ints
 from monitor.battery.folds import deal
 from monitor.battery.pools import Learner
 from monitor.battery.prepare import Preparer
-from monitor.comparison.models import Estimate, Model, estimate, model_for
+from monitor.comparison.models import Model, ModelOutput, estimate, model_for
 from monitor.comparison.result import Options
 from monitor.records.features import Features
 
@@ -39,7 +39,7 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
 class FoldResult:
     """What a learner says about one fold's test records."""
 
-    estimate: Estimate
+    estimate: ModelOutput
     cpu_seconds: float
     held_out_accuracy: float | None = None
     """Inside the training fold, where GML or a grid search needed it."""
@@ -109,7 +109,7 @@ class Fold:
             right.append(found.predictions == self.labels[held_out])
         return float(np.concatenate(right).mean())
 
-    def _estimate(self, model: Model, rows: Ints, test: Floats32) -> Estimate:
+    def _estimate(self, model: Model, rows: Ints, test: Floats32) -> ModelOutput:
         """Learn from these rows, in random order. Only they are balanced, so that no copy of a
         held-out record is among them."""
         rng = np.random.default_rng(self.seed)

@@ -12,7 +12,7 @@ from monitor.battery.folds import Blocks, deal
 from monitor.battery.stack import gml_weights
 from monitor.battery.tasks import Dispatcher, Progress
 from monitor.comparison.fold import Fold, FoldResult
-from monitor.comparison.models import Estimate
+from monitor.comparison.models import ModelOutput
 from monitor.comparison.result import Comparison, Options, Standing
 from monitor.comparison.roc import roc
 from monitor.config.battery import BatterySettings
@@ -110,7 +110,7 @@ def _vote(bases: Sequence[FoldResult]) -> FoldResult:
     classes = bases[0].estimate.scores.shape[1]
     ballots = np.eye(classes)[[base.estimate.predictions for base in bases]]
     cost = sum(base.cpu_seconds for base in bases)
-    return FoldResult(Estimate.of_probabilities(ballots.mean(axis=0)), cost)
+    return FoldResult(ModelOutput.of_probabilities(ballots.mean(axis=0)), cost)
 
 
 def _gml(bases: Sequence[FoldResult], sharpness: float) -> FoldResult:
@@ -118,7 +118,7 @@ def _gml(bases: Sequence[FoldResult], sharpness: float) -> FoldResult:
     weights = gml_weights(np.array([base.held_out_accuracy for base in bases]), sharpness)
     scores = np.tensordot(weights, [base.estimate.probabilities for base in bases], axes=1)
     cost = sum(base.cpu_seconds + base.held_out_seconds for base in bases)
-    return FoldResult(Estimate.of_probabilities(scores), cost)
+    return FoldResult(ModelOutput.of_probabilities(scores), cost)
 
 
 def _standing(results: Sequence[FoldResult], given: Bytes, classes: Sequence[str]) -> Standing:

@@ -21,7 +21,7 @@ _BUILT_IN = tuple(dict.fromkeys(POOLS["default"] + POOLS["crowd"]))
 
 class BatterySettings(Section):
     pool: Literal["default", "paper", "crowd"] = "default"
-    """`default`: six light learners and two of River's. `paper`: the same six at scikit-learn's
+    """`default`: six light learners and two online ones. `paper`: the same six at scikit-learn's
     defaults. `crowd`: those, an SVM, bagging and two stackers."""
     learners: tuple[str, ...] = ()
     """Only these learners, with the pool's settings. Empty: the whole pool, and all of `extra`."""
@@ -81,7 +81,7 @@ class BatterySettings(Section):
         online = {one.name for one in self.extra if one.incremental and not one.refit}
         if online.union(ONLINE).issuperset(self.names):
             raise ValueError(
-                "carried River learners stay out of the score: name another learner too, "
+                "online River learners stay out of the score: name another learner too, "
                 "such as knn, or add one under `extra` with `refit: true`"
             )
         return self

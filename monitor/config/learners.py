@@ -23,7 +23,7 @@ class LearnerSettings(Section):
     """The constructor's arguments. Write a nested classifier as `{path: ..., params: ...}`."""
     refit: bool = False
     """Train a River learner afresh on each labelling, so that it counts in the pool. Otherwise it
-    is carried from pane to pane. A scikit-learn learner is always refitted."""
+    learns online, from pane to pane. A scikit-learn learner is always refitted."""
 
     @property
     def incremental(self) -> bool:

@@ -15,7 +15,7 @@ from monitor.pipeline.track import Key
 from monitor.quality.mislabels import find_mislabels
 from monitor.quality.quick import battery_by_record
 from monitor.quality.score import entities_per_class, score
-from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.records.labelled import UNLABELLED, rejections
 from monitor.windows.pane import Window
 
 
@@ -51,7 +51,6 @@ def assess_window(
 ) -> Assessment:
     """`deadline` is on the clock of `time.monotonic`. Whatever fails or is late is left out, and
     named in the assessment's `failures`."""
-    rejected = {r: n for r, n in window.skipped.items() if r not in (UNLABELLED, FILTERED)}
     assessment = Assessment(
         stream=stream,
         window=key.window,
@@ -64,7 +63,7 @@ def assess_window(
         sampled=len(window.sample),
         records_seen=window.records_seen,
         unlabelled=window.skipped.get(UNLABELLED, 0),
-        rejected=rejected,
+        rejected=rejections(window.skipped),
         features=tuple(column.name for column in window.sample.features.columns),
         ignored=window.ignored,
         entity=window.sample.context.entity,

@@ -26,7 +26,7 @@ from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
 from monitor.pipeline.trusted import Trusted
 from monitor.pipeline.whole import EVERYTHING, consume, read_whole, with_large_sample
-from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.records.labelled import rejections
 from monitor.records.values import key
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
@@ -135,5 +135,4 @@ def replay(
         log.warning("the %d labelled records do not fill one window", intake.records)
     if trusted and len(trusted.rows) and classes and classes.isdisjoint(trusted.rows.labels):
         trusted.require_classes(classes)
-    rejected = {why: n for why, n in intake.skipped.items() if why not in (UNLABELLED, FILTERED)}
-    return Replayed(list(incidents.values()), rejected)
+    return Replayed(list(incidents.values()), rejections(intake.skipped))

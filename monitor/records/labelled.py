@@ -9,11 +9,19 @@ from monitor.sources.chunk import Rows
 
 UNLABELLED = "unlabelled"
 FILTERED = "filtered"
-"""Every other reason for skipping a record counts as a rejection."""
 BAD_TIME = "bad_time"
 DUPLICATE = "duplicate"
 LATE = "late"
 STRAY_TIME = "stray_time"
+
+
+def rejections(skipped: Mapping[str, int]) -> dict[str, int]:
+    """Of the skipped records by reason, all but the unlabelled and the filtered ones.
+
+    >>> rejections({UNLABELLED: 7, LATE: 2, FILTERED: 1})
+    {'late': 2}
+    """
+    return {why: count for why, count in skipped.items() if why not in (UNLABELLED, FILTERED)}
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from monitor.battery.pools import Learner
 from monitor.comparison.models.ensembles import AdaBoost, Bagging, DecisionTree, RandomForest
 from monitor.comparison.models.library import LibraryModel
 from monitor.comparison.models.mlp import Mlp
-from monitor.comparison.models.model import Estimate, Model, estimate
+from monitor.comparison.models.model import Model, ModelOutput, estimate
 from monitor.comparison.models.simple import Knn, NaiveBayes, Svm
 
-__all__ = ["Estimate", "Model", "estimate", "model_for"]
+__all__ = ["Model", "ModelOutput", "estimate", "model_for"]
 
 _COMPILED: dict[str, Any] = {
     "knn": Knn,

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Floats32
 from monitor.comparison.models.model import ProbabilityModel, softmax
-from monitor.comparison.models.tree import SEEDS, Limits, Trees
+from monitor.comparison.models.tree import SEEDS, GrowthLimits, Trees
 
 _LEAST_WEIGHT = np.finfo(float).eps
 
@@ -20,7 +20,7 @@ class DecisionTree(ProbabilityModel):
 
     def probabilities(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Floats:
         trees, (rows, features) = Trees(train, labels, test), train.shape
-        shares, limits = np.zeros(trees.shape), Limits(features, rows, self.min_samples_leaf)
+        shares, limits = np.zeros(trees.shape), GrowthLimits(features, rows, self.min_samples_leaf)
         trees.add_shares(shares, np.ones(rows), np.arange(features), limits, seed)
         return shares
 
@@ -38,7 +38,7 @@ class RandomForest(ProbabilityModel):
         trees, (rows, features) = Trees(train, labels, test), train.shape
         share = self.max_features
         drawn = math.isqrt(features) if isinstance(share, str) else max(1, int(share * features))
-        shares, limits = np.zeros(trees.shape), Limits(drawn, rows, self.min_samples_leaf)
+        shares, limits = np.zeros(trees.shape), GrowthLimits(drawn, rows, self.min_samples_leaf)
         for own in _seeds(seed, self.n_estimators):
             weights = _bootstrap(rows, trees.seeded(own))
             trees.add_shares(shares, weights, np.arange(features), limits, own)
@@ -55,7 +55,7 @@ class Bagging(ProbabilityModel):
 
     def probabilities(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Floats:
         trees, (rows, features) = Trees(train, labels, test), train.shape
-        shares, limits = np.zeros(trees.shape), Limits(features, rows, 1)
+        shares, limits = np.zeros(trees.shape), GrowthLimits(features, rows, 1)
         kept = max(1, int(self.max_features * features))
         for own in _seeds(seed, self.n_estimators):
             random = trees.seeded(own)
@@ -76,7 +76,7 @@ class AdaBoost(ProbabilityModel):
 
     def probabilities(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Floats:
         trees, (rows, features) = Trees(train, labels, np.vstack([train, test])), train.shape
-        classes, limits = trees.shape[1], Limits(features, 1, 1)
+        classes, limits = trees.shape[1], GrowthLimits(features, 1, 1)
         weights, votes = np.ones(rows), np.zeros((len(test), classes))
         for own in _seeds(seed, self.n_estimators):
             weights, shares = (weights / weights.sum()).clip(_LEAST_WEIGHT), np.zeros(trees.shape)

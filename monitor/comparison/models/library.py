@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats32
 from monitor.battery.refit import new_model
-from monitor.comparison.models.model import Estimate
+from monitor.comparison.models.model import ModelOutput
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class LibraryModel:
     def __post_init__(self) -> None:
         new_model(self.path, self.params, 0)  # Imports are no part of a learner's cost.
 
-    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Estimate:
+    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> ModelOutput:
         model = new_model(self.path, self.params, seed)
         model.fit(train, labels)
         predictions = np.asarray(model.predict(test), dtype=np.uint8)
@@ -27,9 +27,9 @@ class LibraryModel:
         if hasattr(model, "predict_proba"):
             # Naive Bayes divides by zero when no feature varies in the training fold.
             probabilities = np.nan_to_num(model.predict_proba(test), nan=1 / classes)
-            return Estimate(predictions, probabilities, probabilities)
+            return ModelOutput(predictions, probabilities, probabilities)
         if not hasattr(model, "decision_function"):
-            return Estimate.of_probabilities(np.eye(classes)[predictions])
+            return ModelOutput.of_probabilities(np.eye(classes)[predictions])
         margins = model.decision_function(test)
         margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        return Estimate.of_margins(predictions, margins)
+        return ModelOutput.of_margins(predictions, margins)

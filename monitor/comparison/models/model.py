@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Bytes, Floats, Floats32
 
 
-class Estimate(NamedTuple):
+class ModelOutput(NamedTuple):
     predictions: Bytes
     """(records,)"""
     scores: Floats
@@ -28,7 +28,7 @@ class Estimate(NamedTuple):
 
 
 class Model(Protocol):
-    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Estimate:
+    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> ModelOutput:
         """Fit ``train`` (n, f) to the ``labels`` (n,), and score ``test`` (m, f).
 
         There are two classes or more, which are numbered from 0 without gaps.
@@ -42,23 +42,23 @@ class ProbabilityModel(ABC):
     def probabilities(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Floats:
         """(test records, classes)"""
 
-    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Estimate:
-        return Estimate.of_probabilities(self.probabilities(train, labels, test, seed))
+    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> ModelOutput:
+        return ModelOutput.of_probabilities(self.probabilities(train, labels, test, seed))
 
 
 def estimate(
     model: Model, train: Floats32, labels: Bytes, test: Floats32, classes: int, seed: int
-) -> Estimate:
+) -> ModelOutput:
     """For labels of which some may be missing. A missing class gets the lowest score."""
     present, numbers = np.unique(labels, return_inverse=True)
     if len(present) > 1:
         found = model.estimate(train, numbers.astype(np.uint8), test, seed)
     else:
-        found = Estimate.of_probabilities(np.ones((len(test), 1)))
+        found = ModelOutput.of_probabilities(np.ones((len(test), 1)))
     scores = np.full((len(test), classes), min(0, found.scores.min()), float)
     probabilities = np.zeros_like(scores)
     scores[:, present], probabilities[:, present] = found.scores, found.probabilities
-    return Estimate(present[found.predictions], scores, probabilities)
+    return ModelOutput(present[found.predictions], scores, probabilities)
 
 
 def softmax(logits: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Bytes, Floats, Floats32
 from monitor.battery.kernels import neighbours
 from monitor.battery.kernels.svm import SvmKernel
-from monitor.comparison.models.model import Estimate, ProbabilityModel
+from monitor.comparison.models.model import ModelOutput, ProbabilityModel
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Svm:
 
     C: float = 1.0
 
-    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> Estimate:
+    def estimate(self, train: Floats32, labels: Bytes, test: Floats32, seed: int) -> ModelOutput:
         wins, margins = np.zeros((2, len(test), int(labels.max()) + 1))
         for first, second, decisions in SvmKernel(self.C).decisions(train, labels, test):
             wins[:, first] += decisions > 0
@@ -63,4 +63,4 @@ class Svm:
             margins[:, first] += decisions
             margins[:, second] -= decisions
         scores = wins + margins / (1 + np.abs(margins)) / 3
-        return Estimate.of_margins(wins.argmax(axis=1).astype(np.uint8), scores)
+        return ModelOutput.of_margins(wins.argmax(axis=1).astype(np.uint8), scores)

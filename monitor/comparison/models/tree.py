@@ -19,7 +19,7 @@ SEEDS = 2**31 - 1
 """Seeds are drawn from below this."""
 
 
-class Limits(NamedTuple):
+class GrowthLimits(NamedTuple):
     features: int
     """How many a node draws. It draws more until one of them varies."""
     depth: int
@@ -68,7 +68,7 @@ class Trees:
         return self._random
 
     def add_shares(
-        self, shares: Floats, weights: Floats, features: Ints, limits: Limits, seed: int
+        self, shares: Floats, weights: Floats, features: Ints, limits: GrowthLimits, seed: int
     ) -> None:
         """Grow a tree on these ``features`` and the rows that have ``weights`` (n,). Add the class
         shares of each query's leaf to ``shares`` (m, classes)."""
@@ -83,7 +83,7 @@ def _grow(
     columns: Floats32,
     weights: Floats,
     features: Ints,
-    limits: Limits,
+    limits: GrowthLimits,
     shares: Floats,
     space: _Space,
     histogram: Histogram,
@@ -154,7 +154,7 @@ def _choose(
     node: Node,
     features: Ints,
     constant: int,
-    limits: Limits,
+    limits: GrowthLimits,
     random: Ints,
     histogram: Histogram,
 ) -> tuple[int, float, int]:

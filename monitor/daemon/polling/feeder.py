@@ -7,7 +7,7 @@ from collections import Counter
 
 from monitor.daemon.expiry import SLACK
 from monitor.pipeline.intake import Intake
-from monitor.records.labelled import DUPLICATE, FILTERED, UNLABELLED
+from monitor.records.labelled import DUPLICATE, rejections
 from monitor.records.repeats import CORRECTED
 from monitor.sources.chunk import Chunk
 from monitor.sources.live import Delivery
@@ -87,14 +87,13 @@ class Feeder:
             _log.exception("Records could not be processed", extra=self._facts)
         corrected = self._intake.reader.corrections > corrections
         advice = {**chunk.advice, DUPLICATE: CORRECTED} if corrected else chunk.advice
-        for reason, count in (self._intake.skipped - before).items():
-            if reason not in (UNLABELLED, FILTERED):
-                facts = {"reason": reason, "records": count, "partition": chunk.place}
-                if reason in chunk.skipped:
-                    facts["offset"] = int(chunk.skipped[reason][0])
-                elif len(chunk.offsets):
-                    facts["among_offsets"] = chunk.offsets[[0, -1]].tolist()
-                if reason in advice:
-                    self._advice = facts["advice"] = advice[reason]
-                    self._advise_until = time.monotonic() + ADVISE_FOR
-                _log.warning("Records rejected", extra=self._facts | facts)
+        for reason, count in rejections(self._intake.skipped - before).items():
+            facts = {"reason": reason, "records": count, "partition": chunk.place}
+            if reason in chunk.skipped:
+                facts["offset"] = int(chunk.skipped[reason][0])
+            elif len(chunk.offsets):
+                facts["among_offsets"] = chunk.offsets[[0, -1]].tolist()
+            if reason in advice:
+                self._advice = facts["advice"] = advice[reason]
+                self._advise_until = time.monotonic() + ADVISE_FOR
+            _log.warning("Records rejected", extra=self._facts | facts)

@@ -6,7 +6,7 @@ import time
 
 from monitor.daemon.stream_state import StreamState
 from monitor.export.snapshot import StreamStatus
-from monitor.records.labelled import FILTERED, UNLABELLED
+from monitor.records.labelled import FILTERED, UNLABELLED, rejections
 from monitor.sources.live import LiveSource
 
 WORTH_A_POLL = 100
@@ -54,14 +54,13 @@ class Poller(threading.Thread):
     def count(self) -> None:
         """Other threads read `counts`, since the intake's own counters change under them."""
         state = self._state
-        rejected = dict(state.intake.skipped)
-        unlabelled, filtered = rejected.pop(UNLABELLED, 0), rejected.pop(FILTERED, 0)
+        skipped = state.intake.skipped
         self.counts = StreamStatus(
             state.name,
             (),
             records=state.intake.records,
-            unlabelled=unlabelled,
-            filtered=filtered,
-            rejected=rejected,
+            unlabelled=skipped[UNLABELLED],
+            filtered=skipped[FILTERED],
+            rejected=rejections(skipped),
             problem=state.feeder.problem,
         )
