@@ -21,7 +21,7 @@ from monitor.detection.detector import Detector, Subject
 from monitor.detection.low_score import LowScoreTest
 from monitor.scoring.trees import Forest
 from monitor.windows.pane import Pane
-from tests.detection.traffic import USUAL, around, flipped, flows, renamed, where
+from tests.detection.traffic import USUAL, around, flipped, flows, renamed, together, where
 
 
 class _FullyGrown:
@@ -41,12 +41,11 @@ RULES = {  # each with what takes its place
     "fringe": ("detection.units.fringe", lambda *_: 0),
     "strangers": ("detection.units.expected_strangers", lambda *_: 0),
     "margin": ("detection.sequential.ChangeTests._upper_bound", lambda *_: 0),
-    "rate spread": ("scoring.parameters.RATE_SPREAD", 0),
-    "minor": ("detection.faults.Fault.is_minor", lambda *_: False),
-    "less evidence": ("detection.faults.Fault.needs_less_evidence", False),
-    "labeller": ("detection.faults.Fault.is_tied_to_labeller", False),
-    "sensor": ("detection.faults.Fault.is_tied_to_sensor", lambda *_: False),
-    "new for a host": ("detection.faults.Fault.is_new_for_a_host", lambda *_: True),
+    "minor": ("detection.severity.is_minor", lambda *_: False),
+    "less evidence": ("detection.severity.needs_less_evidence", lambda _: False),
+    "labeller": ("detection.severity.is_tied_to_labeller", lambda _: False),
+    "sensor": ("detection.severity.is_tied_to_sensor", lambda *_: False),
+    "new for a host": ("detection.severity.is_new_for_a_host", lambda *_: True),
     "holding": ("detection.changes.ChangeDetector.suspected", lambda *_: set()),
     "learn together": ("detection.scored.ScoredPane.around_disputes", False),
     "informative": ("scoring.scorer.informative", lambda features, _: features),
@@ -99,6 +98,7 @@ def public_cases(folder: Path) -> Iterator[Case]:
         yield Case(f"{name}/{size}", closed(cut(Stream.load(name, folder).frame[rows], size)))
     for name, size, step in (
         ("luflow_july_a", 500, 4),
+        ("luflow_july_a", 1000, 3),
         ("luflow_july_a", 1000, 8),
         ("luflow_december_a", 1000, 20),
         ("ctu13_s11", 500, 9),
@@ -111,11 +111,28 @@ def public_cases(folder: Path) -> Iterator[Case]:
             for fault in stream.faults(ahead, 0)
         }
         yield with_faults(f"{name}/{size}", cut(stream.frame[: ahead.start], size), **faults)
+    stream = Stream.load("luflow_july_b", folder)
+    minutes = pairwise(stream.ends(None)[450:625].tolist())
+    yield Case("luflow_july_b/1m", closed([stream.frame[a:b] for a, b in minutes]))
     testbed = pd.read_parquet(folder / "streams" / "westermo.parquet")[:12_000]
     traffic = testbed.drop(columns=testbed.filter(like="_Label").columns)
     yield Case(
         "westermo", closed(cut(traffic.assign(label=testbed.NST_B_Label), 1000)), scored=True
     )
+
+
+one_sensor = where("index >= 0", sensor="probe-0")
+
+
+def by_address(hosts: int):
+    """So many hosts have benign traffic, and are listed as a threat."""
+
+    def listed(frame: pd.DataFrame) -> pd.DataFrame:
+        theirs = (frame.kind == "benign") & (frame.index % 100 < hosts)
+        addresses = frame.src_ip.mask(theirs, [f"10.9.0.{row % 100}" for row in frame.index])
+        return frame.assign(src_ip=addresses, label=frame.label.mask(theirs, "listed"))
+
+    return listed
 
 
 def synthetic_cases(seed: int) -> Iterator[Case]:
@@ -128,13 +145,19 @@ def synthetic_cases(seed: int) -> Iterator[Case]:
     beside = steps(6, renamed(mimic="scan"), mix=USUAL | {"mimic": 0.3})
     yield Case("new attack beside benign", closed(usual + beside))
     yield Case("burst beside one record", closed(usual + steps(3, around(usual[0]))))
-    even, uneven = {"benign": 1, "twin": 1}, {"benign": 1, "twin": 9}
+    even, uneven = {"benign": 1, "twin": 1}, {"benign": 1, "twin": 3}
     noisy = steps(3, flipped(0.05, "twin"), mix=even)
     yield with_faults("overlap", steps(2 * HEALTHY, mix=even), flips=noisy)
-    yield Case("overlap, new mix", closed(steps(HEALTHY, mix=even) + steps(6, mix=uneven)))
-    hosts = where("src_ip in ('10.0.3.1', '10.0.3.2')", label="benign")
-    changing = steps(HEALTHY, hosts={"scan": 12}) + steps(6, hosts, hosts={"scan": 12})
-    yield Case("two hosts change", closed(changing))
+    shifted = steps(6, mix=even, count=5000) + steps(5, mix=uneven, count=5000)
+    yield Case("overlap, new mix", closed(shifted))
+    for count, among, noise in ((2, 40, 0.02), (8, 18, 0)):
+        changed = where(f"src_ip in {[f'10.0.3.{n}' for n in range(count)]}", label="benign")
+        stream = {"hosts": {"scan": among}}
+        before = steps(HEALTHY, together(flipped(noise), one_sensor), **stream)
+        after = steps(8, together(flipped(noise), one_sensor, changed), **stream)
+        yield Case(f"{count} of {among} hosts change", closed(before + after))
+    campaign = steps(HEALTHY, by_address(12), hosts={}) + steps(4, by_address(60), hosts={})
+    yield Case("more hosts of a class that differs by address", closed(campaign))
     names = [f"idle{at}" for at in range(20)]
 
     def wide(frame: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,7 @@ class Evidence:
 
     sample: Annotated[Sample, Stored("sample")]
     former: Annotated[Context, Stored("former")]
-    """The context of the reference record that each resembles most."""
+    """The context of the reference record that each resembles most, its own entity's first."""
     expected: Annotated[Texts, Stored("expected")]
     doubt: Annotated[Floats, Stored("doubt")]
     weights: Annotated[Floats, Stored("weights")]

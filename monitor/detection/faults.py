@@ -1,20 +1,19 @@
 """Follow one fault in the labels from the alarm that found it to its end."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from monitor.arrays import Bools, Ints
+from monitor.arrays import Bools
 from monitor.detection import scope
 from monitor.detection.bounds import bound_at, change_point, last_faulty, widened
 from monitor.detection.causes import Categories, Contrast, few_hosts
 from monitor.detection.evidence import Evidence
-from monitor.detection.incident import CONTRADICTED, Bound, Cause, ClassChange, Ending, Incident
+from monitor.detection.incident import CONTRADICTED, Bound, ClassChange, Ending, Incident
 from monitor.detection.summary import change_summary
-from monitor.detection.units import is_few
+from monitor.detection.units import decision_units
 from monitor.records.context import Context
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Change, Scorer
@@ -81,85 +80,15 @@ class Fault:
             self._add(Evidence.empty(), inputs)
 
     @property
-    def is_tied_to_labeller(self) -> bool:
-        """Whether a rule or a version came or went with it. Then one host is worth an alert."""
-        return self._has_lost_rule or any(cause.kind == "new" for cause in self.incident.causes)
-
-    def is_tied_to_sensor(self, inputs: PaneInputs) -> bool:
-        """Whether its records share a value that many hosts have, unlike the network of a few."""
-        known = inputs.scorer.reference.context
-        return any(
-            known.count_entities(scope.carrying([cause], known)) >= parameters.FEW_ENTITIES
-            for cause in self._standing_causes(inputs)
+    def panes_since_last_host(self) -> int:
+        """The panes with records since the last of the hosts that it names changed class."""
+        evidence = self.incident.evidence
+        theirs = (
+            evidence.panes[evidence.disputed & scope.carrying([host], evidence.sample.context)]
+            for host in scope.bounding_causes(self.incident.causes)
         )
-
-    def _standing_causes(self, inputs: PaneInputs) -> list[Cause]:
-        """The context values that were there before, and do not come and go with the traffic."""
-        return [
-            cause
-            for cause in self.incident.causes
-            if cause.kind == "context" and cause.selective and cause.field not in inputs.hostlike
-        ]
-
-    def is_new_for_a_host(self, scorer: Scorer) -> bool:
-        """Whether one of its hosts has hardly had the new label. Some hosts always have both."""
-        evidence, change = self.incident.evidence, self.incident.changes[0]
-        old, new = (scorer.entities.get(name, Counter()) for name in (change.old, change.new))
-        context = evidence.sample.context
-        hosts = set(context.column(context.entity)[evidence.disputed])
-        return any(new[host] <= (1 - parameters.MOST) * old[host] for host in hosts)
-
-    @property
-    def _has_lost_rule(self) -> bool:
-        """Whether a value has left a gap while the class's others go on. A value that all of the
-        class has goes with any change of class, and says nothing."""
-        evidence, lost = self.incident.evidence, self.incident.causes[:1]
-        if not lost or lost[0].kind != "lost":
-            return False
-        filled = evidence.sample.context.column(lost[0].field).astype(bool)
-        others = evidence.expecting(self.incident.pairs) & ~evidence.disputed & filled
-        others &= ~scope.carrying(lost, evidence.sample.context)
-        return others.sum() >= parameters.LEAST_RECORDS and not filled[evidence.disputed].any()
-
-    @property
-    def marks(self) -> set[tuple[str, str]]:
-        """The context values that set it apart, and do not merely go with a kind of traffic."""
-        return {
-            (cause.field, cause.value)
-            for cause in self.incident.causes
-            if cause.kind == "new" or (cause.kind == "context" and self.incident.scattered)
-        }
-
-    @property
-    def is_set_apart(self) -> bool:
-        """Whether a rule or a sensor marks just its records. A version that all records have
-        does not: sooner or later one comes out while a few hosts change."""
-        selective = {
-            (cause.field, cause.value) for cause in self.incident.causes if cause.selective
-        }
-        return self._has_lost_rule or bool(self.marks & selective)
-
-    @property
-    def needs_less_evidence(self) -> bool:
-        """Whether it has lasted beyond a pane, and is set apart."""
-        return self.incident.until.pane > self.incident.since.pane and self.is_set_apart
-
-    def is_minor(self, inputs: PaneInputs) -> bool:
-        """Whether it has too few records to matter, or is a few hosts while the others of their
-        class keep their label."""
-        incident, evidence = self.incident, self.incident.evidence
-        if self.is_set_apart:
-            return False
-        # A trickle in a part of one class over many panes is how a threat list ages.
-        slow = incident.until.pane - incident.since.pane > parameters.QUIET_PANES
-        share = incident.changes[0].share
-        trickle = slow and share < parameters.MOST
-        if max(incident.size, 0 if trickle else share) < inputs.min_rise / 2:
-            return True
-        if self._standing_causes(inputs):
-            return False
-        units, peers = _units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
-        return is_few(len(np.unique(units[evidence.disputed])), len(np.unique(units[peers])))
+        joined = max((panes.min() for panes in theirs if len(panes)), default=0)
+        return len(np.unique(evidence.panes[evidence.panes >= joined]))
 
     def name_hosts(self) -> bool:
         """Make its entities its cause, whatever else its records share. False if they are many."""
@@ -261,7 +190,7 @@ class Fault:
         incident, scorer = self.incident, inputs.scorer
         evidence = incident.evidence
         scattered = scope.consistency(evidence) < parameters.MOST
-        units = _units(evidence, scorer)
+        units = decision_units(evidence, scorer)
         past = scorer.reference.where(scorer.reference.panes < incident.since.pane)
         contrast = Contrast(evidence, units, past, inputs.threshold, scattered, self.before)
         causes = contrast.causes(inputs.hostlike, inputs.categories)
@@ -276,16 +205,6 @@ class Fault:
                 self.rate, float(np.average(hits[traffic], weights=evidence.weights[traffic]))
             )
         self.rate = max(self.rate, self.usual + (1 - self.usual) * inputs.min_rise)
-
-
-def _units(evidence: Evidence, scorer: Scorer) -> Ints:
-    """Records that one decision may have labelled share a number. Where most disputes are strays,
-    labels are not decided by entity."""
-    context, own = evidence.sample.context, -1 - np.arange(len(evidence))
-    if 2 * evidence.strays.sum() > evidence.disputed.sum():
-        return own
-    alone = scorer.counts_alone(evidence.expected, context.column(context.entity))
-    return np.where(alone, own, context.entities)
 
 
 def _bound(evidence: Evidence, row: int) -> Bound:

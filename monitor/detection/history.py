@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from monitor.arrays import Bools, Floats
-from monitor.detection import peers, scope
+from monitor.detection import peers, scope, severity
 from monitor.detection.acceptance import Acceptance
 from monitor.detection.changes import ChangeDetector
 from monitor.detection.evidence import Evidence
@@ -119,8 +119,9 @@ class HistoryCheck:
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
         found = []
         for alarm, evidence in self._changes.alarms():
-            fault = self._examine(evidence, inputs)
-            proven = (alarm.proven or fault.needs_less_evidence) and not fault.is_minor(inputs)
+            incident = (fault := self._examine(evidence, inputs)).incident
+            proven = alarm.proven or severity.needs_less_evidence(incident)
+            proven = proven and not severity.is_minor(incident, inputs)
             if proven and any(map(may_alert, alarm.changes)):
                 self._changes.reset(alarm.changes)
                 found.append((alarm, fault))
@@ -130,11 +131,16 @@ class HistoryCheck:
         for alarm, evidence in self._changes.changed_hosts(inputs.scorer):
             if not any(map(may_alert, alarm.changes)):
                 continue
-            fault = self._examine(evidence, inputs)
-            if not (fault.is_set_apart or fault.is_new_for_a_host(inputs.scorer)):
+            incident = (fault := self._examine(evidence, inputs)).incident
+            if not (
+                severity.is_set_apart(incident)
+                or severity.is_new_for_a_host(incident, inputs.scorer)
+            ):
                 continue
-            tied = fault.is_tied_to_labeller or fault.is_tied_to_sensor(inputs)
-            if tied and fault.incident.changes[0].share >= self._min_rise:
+            tied = severity.is_tied_to_labeller(incident) or severity.is_tied_to_sensor(
+                incident, inputs
+            )
+            if tied and incident.changes[0].share >= self._min_rise:
                 self.open.take_alarms([(alarm, fault)], inputs, new_incident)
             elif fault.name_hosts():
                 self.open.take_notice(fault, inputs, new_incident)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from monitor.arrays import Bools
-from monitor.detection import scope
+from monitor.detection import scope, severity
 from monitor.detection.evidence import Evidence
 from monitor.detection.faults import Fault, PaneInputs
 from monitor.detection.incident import CONTRADICTED, DROPPED, Bound, Ending, Incident
@@ -50,9 +50,9 @@ class OpenIncidents:
         return held
 
     def follow(self, judged: Evidence, inputs: PaneInputs | None) -> Iterator[Incident]:
-        """Yield the incidents that a pane ends. A record counts for the first that claims it, and
-        noise comes last."""
-        for fault in sorted(self.faults, key=lambda one: (not one.incident.alert, one.is_noise)):
+        """Yield the incidents that a pane ends. A record counts for the oldest that claims it,
+        and noise comes last."""
+        for fault in sorted(self.faults, key=lambda one: one.is_noise):
             ending = fault.follow(judged, inputs) if inputs else fault.pass_silently()
             if not fault.is_noise:
                 judged = judged.where(~scope.claimed(fault.incident, judged))
@@ -111,14 +111,14 @@ class OpenIncidents:
             for fault in self.faults
             if not fault.incident.alert
             and fault.incident.until.pane == pane
-            and pane - fault.incident.since.pane >= parameters.QUIET_PANES
+            and fault.panes_since_last_host > parameters.QUIET_PANES
         ]
 
 
 def is_same(known: Fault, found: Fault, alarm: Alarm) -> bool:
     """Whether an alarm is about an open incident: it has the same cause, or it may have begun at
     the same time and has no other cause."""
-    ours, theirs = known.marks, found.marks
+    ours, theirs = severity.marks(known.incident), severity.marks(found.incident)
     if ours and theirs:
         return bool(ours & theirs)
     if known.is_noise and known.incident.alert:

@@ -80,7 +80,7 @@ class Baseline:
         """What the next healthy pane should show, with a mean of at least `least`.
 
         The correlation is the method of moments' estimate, which leans on the usual one while
-        there have been few hits. It is never under that, with the part that grows with the mean.
+        there have been few hits, and is never under it.
         Not knowing the mean well spreads the next pane too.
         """
         mean = self.mean
@@ -88,8 +88,7 @@ class Baseline:
         squares = self.hits_squared - 2 * mean * self.products + mean**2 * self.trials_squared
         excess = max(0, squares - self.trials * variance)
         pairs, leaning = (self.trials_squared - self.trials) * variance, 1 / usual_correlation
-        lowest = usual_correlation + parameters.RATE_SPREAD**2 * mean
-        correlation = max(lowest, (excess + 1) / (pairs + leaning))
+        correlation = max(usual_correlation, (excess + 1) / (pairs + leaning))
         correlation += 1 / (self.trials + leaning)
         return BetaPrior(min(max(mean, least), _HIGHEST), min(correlation, _HIGHEST))
 

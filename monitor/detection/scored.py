@@ -41,7 +41,9 @@ class ScoredPane:
         novelty = filter_novelty(sample, scores, scorer, random)
         records = Evidence(
             sample=sample,
-            former=scorer.reference.context.take(scores.match),
+            former=scorer.reference.context.take(
+                scorer.precedents(scores, sample.labels, entities)
+            ),
             expected=scores.expected,
             doubt=scores.doubt.astype(float),
             weights=weights,

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.arrays import Bools, Ints
+from monitor.detection.evidence import Evidence
 from monitor.detection.likelihood import Count
 from monitor.detection.scored import ScoredPane
 from monitor.records.thinning import places_in_group
 from monitor.scoring import parameters
-from monitor.scoring.scorer import Change
+from monitor.scoring.scorer import Change, Scorer
 from monitor.sources.cells import code
 
 Flag = tuple[str, str, str]
@@ -93,6 +94,16 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         strangers = expected_strangers(scored, change)
         units.bursts.overlap[change] = max(overlap / weight, deep / weight, strangers)
     return units
+
+
+def decision_units(evidence: Evidence, scorer: Scorer) -> Ints:
+    """Records that one decision may have labelled share a number. Where most disputes are strays,
+    labels are not decided by entity."""
+    context, own = evidence.sample.context, -1 - np.arange(len(evidence))
+    if 2 * evidence.strays.sum() > evidence.disputed.sum():
+        return own
+    alone = scorer.counts_alone(evidence.expected, context.column(context.entity))
+    return np.where(alone, own, context.entities)
 
 
 def is_supported(scored: ScoredPane) -> Bools:

@@ -1,6 +1,7 @@
 """Every hand-set number of the scorer and the detector.
 
 How much evidence an alert takes is not among them: it follows from `alerts.false_alarm_steps`.
+Nor are the majorities: where a rule asks whether most records do something, it compares with half.
 """
 
 REFERENCE_SIZE = 8000
@@ -22,13 +23,12 @@ FILTER_RANGES = 8
 BURST_CORRELATION = 0.03
 STRAY_CORRELATION = 0.0005
 """Until a stream shows its own: how much the disputes of one pane go together, from 0 to 1."""
-RATE_SPREAD = 0.15
-"""How far a healthy rate of disputes moves with each new forest, as a share of that rate."""
 LEAST_RECORDS = 20
 """It takes so many disputed records to open an incident, and so many outside the largest class to
 call a score low."""
 MOST = 0.8
-"""The share of an incident's records that a cause explains, and that make a fault consistent."""
+"""What counts as nearly all: of an incident's records for a cause, of a class for its main entity,
+of the neighbours for a consistent fault. What is left of 1 counts as hardly any."""
 QUIET_PANES = 10
 """An incident with no evidence either way for so many panes ends."""
 MAX_SUSPECTS = 1000

@@ -1,6 +1,6 @@
 """Give each record an expected class, a confidence, and whether it is familiar."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -120,6 +120,27 @@ class Scorer:
             distance=distances[everyone, first],
             points=points,
         )
+
+    def precedents(self, scores: RecordScores, labels: Texts, entities: Texts) -> Ints:
+        """Each record's match. For a dispute, the nearest row of its own entity and expected class
+        if there is one: hosts with like traffic may have been labelled by different rules."""
+        found = scores.match.copy()
+        foreign = (scores.expected != labels) & (self._named[found] != entities)
+        groups = defaultdict(list)
+        for row in np.flatnonzero(foreign & scores.familiar).tolist():
+            groups[entities[row], scores.expected[row]].append(row)
+        for key in groups.keys() & self._rows_by_entity.keys() if groups else ():
+            own, rows = np.array(self._rows_by_entity[key]), groups[key]
+            found[rows] = own[neighbours(self._points[own], scores.points[rows], 1)[0][:, 0]]
+        return found
+
+    @cached_property
+    def _rows_by_entity(self) -> dict[tuple[str, str], list[int]]:
+        """By entity and class."""
+        rows = defaultdict(list)
+        for row, key in enumerate(zip(self._named, self.reference.labels, strict=True)):
+            rows[key].append(row)
+        return rows
 
     def _within_reach(self, match: Ints, distances: Floats32) -> Bools:
         """Whether a record would be among the nearest neighbours of its match, or nearly. Unlike a

@@ -156,6 +156,38 @@ def test_a_few_hosts_alert_if_they_share_a_sensor_and_not_if_they_share_a_networ
     assert [incident["alert"] for incident in run.incidents] == [alert]
 
 
+FEW = "src_ip in ('10.0.3.1', '10.0.3.2')"
+
+
+@pytest.mark.parametrize("blank", [None, "0"])
+def test_a_rule_that_a_few_hosts_lose_alerts_though_their_traffic_is_like_another_rules(blank):
+    own_rule = together(where("label == 'benign'", rule_id=blank), where(FEW, rule_id="2010"))
+    run = Run(hosts={"scan": 12})
+    run.steps(5, own_rule)
+    assert run.steps(2, together(own_rule, where(FEW, label="benign", rule_id=blank)))[-1]
+    assert [first_cause(incident) for incident in run.incidents] == [("rule_id", "2010")]
+
+
+def hosts_with_own_traffic(frame):
+    return frame.assign(jitter=frame.jitter.mask(frame.eval(FEW), frame.jitter * 1000))
+
+
+def test_the_hosts_of_a_notice_do_not_keep_a_repaired_fault_firing():
+    run, changed = Run(hosts={"scan": 12}), where(FEW, label="benign")
+    run.steps(5, hosts_with_own_traffic)
+    assert not any(run.steps(3, together(hosts_with_own_traffic, changed)))
+    assert run.steps(2, together(hosts_with_own_traffic, renamed(scan="benign")))[-1]
+    assert not run.steps(3, together(hosts_with_own_traffic, changed))[-1]
+
+
+def test_a_notice_waits_ten_steps_for_the_last_host_that_joined_it():
+    run = Run(hosts={"scan": 12})
+    run.steps(5, hosts_with_own_traffic)
+    run.steps(8, together(hosts_with_own_traffic, where("src_ip == '10.0.3.1'", label="benign")))
+    run.steps(5, together(hosts_with_own_traffic, where(FEW, label="benign")))
+    assert [(one["severity"], one["open"]) for one in run.incidents] == [("notice", True)]
+
+
 def test_a_lab_attack_from_one_host_that_loses_its_label_alerts():
     run = Run(hosts={"ddos": 1})
     run.steps(4)

@@ -1,0 +1,96 @@
+"""Whether a change of class is worth an alert, a notice or nothing."""
+
+from collections import Counter
+
+import numpy as np
+
+from monitor.detection import scope
+from monitor.detection.faults import PaneInputs
+from monitor.detection.incident import Cause, Incident
+from monitor.detection.units import decision_units, is_few
+from monitor.scoring import parameters
+from monitor.scoring.scorer import Scorer
+
+
+def is_tied_to_labeller(incident: Incident) -> bool:
+    """Whether a rule or a version came or went with it. Then one host is worth an alert."""
+    return _has_lost_rule(incident) or any(cause.kind == "new" for cause in incident.causes)
+
+
+def is_tied_to_sensor(incident: Incident, inputs: PaneInputs) -> bool:
+    """Whether its records share a value that many hosts have, unlike the network of a few."""
+    known = inputs.scorer.reference.context
+    return any(
+        known.count_entities(scope.carrying([cause], known)) >= parameters.FEW_ENTITIES
+        for cause in _standing_causes(incident, inputs)
+    )
+
+
+def _standing_causes(incident: Incident, inputs: PaneInputs) -> list[Cause]:
+    """The context values that were there before, and do not come and go with the traffic."""
+    return [
+        cause
+        for cause in incident.causes
+        if cause.kind == "context" and cause.selective and cause.field not in inputs.hostlike
+    ]
+
+
+def is_new_for_a_host(incident: Incident, scorer: Scorer) -> bool:
+    """Whether one of its hosts has hardly had the new label. Some hosts always have both."""
+    evidence, change = incident.evidence, incident.changes[0]
+    old, new = (scorer.entities.get(name, Counter()) for name in (change.old, change.new))
+    context = evidence.sample.context
+    hosts = set(context.column(context.entity)[evidence.disputed])
+    return any(new[host] <= (1 - parameters.MOST) * old[host] for host in hosts)
+
+
+def _has_lost_rule(incident: Incident) -> bool:
+    """Whether a value has left a gap while the class's others go on. A value that all of the
+    class has goes with any change of class, and says nothing."""
+    evidence, lost = incident.evidence, incident.causes[:1]
+    if not lost or lost[0].kind != "lost":
+        return False
+    values = evidence.sample.context.column(lost[0].field)
+    # What the wrong records have in its place is a blank, however it is written.
+    gaps = {None, lost[0].value, *values[evidence.disputed]}
+    others = values[evidence.expecting(incident.pairs) & ~evidence.disputed]
+    return sum(value not in gaps for value in others) >= parameters.LEAST_RECORDS
+
+
+def marks(incident: Incident) -> set[tuple[str, str]]:
+    """The context values that set it apart, and do not merely go with a kind of traffic."""
+    return {
+        (cause.field, cause.value)
+        for cause in incident.causes
+        if cause.kind == "new" or (cause.kind == "context" and incident.scattered)
+    }
+
+
+def is_set_apart(incident: Incident) -> bool:
+    """Whether a rule or a sensor marks just its records. A version that all records have
+    does not: sooner or later one comes out while a few hosts change."""
+    selective = {(cause.field, cause.value) for cause in incident.causes if cause.selective}
+    return _has_lost_rule(incident) or bool(marks(incident) & selective)
+
+
+def needs_less_evidence(incident: Incident) -> bool:
+    """Whether it has lasted beyond a pane, and is set apart."""
+    return incident.until.pane > incident.since.pane and is_set_apart(incident)
+
+
+def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
+    """Whether it has too few records to matter, or is a few hosts while the others of their
+    class keep their label."""
+    evidence = incident.evidence
+    if is_set_apart(incident):
+        return False
+    # A trickle in a part of one class over many panes is how a threat list ages.
+    slow = incident.until.pane - incident.since.pane > parameters.QUIET_PANES
+    share = incident.changes[0].share
+    trickle = slow and share < parameters.MOST
+    if max(incident.size, 0 if trickle else share) < inputs.min_rise / 2:
+        return True
+    if _standing_causes(incident, inputs):
+        return False
+    units, peers = decision_units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
+    return is_few(len(np.unique(units[evidence.disputed])), len(np.unique(units[peers])))
