@@ -36,10 +36,8 @@ RULES = {  # each with what takes its place
     "lost class": ("detection.novelty.hosts_have_lost", lambda *_: False),
     "amid": ("detection.novelty.is_amid", lambda _, nearest: np.zeros(len(nearest), bool)),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
-    "count once": ("detection.units.is_few", lambda *_: False),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
     "fringe": ("detection.units.fringe", lambda *_: 0),
-    "strangers": ("detection.units.expected_strangers", lambda *_: 0),
     "margin": ("detection.sequential.ChangeTests._upper_bound", lambda *_: 0),
     "minor": ("detection.severity.is_minor", lambda *_: False),
     "less evidence": ("detection.severity.needs_less_evidence", lambda _: False),
@@ -124,17 +122,6 @@ def public_cases(folder: Path) -> Iterator[Case]:
 one_sensor = where("index >= 0", sensor="probe-0")
 
 
-def by_address(hosts: int):
-    """So many hosts have benign traffic, and are listed as a threat."""
-
-    def listed(frame: pd.DataFrame) -> pd.DataFrame:
-        theirs = (frame.kind == "benign") & (frame.index % 100 < hosts)
-        addresses = frame.src_ip.mask(theirs, [f"10.9.0.{row % 100}" for row in frame.index])
-        return frame.assign(src_ip=addresses, label=frame.label.mask(theirs, "listed"))
-
-    return listed
-
-
 def synthetic_cases(seed: int) -> Iterator[Case]:
     random = np.random.default_rng(seed)
 
@@ -156,8 +143,6 @@ def synthetic_cases(seed: int) -> Iterator[Case]:
         before = steps(HEALTHY, together(flipped(noise), one_sensor), **stream)
         after = steps(8, together(flipped(noise), one_sensor, changed), **stream)
         yield Case(f"{count} of {among} hosts change", closed(before + after))
-    campaign = steps(HEALTHY, by_address(12), hosts={}) + steps(4, by_address(60), hosts={})
-    yield Case("more hosts of a class that differs by address", closed(campaign))
     names = [f"idle{at}" for at in range(20)]
 
     def wide(frame: pd.DataFrame) -> pd.DataFrame:

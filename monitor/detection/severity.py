@@ -6,8 +6,8 @@ import numpy as np
 
 from monitor.detection import scope
 from monitor.detection.faults import PaneInputs
-from monitor.detection.incident import Cause, Incident
-from monitor.detection.units import decision_units, is_few
+from monitor.detection.incident import Incident
+from monitor.detection.units import decision_units
 from monitor.scoring import parameters
 from monitor.scoring.scorer import Scorer
 
@@ -22,17 +22,9 @@ def is_tied_to_sensor(incident: Incident, inputs: PaneInputs) -> bool:
     known = inputs.scorer.reference.context
     return any(
         known.count_entities(scope.carrying([cause], known)) >= parameters.FEW_ENTITIES
-        for cause in _standing_causes(incident, inputs)
-    )
-
-
-def _standing_causes(incident: Incident, inputs: PaneInputs) -> list[Cause]:
-    """The context values that were there before, and do not come and go with the traffic."""
-    return [
-        cause
         for cause in incident.causes
         if cause.kind == "context" and cause.selective and cause.field not in inputs.hostlike
-    ]
+    )
 
 
 def is_new_for_a_host(incident: Incident, scorer: Scorer) -> bool:
@@ -90,7 +82,8 @@ def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
     trickle = slow and share < parameters.MOST
     if max(incident.size, 0 if trickle else share) < inputs.min_rise / 2:
         return True
-    if _standing_causes(incident, inputs):
+    if is_tied_to_sensor(incident, inputs):
         return False
     units, peers = decision_units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
-    return is_few(len(np.unique(units[evidence.disputed])), len(np.unique(units[peers])))
+    changed, active = (len(np.unique(units[rows])) for rows in (evidence.disputed, peers))
+    return changed < parameters.FEW_ENTITIES and 2 * changed <= active

@@ -46,9 +46,9 @@ class Units:
     stray_records: Bools
 
 
-def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) -> Units:
-    """`claimed` marks the disputes that an open incident explains, and `counted` has the bursts
-    that earlier panes have counted already."""
+def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) -> Units:
+    """`claimed` marks the disputes that an open incident explains, and `flagged` has the bursts
+    of earlier panes."""
     records, entities, alone = scored.records, scored.entities, scored.alone
     classes = code(records.expected.tolist()).codes
     owners = np.where(alone, -1 - np.arange(len(records)), records.sample.context.entities)
@@ -72,7 +72,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         _, which, hits = np.unique(unit_of[rows], return_inverse=True, return_counts=True)
         whole = (2 * hits[which] > sizes[unit_of[rows]]) & ~alone[rows]
         bursting = scored.novelty.clustered[rows] | whole
-        repeated = np.array([(entity, *change) in counted for entity in entities[rows]], bool)
+        repeated = np.array([(entity, *change) in flagged for entity in entities[rows]], bool)
         # An entity's only record may as well be a stray, the first time.
         lone = (hits[which] == 1) & ~scored.novelty.clustered[rows] & ~repeated
         units.stray_records[rows] = stray = ~bursting | lone
@@ -80,8 +80,6 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
             continue
         grouped = bursting & ~alone[rows] & ~claimed[rows]
         units.flags.update((entity, *change) for entity in entities[rows[grouped]])
-        if is_few(len(np.unique(which[grouped])), len(scored.scorer.entities[change[0]])):
-            bursting &= ~(grouped & repeated)
         # A rare label is sampled more densely than the class that it should be.
         weight = records.weights[by_class[change[0]]].mean()
         density = min(1, records.weights[rows].mean() / weight)
@@ -91,8 +89,7 @@ def count_units(scored: ScoredPane, claimed: Bools, counted: Container[Flag]) ->
         # At most half of a fringe is strays: the rest lies beside the body, and so in a burst.
         units.strays.overlap[change] = max(overlap, deep / 2) / weight
         deep *= len(np.unique(unit_of[body])) / len(body)
-        strangers = expected_strangers(scored, change)
-        units.bursts.overlap[change] = max(overlap / weight, deep / weight, strangers)
+        units.bursts.overlap[change] = max(overlap, deep) / weight
     return units
 
 
@@ -117,11 +114,6 @@ def is_supported(scored: ScoredPane) -> Bools:
     return supported
 
 
-def is_few(flagged: int, entities: int) -> bool:
-    """Whether so many flagged entities are a few hosts, and not most of those of their class."""
-    return flagged < parameters.FEW_ENTITIES and 2 * flagged <= entities
-
-
 def expected_overlap(scored: ScoredPane, change: Change, body: Ints) -> float:
     """How many records with this label would be disputed if they were as in the reference. This
     grows with the label's own traffic, however little there is of the class that they resemble."""
@@ -139,13 +131,3 @@ def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
     others = ~(scored.novelty.judged[body] | scored.novelty.relabelled[body] | unclear)
     ratio = min(1, scorer.confusions[change] / (scorer.near_misses[change] + 1))
     return float(ratio * weights[unclear].sum() + (1 - parameters.MOST) * weights[others].sum())
-
-
-def expected_strangers(scored: ScoredPane, change: Change) -> float:
-    """How many entities with this label would look like the other class if they were as in the
-    reference. That is most of them where two classes differ by address and not by traffic. One
-    that has carried the other class itself is not expected: it has changed."""
-    if not (share := scored.scorer.confused_entities.get(change)):
-        return 0
-    labelled = set(scored.entities[scored.records.sample.labels == change[1]])
-    return share * len(labelled - scored.scorer.entities[change[0]].keys())

@@ -225,15 +225,6 @@ class Scorer:
         return counts + Counter(change for _, change in hosts)
 
     @cached_property
-    def confused_entities(self) -> dict[Change, float]:
-        """Of the entities with a label, the share that the others take for another class."""
-        rows = np.flatnonzero(self._grouped & (self.out_of_bag.best != self._codes))
-        expected, labels = self.classes[self.out_of_bag.best[rows]], self.reference.labels[rows]
-        mistaken = set(zip(expected, labels, self._named[rows], strict=True))
-        counts = Counter((old, new) for old, new, _ in mistaken)
-        return {pair: count / (len(self.entities[pair[1]]) + 1) for pair, count in counts.items()}
-
-    @cached_property
     def sizes(self) -> dict[str, float]:
         """The reference's records in each class."""
         counts = np.bincount(self._codes, self.reference.copies)
