@@ -86,4 +86,5 @@ def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
         return False
     units, peers = decision_units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
     changed, active = (len(np.unique(units[rows])) for rows in (evidence.disputed, peers))
-    return changed < parameters.FEW_ENTITIES and 2 * changed <= active
+    # In a class that has nearly fallen silent, a host or two are most of it.
+    return changed < parameters.FEW_ENTITIES and 2 * changed <= max(active, parameters.FEW_ENTITIES)
