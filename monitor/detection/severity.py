@@ -28,12 +28,12 @@ def is_tied_to_sensor(incident: Incident, inputs: PaneInputs) -> bool:
 
 
 def is_new_for_a_host(incident: Incident, scorer: Scorer) -> bool:
-    """Whether one of its hosts has hardly had the new label. Some hosts always have both."""
+    """Whether one of its hosts has mostly had the old label. Some always have much of both."""
     evidence, change = incident.evidence, incident.changes[0]
     old, new = (scorer.entities.get(name, Counter()) for name in (change.old, change.new))
     context = evidence.sample.context
     hosts = set(context.column(context.entity)[evidence.disputed])
-    return any(new[host] <= (1 - parameters.MOST) * old[host] for host in hosts)
+    return any(2 * new[host] <= old[host] for host in hosts)
 
 
 def _has_lost_rule(incident: Incident) -> bool:
