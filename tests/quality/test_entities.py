@@ -53,7 +53,8 @@ def test_twins_give_the_figures_of_one_copy(skew):
     one = flows(classes, classes ^ (np.arange(600) % 20 < 3))
     other = one.assign(ts=one.ts + skew, duration=one.duration * (1 + skew))
     found = assess(pd.concat([one, other]).sort_values("ts"))
-    assert found.score == pytest.approx(0.7, abs=0.03)
+    assert found.score == pytest.approx(assess(one).score, abs=0.02)
+    assert 0.65 < found.score < 0.71  # 0.7 for a learner that makes no mistake of its own
     assert found.mislabel_ratio == pytest.approx(0.15, abs=0.02)
     assert len(found.suspects.query("confidence > 0.6")) == pytest.approx(180, abs=10)
 
