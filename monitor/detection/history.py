@@ -18,6 +18,7 @@ from monitor.detection.incident import Bound, Incident
 from monitor.detection.incidents import OpenIncidents
 from monitor.detection.pinning import confirmed
 from monitor.detection.scored import ScoredPane, sampled_flows
+from monitor.detection.sequential import Alarm
 from monitor.quality.figures import Suspect
 from monitor.records.features import Feature
 from monitor.records.names import Role
@@ -129,24 +130,25 @@ class HistoryCheck:
                 self._changes.reset(alarm.changes, learn=True)
         self.open.take_alarms(found, inputs, new_incident)
         for alarm, evidence in self._changes.changed_hosts(inputs.scorer):
-            if not any(map(may_alert, alarm.changes)):
-                continue
-            incident = (fault := self._examine(evidence, inputs)).incident
-            if not (
-                severity.is_set_apart(incident)
-                or severity.is_new_for_a_host(incident, inputs.scorer)
-            ):
-                continue
-            tied = severity.is_tied_to_labeller(incident) or severity.is_tied_to_sensor(
-                incident, inputs
-            )
-            if tied and incident.changes[0].share >= self._min_rise:
-                self.open.take_alarms([(alarm, fault)], inputs, new_incident)
-            elif fault.name_hosts():
-                self.open.take_notice(fault, inputs, new_incident)
+            if any(map(may_alert, alarm.changes)):
+                self._report_hosts(alarm, self._examine(evidence, inputs), inputs, new_incident)
         for incident in (fault.incident for fault in self.open.faults):
             if incident.pairs != known.get(incident.id):
                 self.reference.retract(incident.pairs, incident.since.pane)
+
+    def _report_hosts(
+        self, alarm: Alarm, fault: Fault, inputs: PaneInputs, new_incident: NewIncident
+    ) -> None:
+        """A few hosts have changed class: an alert if the labeller or a sensor is behind it."""
+        incident, scorer = fault.incident, inputs.scorer
+        if not (severity.is_set_apart(incident) or severity.is_new_for_a_host(incident, scorer)):
+            return
+        if incident.changes[0].share >= self._min_rise and (
+            severity.is_tied_to_labeller(incident) or severity.is_tied_to_sensor(incident, inputs)
+        ):
+            self.open.take_alarms([(alarm, fault)], inputs, new_incident)
+        elif fault.name_hosts():
+            self.open.take_notice(fault, inputs, new_incident)
 
     def _examine(self, evidence: Evidence, inputs: PaneInputs) -> Fault:
         usual = (

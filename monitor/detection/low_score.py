@@ -54,7 +54,7 @@ class LowScoreTest:
     """Whether a low score has been accepted. That lasts until the score is sound."""
     relapses: Annotated[int, Stored("relapses")]
     """How often the score has turned weak before the stream counted as sound. It takes as many
-    sound readings in a row to end a weak spell, and over twice as many to count as sound."""
+    sound readings to end a weak spell, and over twice as many to count as sound."""
     _sound_readings: Annotated[int, Stored("sound_readings")]
     """Since the last weak one."""
 
@@ -133,7 +133,8 @@ class LowScoreTest:
                 }
         classes = tuple(sorted(score.classes, key=lambda name: score.classes[name].value))
         if alerts and not self._tolerated:
-            self.relapses += not self.was_sound and bool(self._sound_readings or not self.relapses)
+            if not self.was_sound and (self._sound_readings or not self.relapses):
+                self.relapses += 1
             self._sound_readings = 0
             return Reading("weak", alerts, estimate.value, classes, stretch)
         sound = estimate.value >= least

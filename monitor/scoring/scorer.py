@@ -129,9 +129,10 @@ class Scorer:
         groups = defaultdict(list)
         for row in np.flatnonzero(foreign & scores.familiar).tolist():
             groups[entities[row], scores.expected[row]].append(row)
-        for key in groups.keys() & self._rows_by_entity.keys() if groups else ():
-            own, rows = np.array(self._rows_by_entity[key]), groups[key]
-            found[rows] = own[neighbours(self._points[own], scores.points[rows], 1)[0][:, 0]]
+        for key, rows in groups.items():
+            if known := self._rows_by_entity.get(key):
+                nearest = neighbours(self._points[known], scores.points[rows], 1)[0][:, 0]
+                found[rows] = np.take(known, nearest)
         return found
 
     @cached_property
