@@ -14,6 +14,7 @@ import numpy as np
 from monitor.arrays import Bytes, Floats, Floats32, Ints
 from monitor.comparison.models.splits import Histogram, Indices, Node, Ranked, best_split
 from monitor.jit import inline, jit
+from monitor.reorder import move_to_front
 
 SEEDS = 2**31 - 1
 """Seeds are drawn from below this."""
@@ -28,9 +29,9 @@ class GrowthLimits(NamedTuple):
 
 
 class _Space(NamedTuple):
-    rows: Indices  # each waiting node has a stretch of them
+    rows: Indices  # each node on the stack has a stretch of them
     queries: Indices  # likewise
-    waiting: Ints  # (nodes, 4): where its rows and its queries stop, its depth, constant features
+    stack: Ints  # (nodes, 4): where its rows and its queries stop, its depth, constant features
     node: Node  # with room for all rows and classes
     labels: Bytes  # the label of each of the node's classes
     totals: Floats  # the node's weight by label
@@ -50,7 +51,7 @@ class Trees:
         self._space = _Space(
             rows=np.empty(rows, np.uint32),
             queries=np.empty(len(queries), np.uint32),
-            waiting=np.zeros((rows + 2, 4), np.int64),
+            stack=np.zeros((rows + 2, 4), np.int64),
             node=Node(
                 np.empty(0, np.uint32), np.empty(rows, np.uint8), np.empty(rows), np.empty(classes)
             ),
@@ -89,11 +90,11 @@ def _grow(
     histogram: Histogram,
 ) -> None:
     """Depth first, and left first: a node's rows start where those of the last leaf stop."""
-    waiting = space.waiting
-    _wait(waiting, 0, _plant(weights, space), len(space.queries), 0, 0)
+    stack = space.stack
+    _push(stack, 0, _fill_root(weights, space), len(space.queries), 0, 0)
     top = start = first_query = 0
     while top >= 0:
-        stop, last_query, depth, constant = waiting[top]
+        stop, last_query, depth, constant = stack[top]
         rows, queries = space.rows[start:stop], space.queries[first_query:last_query]
         classes = _gather(rows, labels, weights, space)
         node = Node(rows, space.node.classes, space.node.weights, space.node.totals[:classes])
@@ -106,21 +107,22 @@ def _grow(
             _vote(node, space.labels, queries, shares)
             top, start, first_query = top - 1, stop, last_query
         else:
-            middle = _partition(rows, columns[feature], threshold)
-            middle_query = _partition(queries, columns[feature, len(labels) :], threshold)
-            _wait(waiting, top, stop, last_query, depth + 1, constant)
+            column = columns[feature]
+            middle = move_to_front(rows, column, -np.inf, threshold)
+            middle_query = move_to_front(queries, column[len(labels) :], -np.inf, threshold)
+            _push(stack, top, stop, last_query, depth + 1, constant)
             top += 1
-            _wait(waiting, top, start + middle, first_query + middle_query, depth + 1, constant)
+            _push(stack, top, start + middle, first_query + middle_query, depth + 1, constant)
 
 
 @inline
-def _wait(waiting: Ints, top: int, stop: int, last_query: int, depth: int, constant: int) -> None:
-    waiting[top, 0], waiting[top, 1] = stop, last_query
-    waiting[top, 2], waiting[top, 3] = depth, constant
+def _push(stack: Ints, top: int, stop: int, last_query: int, depth: int, constant: int) -> None:
+    stack[top, 0], stack[top, 1] = stop, last_query
+    stack[top, 2], stack[top, 3] = depth, constant
 
 
 @inline
-def _plant(weights: Floats, space: _Space) -> int:
+def _fill_root(weights: Floats, space: _Space) -> int:
     """Put all queries in the root, and the rows that have weight. Return the number of those."""
     for query in range(len(space.queries)):
         space.queries[query] = query
@@ -195,16 +197,6 @@ def _below(limit: int, random: Ints) -> int:
     state ^= state << 5 & 0xFFFFFFFF
     random[0] = state
     return int(np.uint32(state & 0x7FFFFFFF) % np.uint32(limit))
-
-
-@inline
-def _partition(rows: Indices, column: Floats32, threshold: float) -> int:
-    """Move the rows that are at most the threshold to the front, and return their number."""
-    middle = np.uint64(0)
-    for place, row in enumerate(rows):
-        rows[place], rows[middle] = rows[middle], row
-        middle += np.uint64(column[row] <= threshold)
-    return int(np.int64(middle))
 
 
 @inline
