@@ -1,7 +1,6 @@
 """One stream's turns in the detection lane: check its panes, apply requests, publish results."""
 
 import logging
-import math
 import threading
 import time
 from collections import deque
@@ -39,12 +38,13 @@ class Detection:
         state: StreamState,
         store: Store,
         save_every: float,
-        judges: Callable[[str | None], bool],
+        assigned: Callable[[str | None], bool | None],
         trusted: Trusted | None = None,
     ) -> None:
-        """`judges` says whether this instance has a partition of a group."""
+        """`assigned` says whether this instance has a partition of a group, or None before the
+        first assignment."""
         self._state, self._store, self._save_every = state, store, save_every
-        self._judges = judges
+        self._assigned = assigned
         self._busy = threading.Lock()
         self._requests: deque[tuple[int, Request]] = deque()
         """Each with the number of panes that had closed before it came."""
@@ -58,25 +58,42 @@ class Detection:
         self._reviewed = store.incidents.decisions(state.name)
         self._with_incidents: set[TrackState] = set()
         self._away: set[TrackState] = set()
-        """Those among them whose partitions are with other instances."""
+        """Those among them whose partitions are with other instances. It is replaced whole."""
         self._resume()
+
+    @property
+    def suspended(self) -> list[str]:
+        """The ids of the incidents that are stored as ended only while their partitions are away.
+        The store must keep them, since a restart learns from them which tracks are away."""
+        shown = (track.result.status(time.time()) for track in self._away)
+        return [one.id for status in shown for one in status.incidents if one.open]
+
+    def judges(self, group: str | None) -> bool:
+        """Not once its partitions have all gone to other instances: no alert could ever clear.
+        Until the first assignment, a group with incidents stays where it was before the restart."""
+        if (assigned := self._assigned(group)) is not None:
+            return assigned
+        return all(one.track.key.group != group for one in self._away)
 
     def _resume(self) -> None:
         """Make the store agree with the detectors. A migration opens incidents that it lacks, and
         changed settings drop the detectors of some that it has."""
         table, stream = self._store.incidents, self._state.name
-        stored = {one.id for one in table.listed(stream, since=math.inf)}
+        stored = {one.id: one.ended for one in table.listed(stream)}
         for track in self._state.tracks.values():
-            own = track.detector.incidents
-            self._add_incidents(one for one in own if one.id not in stored)
-            stored -= {one.id for one in own}
-        self._end(filter(None, (table.find(one, stream) for one in sorted(stored))))
+            if track.detector.incidents:
+                self._with_incidents.add(track)
+            if any(stored.get(one.id) == "unconfirmed" for one in track.detector.incidents):
+                self._away.add(track)
+        held = [one for track in self._state.tracks.values() for one in track.detector.incidents]
+        self._add_incidents(one for one in held if one.id not in stored)
+        dropped = {name for name, ended in stored.items() if not ended} - {one.id for one in held}
+        self._end(filter(None, (table.find(name, stream) for name in sorted(dropped))))
         changed = self._additions.incidents
         for track in self._state.tracks.values():
             listed = table.listed(stream, track=track.name, most=SHOWN_INCIDENTS)
             own = tuple(one for (name, _), one in changed.items() if name == track.name)
-            track.result.resume([*listed, *own], self._reviewed)
-            self._with_incidents |= {track} if track.detector.incidents else set()
+            track.result.resume([*listed, *own, *track.detector.incidents], self._reviewed)
 
     def take_turn(self) -> bool:
         """Return whether there was anything to do."""
@@ -157,7 +174,7 @@ class Detection:
         for track in self._with_incidents.difference(self._state.tracks.values()):
             self._end(track.detector.incidents)
             self._with_incidents.remove(track)
-        away = {one for one in self._with_incidents if not self._judges(one.track.key.group)}
+        away = {one for one in self._with_incidents if not self.judges(one.track.key.group)}
         for track in (away ^ self._away) & self._with_incidents:
             self._add_incidents(track.detector.incidents)
         self._away = away
@@ -198,7 +215,7 @@ class Detection:
     def _add_incidents(self, incidents: Iterable[Incident]) -> None:
         """One whose partitions are with other instances is stored as ended until they return."""
         kept = (
-            _unconfirmed(one) if one.open and not self._judges(one.group) else one
+            _unconfirmed(one) if one.open and not self.judges(one.group) else one
             for one in incidents
         )
         self._additions += Additions(incidents={(_track(one), one.id): one for one in kept})

@@ -30,7 +30,7 @@ from monitor.export.snapshot import Snapshot
 from monitor.pipeline.trusted import Trusted, read_all_trusted
 from monitor.state.store import Store
 
-TIDY_INTERVAL = 60
+PRUNE_INTERVAL = 60
 STREAMS_STOP, PROCESS_STOP = 4, 9
 """Seconds that the polling threads, and then the whole process, get to end."""
 
@@ -62,7 +62,7 @@ class Daemon:
             timezone=UTC,
             job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
         )
-        self._scheduler.add_job(self._tidy, "interval", seconds=TIDY_INTERVAL)
+        self._scheduler.add_job(self._prune, "interval", seconds=PRUNE_INTERVAL)
 
     def __enter__(self) -> Self:
         gc.freeze()  # so that the collection of each minute passes over the libraries
@@ -121,10 +121,11 @@ class Daemon:
         Lane("detection", self._streams, lambda stream: stream.detection.take_turn()).start()
         Lane("battery", self._streams, lambda stream: batteries.take_turn(stream.state)).start()
 
-    def _tidy(self) -> None:
+    def _prune(self) -> None:
         gc.collect()
         before = time.time() - self._settings.history.total_seconds()
-        self._store.prune(before, [stream.name for stream in self._streams])
+        suspended = [name for stream in self._streams for name in stream.detection.suspended]
+        self._store.prune(before, [stream.name for stream in self._streams], suspended)
 
     def _reload(self, load: Callable[[], Settings]) -> None:
         try:

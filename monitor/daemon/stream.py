@@ -39,7 +39,7 @@ class Stream:
         self._source = open_source(stream, state.positions, since)
         if state.join:
             self._source = join_kafka(stream, self._source, state.join, state.lock)
-        self.detection = Detection(state, store, save_every, self._judges, trusted)
+        self.detection = Detection(state, store, save_every, self._assigned, trusted)
         self._poller = Poller(state, self._source, save_every)
 
     def succeed(self, earlier: Self) -> None:
@@ -66,7 +66,7 @@ class Stream:
 
     def status(self, now: float) -> StreamStatus:
         source, tracks = self._source.status, self.state.tracks
-        own = [one for key, one in tracks.items() if self._judges(key.group)]
+        own = [one for key, one in tracks.items() if self.detection.judges(key.group)]
         windows = tuple(one.result.status(now - self._settings.delay) for one in own)
         if not windows:  # other instances judge, or no group has been seen yet
             reason = "standby" if tracks or source.settled == frozenset() else "starting"
@@ -86,8 +86,7 @@ class Stream:
             join=self._source.summary if isinstance(self._source, JoinedSource) else None,
         )
 
-    def _judges(self, group: str | None) -> bool:
-        """Not once its partitions have all gone to other instances: no alert could ever clear."""
+    def _assigned(self, group: str | None) -> bool | None:
         if (partitions := self._source.status.settled) is None:
-            return True
+            return None
         return not partitions.isdisjoint(self.state.intake.places.get(group, partitions))

@@ -88,18 +88,25 @@ class IncidentTable:
             (stream, MAX_REVIEWS),
         )
 
-    def prune(self, before: float, streams: Collection[str], now: float) -> None:
+    def prune(
+        self, before: float, streams: Collection[str], kept: Collection[str], now: float
+    ) -> None:
         """An open incident stays however old it is. It ends if its stream is not among these."""
         execute = self._connection.execute
-        others = f"stream NOT IN ({', '.join('?' * len(streams))})"
+        others = f"stream NOT IN ({_marks(streams)})"
         ending = "UPDATE incidents SET ended = 'unconfirmed', written = ? WHERE ended IS NULL"
         execute(f"{ending} AND {others}", (now, *streams))
-        execute("DELETE FROM incidents WHERE ended IS NOT NULL AND written < ?", (before,))
+        old = f"ended IS NOT NULL AND written < ? AND id NOT IN ({_marks(kept)})"
+        execute(f"DELETE FROM incidents WHERE {old}", (before, *kept))
         execute("DELETE FROM reviews WHERE stream NOT IN (SELECT stream FROM streams)")
 
     def _query(self, query: str, *values: object) -> list[Any]:
         with self._lock:
             return self._connection.execute(query, values).fetchall()
+
+
+def _marks(values: Collection[str]) -> str:
+    return ", ".join("?" * len(values))
 
 
 def _loaded(data: bytes, ended: Any) -> Incident:

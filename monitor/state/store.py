@@ -144,8 +144,9 @@ class Store:
                 (text, text if refused else None, number),
             )
 
-    def prune(self, before: float, streams: Sequence[str]) -> None:
-        """Forget the history from before this time, and streams not among these or saved since."""
+    def prune(self, before: float, streams: Sequence[str], kept: Sequence[str] = ()) -> None:
+        """Forget the history from before this time, but for the incidents with the ids in `kept`,
+        and streams not among these or saved since."""
         execute = self._connection.execute
         try:
             with self._lock, self._connection:
@@ -155,7 +156,7 @@ class Store:
                 for stream in {row[0] for row in stale}.difference(streams):
                     execute("DELETE FROM streams WHERE stream = ?", (stream,))
                     execute("DELETE FROM parts WHERE stream = ?", (stream,))
-                self.incidents.prune(before, streams, time.time())
+                self.incidents.prune(before, streams, kept, time.time())
         except sqlite3.Error as error:
             _log.warning("Old history is not deleted: %s", error)
 

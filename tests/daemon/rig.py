@@ -19,7 +19,7 @@ class Rig:
 
     def __init__(self, folder, battery=QUICK_BATTERY, **stream):
         stream = {"name": "edge", "windows": [{"size": 1000, "step": 500}]} | stream
-        self._settings = Settings(battery=battery, streams=[stream])
+        self.settings = Settings(battery=battery, streams=[stream])
         self._folder = folder
         self._deliveries = queue.Queue()
         self._taken = self.paused = False
@@ -28,9 +28,9 @@ class Rig:
     def __enter__(self):
         self.store = Store(self._folder)
         try:
-            (stream,) = self._settings.streams
-            trusted = read_all_trusted(self._settings)[stream.name]
-            self.stream = Stream(self._settings, stream, self.store, self._open, trusted)
+            (stream,) = self.settings.streams
+            trusted = read_all_trusted(self.settings)[stream.name]
+            self.stream = Stream(self.settings, stream, self.store, self._open, trusted)
         except BaseException:
             self.store.__exit__()
             raise
@@ -45,7 +45,7 @@ class Rig:
     def feed(self, *records, **delivery):
         """Deliver the records, and take turns in both lanes until all that they close is done."""
         self.deliver(*records, **delivery)
-        while self.detect() or Batteries(self._settings, self).take_turn(self.stream.state):
+        while self.detect() or Batteries(self.settings, self).take_turn(self.stream.state):
             pass
         return self.assessments()
 

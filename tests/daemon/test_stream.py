@@ -1,6 +1,7 @@
 """What a stream keeps, drops and withdraws."""
 
 import logging
+import math
 import shutil
 import sqlite3
 import time
@@ -8,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from monitor.daemon.requests.stopped import apply_unless_running
 from monitor.demo.faults import InjectedFault
 from monitor.errors import InputError
 from monitor.export.metrics import render_metrics
@@ -16,6 +18,7 @@ from monitor.export.snapshot import Snapshot
 from monitor.pipeline.intake import Intake
 from monitor.sources.live import SourceStatus
 from monitor.state.database import FILE
+from monitor.state.requests import submit
 from tests.daemon.rig import Rig
 from tests.flows import generated
 from tests.services.daemon import QUICK_BATTERY
@@ -142,6 +145,41 @@ def test_a_stored_incident_ends_while_its_partitions_are_elsewhere(tmp_path, gro
         assert stored() == dict.fromkeys(opened, "unconfirmed")
         assign(rig, "flows:0")
         assert stored() == opened
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "the history is pruned", "a request"])
+def test_a_restarted_standby_reopens_no_incident_until_its_partitions_return(tmp_path, meanwhile):
+    def stored():
+        return {one.id: one.ended for one in rig.store.incidents.listed()}
+
+    with Rig(tmp_path) as rig:
+        firing, opened = alerts(make_noisy(rig)), stored()
+        assign(rig)
+        if meanwhile == "the history is pruned":
+            rig.store.prune(math.inf, ["edge"], rig.stream.detection.suspended)
+    if meanwhile == "a request":
+        submit(tmp_path, "edge", "revoke", "unknown")
+        apply_unless_running(rig.settings, rig.settings.streams[0])
+    with Rig(tmp_path) as rig:
+        assert [(one.reason, alerts(one)) for one in rig.assessments()] == [("standby", [])]
+        assert [(one.reason, alerts(one)) for one in rig.feed()] == [("standby", [])]
+        assert stored() == dict.fromkeys(opened, "unconfirmed")
+    with Rig(tmp_path) as rig:
+        assert alerts(assign(rig, "flows:0")[0]) == firing
+        assert {one.id: one.ended for one in rig.windows()[0].incidents} == stored() == opened
+
+
+def test_after_a_restart_only_the_groups_that_were_here_alert(tmp_path):
+    with Rig(tmp_path, group_by="sensor") as rig:
+        for seed in range(8):
+            for place in "ab":
+                flows = [one | {"sensor": place} for one in generated((500, NOISE), seed=seed)]
+                rig.feed(flows, place=place)
+        assert all(map(alerts, assign(rig, "a", "b")))
+        assign(rig, "a")
+    with Rig(tmp_path, group_by="sensor") as rig:
+        assert {one.group: bool(alerts(one)) for one in rig.feed()} == {"a": True}
+        assert {one.group for one in rig.store.incidents.listed() if one.open} == {"a"}
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def apply_unless_running(settings: Settings, stream: StreamSettings) -> None:
     """A daemon that starts meanwhile waits until this is done."""
     with suppress(InUseError), Store(settings.state_dir, briefly=True) as store:
         state = StreamState(settings, stream, store)
-        detection = Detection(state, store, math.inf, judges=lambda group: True)
+        detection = Detection(state, store, math.inf, assigned=lambda group: None)
         while detection.take_turn() and store.requests(stream.name):
             if state.save_error:
                 break
