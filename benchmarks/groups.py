@@ -32,7 +32,7 @@ PANE, PANES, PARTITIONS = 1000, 10, 4
 SECONDS_PER_GROUP = 0.6
 SCRAPES_PER_STEP = 12
 CHECKED, ASSESSED = "pane_end_timestamp_seconds", "window_end_timestamp_seconds"
-STAGES = {"poll-edge": "polling and saving", "detection": "detection", "battery": "battery lane"}
+STAGES = {"poll-edge": "polling and saving", "detection": "detection", "battery": "battery thread"}
 
 # Python does not tell the system its threads' names, so the daemon writes them to a file.
 _NAMING_THREADS = """
@@ -157,7 +157,7 @@ def measure(daemon: Daemon, groups: int, step: float, steps: int) -> bool:
     print(f"{panes} panes and {seen.batteries} assessments in {passed:.0f} s took, in CPU time:")
     for stage, seconds in used.items():
         count, unit = (panes or math.nan, "pane")
-        if stage in ("battery lane", "workers"):
+        if stage in ("battery thread", "workers"):
             count, unit = (seen.batteries or math.nan, "assessment")
         each = f"{1000 * seconds / count:5.0f} ms per {unit}"
         print(f"  {stage:22}{60 * seconds / passed:6.1f} s a minute, {each}")

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from monitor.arrays import Floats
 from monitor.assessment import Assessment
 from monitor.cleaning.frames import clean_frame
-from monitor.cleaning.held_out import HeldOutJudge
-from monitor.cleaning.referenced import ReferenceJudge
+from monitor.cleaning.held_out import HeldOutChecker
+from monitor.cleaning.referenced import ReferenceChecker
 from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge
+from monitor.cleaning.verdicts import LabelChecker
 from monitor.comparison.result import Comparison, Options
 from monitor.config.load import load_settings
 from monitor.config.overrides import study_settings
@@ -106,7 +106,7 @@ class CompareResult:
     @property
     def auc(self) -> pd.DataFrame:
         """A row for each learner, and a column for each class against the rest."""
-        rows = {name: standing.auc for name, standing in self.comparison.learners.items()}
+        rows = {name: figures.auc for name, figures in self.comparison.learners.items()}
         return pd.DataFrame.from_dict(rows, orient="index")
 
     def to_json(self) -> dict[str, Any]:
@@ -178,11 +178,11 @@ def clean(
     `attrs["labelmon"]` of the result has the summary. `options` are as in `assess`.
     """
     settings = _settings(config, label=label, ignore=ignore, **options)
-    judge: Callable[[Survey], Judge] = HeldOutJudge
+    checker: Callable[[Survey], LabelChecker] = HeldOutChecker
     with threadpool_limits(1):
         if trusted := _trusted(reference, settings):
-            judge = partial(ReferenceJudge.of, trusted=trusted)
-        return clean_frame(frame, lambda _: _chunks(frame), settings, judge, drop)
+            checker = partial(ReferenceChecker.of, trusted=trusted)
+        return clean_frame(frame, lambda _: _chunks(frame), settings, checker, drop)
 
 
 def _trusted(reference: References, settings: Settings) -> Trusted | None:

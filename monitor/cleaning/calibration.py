@@ -56,7 +56,7 @@ class Calibration:
             for at in np.flatnonzero(expected == own):
                 bins = _bins(votes[rows, labels[at]], predicted.best_share[rows])
                 totals[at] += unit[own] * np.bincount(bins, minlength=_BINS)
-        slips, least = _slips(seen, totals, unit[labels])
+        slips, least = _noise_rates(seen, totals, unit[labels])
         rates = np.maximum(_rising(seen, totals), slips[:, None]).clip(1e-12, 1)
 
         # A class that the features hardly show looks just like slips. It is taken for slips only
@@ -108,7 +108,7 @@ def pair_numbers(expected: Ints, given: Ints) -> Ints:
     return expected * _PAIR + given
 
 
-def _slips(seen: Floats, totals: Floats, unit: Floats) -> tuple[Floats, Floats]:
+def _noise_rates(seen: Floats, totals: Floats, unit: Floats) -> tuple[Floats, Floats]:
     """For each pair, the rate of the label in the heart of the expected class, and a lower bound on
     it. The heart reaches as far as gives the lowest upper bound. `unit` is one label's weight."""
     found, among, each = seen.cumsum(axis=1), totals.cumsum(axis=1).clip(1), unit[:, None]

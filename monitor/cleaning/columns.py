@@ -35,7 +35,7 @@ _Key = tuple[str, int]
 
 
 @dataclass
-class _Column:
+class _OutputColumn:
     name: str
     fitting: list[pa.DataType] | None = None
     """The types that hold every value so far, the best first. None before the first value."""
@@ -61,7 +61,7 @@ class Columns:
 
     def __init__(self, typed: bool) -> None:
         self._typed = typed
-        self._columns: dict[_Key, _Column] = {}
+        self._columns: dict[_Key, _OutputColumn] = {}
         self._metadata: list[dict[bytes, bytes] | None] = []
 
     def see(self, chunk: Chunk) -> None:
@@ -81,7 +81,7 @@ class Columns:
     def _note(self, names: list[str]) -> None:
         for key, name in zip(_keys(names), names, strict=True):
             if key[0] not in ADDED:
-                self._columns.setdefault(key, _Column(name))
+                self._columns.setdefault(key, _OutputColumn(name))
         if len(self._columns) > MAX_FIELDS:
             raise InputError(f"the input has more than {MAX_FIELDS} fields: write it as .jsonl")
 

@@ -8,7 +8,7 @@ import pandas as pd
 from monitor.cleaning.columns import ADDED, CONFIDENCE, SUGGESTED, VERDICT
 from monitor.cleaning.run import Cleaner, Passes
 from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge, RecordVerdict
+from monitor.cleaning.verdicts import LabelChecker, RecordVerdict
 from monitor.config.settings import Settings
 from monitor.records.labelled import Records
 from monitor.sources.cells import match_name
@@ -19,7 +19,7 @@ def clean_frame(
     frame: pd.DataFrame,
     read: Passes,
     settings: Settings,
-    judge: Callable[[Survey], Judge],
+    checker: Callable[[Survey], LabelChecker],
     drop: bool,
 ) -> pd.DataFrame:
     """A suggested class is the frame's own value for it, such as the number 1 or True."""
@@ -30,8 +30,8 @@ def clean_frame(
         for name, row in zip(records.classes, firsts.tolist(), strict=True):
             first_rows.setdefault(name, row)
 
-    cleaner = Cleaner(read, settings, judge, on_read)
-    parts = [found for _, found in cleaner.judged()]
+    cleaner = Cleaner(read, settings, checker, on_read)
+    parts = [found for _, found in cleaner.verdicts()]
     verdicts = np.concatenate([part.verdicts for part in parts])
     suggested = np.concatenate([part.suggested for part in parts])
     names = list(map(str, frame.columns))

@@ -1,4 +1,4 @@
-"""Judge each record by the other records of its own input."""
+"""Check each label against the other records of its own input."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,7 +7,7 @@ from monitor.arrays import Bools, Floats32
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.hosts import WrongHosts, bags_of
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import LIKELY, Judgements
+from monitor.cleaning.verdicts import LIKELY, CheckResults
 from monitor.errors import InputError
 from monitor.records.context import Context
 from monitor.records.twins import SKEW, Fingerprints
@@ -24,15 +24,15 @@ MOST_TREES = 128
 TREES_PER_FEATURE = 3
 PRUNED = {"leaf": 2, "penalty": 3, "effort": 3}
 """With wrong labels among those that a tree learns from, it takes more tries to find a good split,
-and a split has to be worth more than a stray label."""
+and a split has to be worth more than one wrong label."""
 
 
-class HeldOutJudge:
+class HeldOutChecker:
     """Each tree learns from at most half of the sampled flows, and a record is put only to the
     trees that have seen neither it nor a twin of it."""
 
     def __init__(self, survey: Survey) -> None:
-        self.columns, self.past = survey.columns, Reference.empty()
+        self.columns, self.reference = survey.columns, Reference.empty()
         if not self.columns:
             raise InputError("the input has no field that can serve as a feature")
         self._sample = sample = survey.sample(self.columns)
@@ -56,19 +56,19 @@ class HeldOutJudge:
         self._hosts = WrongHosts.among(sample, given, flows, random)
 
         self._order = np.lexsort((sample.fingerprints.times, sample.fingerprints.keys))
-        self._places = _places(sample.fingerprints)[self._order]
+        self._sort_keys = _sort_keys(sample.fingerprints)[self._order]
 
-    def judge(self, batch: Batch) -> Judgements:
+    def check(self, batch: Batch) -> CheckResults:
         given = class_numbers(batch.labels, self._numbers)
         predicted = Prediction.of(self._votes_on(batch), given)
         confidence, suggested = self._calibration.confidence(predicted, given), predicted.rival
-        self._hosts.overrule(batch, given, confidence, suggested)
+        self._hosts.override(batch, given, confidence, suggested)
         # Too few records cannot teach their class, and each of them is a large part of it.
         tempered = (
             confidence * np.minimum(1, LIKELY * self._sizes / parameters.LEAST_RECORDS)[given]
         )
         unknown = (confidence > LIKELY) & (tempered <= LIKELY)
-        return Judgements(tempered, self._classes[suggested], unknown)
+        return CheckResults(tempered, self._classes[suggested], unknown)
 
     def former(self, batch: Batch) -> Context:
         return Context.empty(len(batch))
@@ -86,7 +86,7 @@ class HeldOutJudge:
         connection that is nearest in time counts as a twin."""
         sampled, own = self._sample.fingerprints, batch.fingerprints
         asked = np.ones((len(batch), self._unseen.shape[1]), dtype=bool)
-        after = np.searchsorted(self._places, _places(own))
+        after = np.searchsorted(self._sort_keys, _sort_keys(own))
         around = self._order[np.clip([after - 1, after], 0, len(self._order) - 1)]
         alike = (sampled.keys[around] == own.keys) & (own.keys != 0)
         gaps = np.where(alike, np.abs(sampled.times[around] - own.times), np.inf)
@@ -95,6 +95,6 @@ class HeldOutJudge:
         return asked
 
 
-def _places(fingerprints: Fingerprints) -> NDArray[np.complex128]:
+def _sort_keys(fingerprints: Fingerprints) -> NDArray[np.complex128]:
     """Complex numbers sort by their real part first: here by connection, and then by time."""
     return np.asarray(fingerprints.keys + 1j * fingerprints.times)

@@ -20,7 +20,7 @@ from monitor.scoring import parameters
 from monitor.scoring.trees import Forest, Prediction
 
 SHOWN = 8
-"""So many of an entity's records are judged for it."""
+"""So many of an entity's records are checked for it."""
 RECORDS = 8000
 PENALTY = 2.0
 """Less than for records, since there are few hosts to learn from."""
@@ -45,7 +45,7 @@ class WrongHosts:
 
     @classmethod
     def among(cls, sample: Batch, given: Ints, flows: Ints, random: np.random.Generator) -> Self:
-        """A host is judged only between classes whose other hosts can be told by their traffic."""
+        """A host is checked only between classes whose other hosts can be told by their traffic."""
         hosts, none = hashed(sample.entities), np.empty(0, np.int64)
         if len(np.unique(hosts)) < ENOUGH_ENTITIES:
             return cls(none, none, none, np.empty(0))
@@ -69,12 +69,12 @@ class WrongHosts:
             return np.bincount(labels[np.broadcast_to(marked, len(labels))], minlength=len(votes.T))
 
         told = 2 * count(predicted.best == labels) > count(True)
-        judged = whole & (told & (count(whole) >= ENOUGH_ENTITIES))[labels] & told[predicted.best]
-        wrong = np.flatnonzero(judged & (confidence > LIKELY))
+        checked = whole & (told & (count(whole) >= ENOUGH_ENTITIES))[labels] & told[predicted.best]
+        wrong = np.flatnonzero(checked & (confidence > LIKELY))
         wrong = wrong[np.argsort(hosts[wrong])]
         return cls(hosts[wrong], labels[wrong], predicted.best[wrong], confidence[wrong])
 
-    def overrule(self, batch: Batch, given: Ints, confidence: Floats, suggested: Ints) -> None:
+    def override(self, batch: Batch, given: Ints, confidence: Floats, suggested: Ints) -> None:
         """Change `confidence` and `suggested` for the records that have such a host's label."""
         hosts = hashed(batch.entities) if len(self.hosts) else self.hosts
         rows = np.flatnonzero(np.isin(hosts, self.hosts))

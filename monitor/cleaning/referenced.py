@@ -1,4 +1,4 @@
-"""Judge each record by a reference: records whose labels are believed."""
+"""Check each label against a reference: records whose labels are believed."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from monitor.arrays import Bools, Floats, Ints
 from monitor.cleaning.calibration import Calibration
 from monitor.cleaning.novelty import NewTraffic
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import LIKELY, Judgements
+from monitor.cleaning.verdicts import LIKELY, CheckResults
 from monitor.detection.pinning import confirmed
 from monitor.pipeline.trusted import Trusted
 from monitor.records.context import Context
@@ -29,11 +29,11 @@ def fitted(survey: Survey, trusted: Trusted, columns: Sequence[Feature] = ()) ->
     return Scorer(reference, columns, survey.seed)
 
 
-class ReferenceJudge:
+class ReferenceChecker:
     """`sample` is of the input, and `weights` say how many of its records each stands for."""
 
     def __init__(self, scorer: Scorer, sample: Batch, weights: Floats, seed: int) -> None:
-        self._scorer, self.columns, self.past = scorer, scorer.columns, scorer.reference
+        self._scorer, self.columns, self.reference = scorer, scorer.columns, scorer.reference
         names = dict.fromkeys([*scorer.classes, *sample.labels])
         self._numbers = {name: number for number, name in enumerate(names)}
         predicted, given = self._predict(sample)
@@ -41,20 +41,24 @@ class ReferenceJudge:
         known = ~self._new.holds(sample, predicted.best, given)
         self._calibration = Calibration.against(
             (predicted, given, weights * known),
-            (scorer.out_of_bag, class_numbers(self.past.labels, self._numbers), self.past.copies),
+            (
+                scorer.out_of_bag,
+                class_numbers(self.reference.labels, self._numbers),
+                self.reference.copies,
+            ),
         )
 
     @classmethod
-    def of(cls, survey: Survey, trusted: Trusted) -> "ReferenceJudge":
+    def of(cls, survey: Survey, trusted: Trusted) -> "ReferenceChecker":
         scorer = fitted(survey, trusted)
         return cls(scorer, survey.sample(scorer.columns), survey.weights, survey.seed)
 
-    def judge(self, batch: Batch) -> Judgements:
+    def check(self, batch: Batch) -> CheckResults:
         predicted, given = self._predict(batch)
         new = self._new.holds(batch, predicted.best, given)
         confidence = self._calibration.confidence(predicted, given) * np.where(new, LIKELY, 1)
         confidence[self._confirmed(batch, predicted.best != given)] = 0
-        return Judgements(confidence, self._scorer.classes[predicted.rival], new)
+        return CheckResults(confidence, self._scorer.classes[predicted.rival], new)
 
     def disputes(self, batch: Batch) -> Bools:
         """Whether another class is likelier, and no review has confirmed the label."""
@@ -64,14 +68,14 @@ class ReferenceJudge:
         return disputed
 
     def _confirmed(self, batch: Batch, among: Bools) -> Ints:
-        rows = np.flatnonzero(among & (self.past.origins == Origin.REVIEWED).any())
-        return rows[confirmed(self.past, batch.take(rows).as_sample())] if len(rows) else rows
+        rows = np.flatnonzero(among & (self.reference.origins == Origin.REVIEWED).any())
+        return rows[confirmed(self.reference, batch.take(rows).as_sample())] if len(rows) else rows
 
     def scores(self, batch: Batch) -> RecordScores:
         return self._scorer.score(batch.features, batch.labels, batch.entities.texts())
 
     def former(self, batch: Batch) -> Context:
-        return self.past.context.take(self.scores(batch).match)
+        return self.reference.context.take(self.scores(batch).match)
 
     def _predict(self, batch: Batch) -> tuple[Prediction, Ints]:
         predicted = self._scorer.predict(batch.features, batch.labels, batch.entities.texts())

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from monitor.arrays import Floats, Ints, Texts
 from monitor.cleaning.columns import CONFIDENCE, SUGGESTED, VERDICT, converted
-from monitor.cleaning.held_out import HeldOutJudge
+from monitor.cleaning.held_out import HeldOutChecker
 from monitor.cleaning.originals import all_offsets, readable_rows, table_of
-from monitor.cleaning.summary import Summary, Tally
+from monitor.cleaning.summary import Summary, VerdictCounts
 from monitor.cleaning.survey import CELLS, Batch, Survey
-from monitor.cleaning.verdicts import Judge, Judgements, RecordVerdict
+from monitor.cleaning.verdicts import CheckResults, LabelChecker, RecordVerdict
 from monitor.cleaning.writers import Added, writer_for
 from monitor.config.settings import Settings
 from monitor.errors import InputError
@@ -40,33 +40,33 @@ class Verdicts:
 
 
 class Cleaner:
-    """Makes the first pass. `judged` makes the second, and `summary` follows it."""
+    """Makes the first pass. `verdicts` makes the second, and `summary` follows it."""
 
     def __init__(
         self,
         read: Passes,
         settings: Settings,
-        judge: Callable[[Survey], Judge] = HeldOutJudge,
+        checker: Callable[[Survey], LabelChecker] = HeldOutChecker,
         on_read: Callable[[Chunk, Records], None] = lambda chunk, records: None,
     ) -> None:
         self._read = read
         self.survey = Survey(read("Sampling"), settings.streams[0], settings.battery, on_read)
-        self._judge = judge(self.survey)
-        self._tally = Tally()
+        self._checker = checker(self.survey)
+        self._counts = VerdictCounts()
 
-    def judged(self) -> Iterator[tuple[Chunk, Verdicts]]:
-        """Rows that were added to a file after the first pass would have no model to judge them."""
+    def verdicts(self) -> Iterator[tuple[Chunk, Verdicts]]:
+        """Rows that were added to a file after the first pass would have no model to check them."""
         seen = 0
         for chunk in self._read("Cleaning"):
             records = self.survey.reader.read(chunk)
             if len(offsets := all_offsets(chunk)):
                 yield chunk, self._verdicts(records, offsets, seen)
             seen += len(records)
-        if self._tally.labelled != self.survey.counts:
+        if self._counts.labelled != self.survey.counts:
             raise InputError("the input changed while it was read. Clean a copy of it")
 
     def summary(self) -> Summary:
-        return self._tally.summary(self.survey, self._judge)
+        return self._counts.summary(self.survey, self._checker)
 
     def _verdicts(self, records: Records, offsets: Ints, first: int) -> Verdicts:
         verdicts = np.full(len(offsets), RecordVerdict.UNKNOWN.value)
@@ -74,34 +74,36 @@ class Cleaner:
         rows = np.searchsorted(offsets, records.offsets)
         if len(records):
             labels = np.array(records.classes, dtype=object)[records.codes]
-            batch = self.survey.batch(records.rows, labels, first, self._judge.columns)
-            judgements = self._judgements(batch)
-            judged = np.array([name not in self.survey.count_only for name in records.classes])
-            judged = judged[records.codes]
-            suspect = judgements.suspect & judged
-            unknown = judgements.unknown | ~judged
+            batch = self.survey.batch(records.rows, labels, first, self._checker.columns)
+            results = self._check(batch)
+            checked = np.array([name not in self.survey.count_only for name in records.classes])
+            checked = checked[records.codes]
+            suspect = results.suspect & checked
+            unknown = results.unknown | ~checked
             verdicts[rows] = np.select(
                 [suspect, unknown], [RecordVerdict.SUSPECT, RecordVerdict.UNKNOWN]
             )
-            found.suggested[rows[suspect]] = judgements.suggested[suspect]
-            found.confidence[rows] = (judgements.confidence * judged).round(6)
-        self._tally.add(records, verdicts[rows], found.suggested[rows])
+            found.suggested[rows[suspect]] = results.suggested[suspect]
+            found.confidence[rows] = (results.confidence * checked).round(6)
+        self._counts.add(records, verdicts[rows], found.suggested[rows])
         return found
 
-    def _judgements(self, batch: Batch) -> Judgements:
+    def _check(self, batch: Batch) -> CheckResults:
         """A few records at a time where there are many classes, each of which gets votes."""
         parts = math.ceil(len(batch) * len(self.survey.counts) / CELLS)
         if parts == 1:
-            return self._judge.judge(batch)
+            return self._checker.check(batch)
         batches = map(batch.take, np.array_split(np.arange(len(batch)), parts))
-        return Judgements(*map(np.concatenate, zip(*map(self._judge.judge, batches), strict=True)))
+        return CheckResults(
+            *map(np.concatenate, zip(*map(self._checker.check, batches), strict=True))
+        )
 
 
 def clean_files(
     read: Passes,
     settings: Settings,
     out: Path,
-    judge: Callable[[Survey], Judge] = HeldOutJudge,
+    checker: Callable[[Survey], LabelChecker] = HeldOutChecker,
     drop: bool = False,
 ) -> Summary:
     """Write every record to `out` with its verdict, or with `drop` all but the suspects."""
@@ -114,8 +116,8 @@ def clean_files(
                 spellings.setdefault(name, spelling)
 
     with writer_for(out) as writer:
-        cleaner = Cleaner(read, settings, judge, on_read)
-        for chunk, found in cleaner.judged():
+        cleaner = Cleaner(read, settings, checker, on_read)
+        for chunk, found in cleaner.verdicts():
             kept = (found.verdicts != RecordVerdict.SUSPECT) | (not drop)
             writer.write(chunk, _columns(found, spellings), np.flatnonzero(kept))
         return cleaner.summary()

@@ -1,4 +1,4 @@
-"""Judge each record by what a daemon has stored: its reference, incidents and acceptances."""
+"""Check each label against what a daemon has stored: its reference, incidents and acceptances."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
-from monitor.cleaning.referenced import ReferenceJudge, fitted
+from monitor.cleaning.referenced import ReferenceChecker, fitted
 from monitor.cleaning.survey import Batch, Survey
-from monitor.cleaning.verdicts import Judgements, evidence_of
+from monitor.cleaning.verdicts import CheckResults, evidence_of
 from monitor.detection import scope
 from monitor.detection.acceptance import Acceptance
 from monitor.detection.evidence import Evidence
@@ -32,32 +32,33 @@ class StoredGroup:
     acceptances: Sequence[Acceptance]
 
 
-class StreamJudge:
-    """The reference judges every record. Of those that it disputes, an incident makes suspects of
-    its own, and an acceptance clears its own. A group without state borrows another's reference."""
+class StreamChecker:
+    """Every record is checked against the reference. Of the disputed ones, an incident makes
+    suspects of its own, and an acceptance clears its own. A group without state borrows another's
+    reference."""
 
     def __init__(self, survey: Survey, stored: Mapping[str | None, StoredGroup]) -> None:
         self._stream, self._stored = survey.stream, stored
         largest = max(stored.values(), key=lambda group: len(group.reference.rows))
         main = fitted(survey, largest.reference)
-        self.columns, self.past = main.columns, main.reference
+        self.columns, self.reference = main.columns, main.reference
         sample = survey.sample(self.columns)
-        self._judges: dict[str | None, ReferenceJudge] = {}
+        self._checkers: dict[str | None, ReferenceChecker] = {}
         for name, rows in self._groups(sample):
             own = stored.get(name, largest)
             scorer = main if own is largest else fitted(survey, own.reference, self.columns)
             weights = survey.weights[rows]
-            self._judges[name] = ReferenceJudge(scorer, sample.take(rows), weights, survey.seed)
+            self._checkers[name] = ReferenceChecker(scorer, sample.take(rows), weights, survey.seed)
         self._main = (
-            ReferenceJudge(main, sample, survey.weights, survey.seed)
+            ReferenceChecker(main, sample, survey.weights, survey.seed)
             if self._stream.group_by
-            else self._judges[None]
+            else self._checkers[None]
         )
 
-    def judge(self, batch: Batch) -> Judgements:
-        found = Judgements(np.zeros(len(batch)), batch.labels.copy(), np.zeros(len(batch), bool))
+    def check(self, batch: Batch) -> CheckResults:
+        found = CheckResults(np.zeros(len(batch)), batch.labels.copy(), np.zeros(len(batch), bool))
         for name, rows in self._groups(batch):
-            own = self._judge_group(name, batch.take(rows))
+            own = self._check_group(name, batch.take(rows))
             for whole, part in zip(found, own, strict=True):
                 whole[rows] = part
         return found
@@ -75,30 +76,30 @@ class StreamJudge:
         known = code(groups.tolist()).map(lambda name: name if name in self._stored else None)
         yield from class_rows(known).items()
 
-    def _judge_group(self, name: str | None, batch: Batch) -> Judgements:
-        judge, stored = self._judges.get(name, self._main), self._stored.get(name)
-        judgements = judge.judge(batch)
-        rows = np.flatnonzero(judge.disputes(batch))
+    def _check_group(self, name: str | None, batch: Batch) -> CheckResults:
+        checker, stored = self._checkers.get(name, self._main), self._stored.get(name)
+        results = checker.check(batch)
+        rows = np.flatnonzero(checker.disputes(batch))
         if not (stored and len(rows)):
-            return judgements
+            return results
         faults = [one for one in stored.incidents if one.changes and one.ended != "accepted"]
         causes = [cause for one in faults for cause in one.causes]
         causes += [cause for one in stored.acceptances for cause in one.causes]
         disputed = batch.take(rows)
-        evidence = self._evidence(judge, disputed, [cause.field for cause in causes])
+        evidence = self._evidence(checker, disputed, [cause.field for cause in causes])
         for incident in faults:
             own = rows[self._during(incident, disputed) & _belonging(incident, evidence)]
-            judgements.confidence[own] = np.maximum(
-                judgements.confidence[own], evidence.doubt[np.searchsorted(rows, own)]
+            results.confidence[own] = np.maximum(
+                results.confidence[own], evidence.doubt[np.searchsorted(rows, own)]
             )
-            judgements.unknown[own] = False
+            results.unknown[own] = False
         for acceptance in stored.acceptances:
-            judgements.confidence[rows[acceptance.covers(evidence)]] = 0
-        return judgements
+            results.confidence[rows[acceptance.covers(evidence)]] = 0
+        return results
 
-    def _evidence(self, judge: ReferenceJudge, batch: Batch, fields: Sequence[str]) -> Evidence:
-        scores = judge.scores(batch)
-        former = judge.past.context.take(scores.match)
+    def _evidence(self, checker: ReferenceChecker, batch: Batch, fields: Sequence[str]) -> Evidence:
+        scores = checker.scores(batch)
+        former = checker.reference.context.take(scores.match)
         return evidence_of(
             batch.as_sample(fields), former, scores.expected, scores.doubt.astype(float)
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.arrays import Ints, Texts
 from monitor.cleaning.survey import Survey
-from monitor.cleaning.verdicts import Judge, RecordVerdict, evidence_of
+from monitor.cleaning.verdicts import LabelChecker, RecordVerdict, evidence_of
 from monitor.detection.causes import Contrast
 from monitor.detection.evidence import change_numbers
 from monitor.detection.incident import Cause
@@ -62,7 +62,7 @@ class Summary:
         }
 
 
-class Tally:
+class VerdictCounts:
     def __init__(self) -> None:
         self._classes: dict[str, Ints] = {}
         self._unread = Counter[str]()
@@ -83,35 +83,37 @@ class Tally:
         labels = np.array(records.classes, dtype=object)[records.codes[suspect]]
         self._changes.update(zip(suggested[suspect], labels, strict=True))
 
-    def summary(self, survey: Survey, judge: Judge) -> Summary:
+    def summary(self, survey: Survey, checker: LabelChecker) -> Summary:
         classes = {
             name: {one.name.lower(): int(self._classes[name][one]) for one in RecordVerdict}
             for name in survey.counts
         }
         changes = dict(self._changes.most_common())
         large = [one for one, size in changes.items() if size >= parameters.LEAST_RECORDS]
-        causes = _causes(survey, judge, large[:EXPLAINED]) if large else {}
+        causes = _causes(survey, checker, large[:EXPLAINED]) if large else {}
         return Summary(classes, dict(self._unread), changes, causes)
 
 
-def _causes(survey: Survey, judge: Judge, changes: list[Change]) -> dict[Change, tuple[Cause, ...]]:
+def _causes(
+    survey: Survey, checker: LabelChecker, changes: list[Change]
+) -> dict[Change, tuple[Cause, ...]]:
     """Hold the sampled suspects of each change against the other records of their class."""
-    sample = survey.sample(judge.columns)
-    judgements = judge.judge(sample)
-    expected = np.where(judgements.suspect, judgements.suggested, sample.labels)
+    sample = survey.sample(checker.columns)
+    results = checker.check(sample)
+    expected = np.where(results.suspect, results.suggested, sample.labels)
     kinds = change_numbers(expected, sample.labels)
     rows = evenly(kinds, scattered(sample.numbers), 2 * parameters.MAX_SUSPECTS)
     weights = (
         np.bincount(kinds, survey.weights)[kinds[rows]] / np.bincount(kinds[rows])[kinds[rows]]
     )
-    former = judge.former(sample.take(rows))
-    evidence = evidence_of(
-        survey.described(rows), former, expected[rows], judgements.confidence[rows]
-    )
+    former = checker.former(sample.take(rows))
+    evidence = evidence_of(survey.described(rows), former, expected[rows], results.confidence[rows])
     evidence = replace(evidence, weights=weights)
     found = {}
     for change in evidence.changes.keys() & changes:
         own = evidence.where(~evidence.disputed | evidence.showing([change]))
-        contrast = Contrast(own, np.arange(len(own)), judge.past, _BEYOND_CHANCE, scattered=False)
+        contrast = Contrast(
+            own, np.arange(len(own)), checker.reference, _BEYOND_CHANCE, scattered=False
+        )
         found[change] = contrast.causes()
     return found

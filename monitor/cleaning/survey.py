@@ -41,7 +41,7 @@ _ENTITY = "(entity)"
 
 @dataclass(frozen=True)
 class Batch:
-    """Labelled records, ready to be judged. One entry per record."""
+    """Labelled records, ready to be checked. One entry per record."""
 
     features: Features
     labels: Texts

@@ -23,7 +23,7 @@ class RecordVerdict(IntEnum):
     UNKNOWN = 2
 
 
-class Judgements(NamedTuple):
+class CheckResults(NamedTuple):
     """One entry per record."""
 
     confidence: Floats
@@ -38,15 +38,15 @@ class Judgements(NamedTuple):
         return self.confidence > LIKELY
 
 
-class Judge(Protocol):
+class LabelChecker(Protocol):
     columns: tuple[Feature, ...]
-    past: Reference
-    """The believed records that it judges by, if any."""
+    reference: Reference
+    """The believed records that it checks against, if any."""
 
-    def judge(self, batch: Batch) -> Judgements: ...
+    def check(self, batch: Batch) -> CheckResults: ...
 
     def former(self, batch: Batch) -> Context:
-        """The context of the record in `past` that each of these resembles most."""
+        """The context of the record in `reference` that each of these resembles most."""
         ...
 
 

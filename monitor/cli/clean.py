@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from monitor.cleaning.stream import StoredGroup
     from monitor.cleaning.summary import Summary
     from monitor.cleaning.survey import Survey
-    from monitor.cleaning.verdicts import Judge
+    from monitor.cleaning.verdicts import LabelChecker
     from monitor.detection.incident import Cause
 
 _SHOWN = 25
@@ -48,27 +48,29 @@ def clean(
 
     require_writable(out, *study.paths, *study.trusted_paths(reference))
     with _rereadable(study) as study, progress_bar() as bar:
-        judge = _judge(study, reference, bar)
-        summary = clean_files(partial(study.chunks, bar), study.settings, out, judge, drop)
+        checker = _checker(study, reference, bar)
+        summary = clean_files(partial(study.chunks, bar), study.settings, out, checker, drop)
     if study.json:
         print(json.dumps(summary.to_json()))
     else:
         _print(summary, out, drop)
 
 
-def _judge(study: Study, reference: list[Path] | None, bar: Bar) -> "Callable[[Survey], Judge]":
+def _checker(
+    study: Study, reference: list[Path] | None, bar: Bar
+) -> "Callable[[Survey], LabelChecker]":
     """By a Kafka stream's state, or else by trusted files, or else by the input itself."""
-    from monitor.cleaning.held_out import HeldOutJudge
+    from monitor.cleaning.held_out import HeldOutChecker
 
     if "kafka" in study.stream.model_fields_set and (stored := _stored(study, reference, bar)):
-        from monitor.cleaning.stream import StreamJudge
+        from monitor.cleaning.stream import StreamChecker
 
-        return partial(StreamJudge, stored=stored)
+        return partial(StreamChecker, stored=stored)
     if study.trusted_paths(reference) and (trusted := study.trusted(reference, bar)):
-        from monitor.cleaning.referenced import ReferenceJudge
+        from monitor.cleaning.referenced import ReferenceChecker
 
-        return partial(ReferenceJudge.of, trusted=trusted)
-    return HeldOutJudge
+        return partial(ReferenceChecker.of, trusted=trusted)
+    return HeldOutChecker
 
 
 def _stored(

@@ -11,7 +11,7 @@ from rich.text import Text
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.result import BatteryResult
 from monitor.detection.incident import Incident
-from monitor.export import story
+from monitor.export import incident_text
 from monitor.export.lead import replay_lead
 from monitor.export.snapshot import WindowStatus
 from monitor.export.timeline import incidents_of
@@ -47,7 +47,7 @@ def print_assessment(assessment: Assessment, score_floor: float) -> None:
     out, said = console(), verdict(assessment, score_floor, alerts_told=True)
     out.print(said.headline, style=f"bold {_COLOURS[said.tone]}", soft_wrap=True)
     for incident in assessment.findings.incidents:
-        print_incident(incident, story.file_steps(incident, ()))
+        print_incident(incident, incident_text.file_steps(incident, ()))
     if assessment.findings.incidents:
         out.print()
     for sentence in said.details:
@@ -65,13 +65,13 @@ def print_assessment(assessment: Assessment, score_floor: float) -> None:
 
 
 def print_incident(
-    incident: Incident, steps: Sequence[story.NextStep], named: bool = False
+    incident: Incident, steps: Sequence[incident_text.NextStep], named: bool = False
 ) -> None:
     """`named` puts the window's name in it. No line is broken, so a command can be copied."""
     severity = (incident.severity.capitalize(), f"bold {_SEVERITIES[incident.severity]}")
-    heading = Text.assemble(severity, ": ", (plain(story.title(incident)), "bold"))
-    facts = [*_names(incident, named), story.period(incident), incident.alert, incident.id]
-    ending = story.ENDINGS[incident.ended] if incident.ended else "It has not ended."
+    heading = Text.assemble(severity, ": ", (plain(incident_text.title(incident)), "bold"))
+    facts = [*_names(incident, named), incident_text.period(incident), incident.alert, incident.id]
+    ending = incident_text.ENDINGS[incident.ended] if incident.ended else "It has not ended."
     lines = [" | ".join(filter(None, facts)), incident.summary, ending]
     for step in steps:
         lines += [f"- {step.text}", *([f"    {step.command}"] if step.command else [])]
@@ -165,7 +165,9 @@ def print_replay(statuses: Sequence[WindowStatus], arguments: Sequence[str]) -> 
     named = len({status.assessment.window for status in statuses}) > 1
     for incident in incidents:
         last = incident is incidents[-1]
-        print_incident(incident, story.file_steps(incident, arguments if last else ()), named)
+        print_incident(
+            incident, incident_text.file_steps(incident, arguments if last else ()), named
+        )
 
 
 def _names(owner: Assessment | Incident, named: bool) -> list[str]:

@@ -25,7 +25,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Standing:
+class LearnerFigures:
     """One learner's figures over all out-of-fold predictions. Each class is against the rest."""
 
     auc: Mapping[str, float]
@@ -53,7 +53,7 @@ class Comparison:
     features: tuple[str, ...]
     folds: int
     options: Options
-    learners: Mapping[str, Standing]
+    learners: Mapping[str, LearnerFigures]
     """By mean AUC, the best first."""
     failures: Mapping[str, str]
     """Learners that gave no result, each with the cause."""
@@ -69,9 +69,9 @@ class Comparison:
             "folds": self.folds,
             **asdict(self.options),
             "learners": {
-                name: {"mean_auc": standing.mean_auc}
-                | {key: value for key, value in vars(standing).items() if key != "curves"}
-                for name, standing in self.learners.items()
+                name: {"mean_auc": figures.mean_auc}
+                | {key: value for key, value in vars(figures).items() if key != "curves"}
+                for name, figures in self.learners.items()
             },
             "failures": dict(self.failures),
         }

@@ -13,7 +13,7 @@ from monitor.battery.stack import gml_weights
 from monitor.battery.tasks import Dispatcher, Progress
 from monitor.comparison.fold import Fold, FoldResult
 from monitor.comparison.models import ModelOutput
-from monitor.comparison.result import Comparison, Options, Standing
+from monitor.comparison.result import Comparison, LearnerFigures, Options
 from monitor.comparison.roc import roc
 from monitor.config.battery import BatterySettings
 from monitor.errors import InputError
@@ -63,12 +63,12 @@ def compare(
             ]
 
     tested = given[np.argsort(fold_of, kind="stable")]
-    standings = {
-        name: _standing(results[name], tested, classes.tolist())
+    ranking = {
+        name: _figures(results[name], tested, classes.tolist())
         for name in settings.names
         if name not in failures
     }
-    if not standings:
+    if not ranking:
         listed = "; ".join(f"{name}: {cause}" for name, cause in failures.items())
         raise InputError(f"no learner gave a result. {listed}")
     return Comparison(
@@ -76,7 +76,7 @@ def compare(
         features=tuple(column.name for column in features.columns),
         folds=len(folds),
         options=options,
-        learners=dict(sorted(standings.items(), key=lambda item: -item[1].mean_auc)),
+        learners=dict(sorted(ranking.items(), key=lambda item: -item[1].mean_auc)),
         failures=failures,
     )
 
@@ -121,13 +121,13 @@ def _gml(bases: Sequence[FoldResult], sharpness: float) -> FoldResult:
     return FoldResult(ModelOutput.of_probabilities(scores), cost)
 
 
-def _standing(results: Sequence[FoldResult], given: Bytes, classes: Sequence[str]) -> Standing:
+def _figures(results: Sequence[FoldResult], given: Bytes, classes: Sequence[str]) -> LearnerFigures:
     predictions = np.concatenate([result.estimate.predictions for result in results])
     scores = np.concatenate([result.estimate.scores for result in results])
     counts = metrics.confusions(given[:, None], predictions[:, None], len(classes))[0].astype(int)
     rocs = {name: roc(given == index, scores[:, index]) for index, name in enumerate(classes)}
     chosen = [result.params for result in results]
-    return Standing(
+    return LearnerFigures(
         auc={name: area for name, (area, _) in rocs.items()},
         precision=dict(zip(classes, metrics.precisions(counts).tolist(), strict=True)),
         recall=dict(zip(classes, metrics.recalls(counts).tolist(), strict=True)),

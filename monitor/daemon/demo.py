@@ -46,12 +46,14 @@ class Narrator:
             if incident.alert and incident.id not in self._open:
                 self._say(f"  RESOLVED {incident.id}")
         for incident in self._open.values():
-            if incident.id not in before or _gist(incident) != _gist(before[incident.id]):
+            if incident.id not in before or _alert_and_cause(incident) != _alert_and_cause(
+                before[incident.id]
+            ):
                 kind = "ALERT" if incident.alert else "NOTICE"
                 self._say(f"  {kind} {incident.id}: {incident.summary}")
 
 
-def _gist(incident: Incident) -> tuple[str | None, list[str]]:
+def _alert_and_cause(incident: Incident) -> tuple[str | None, list[str]]:
     return incident.alert, [cause.value for cause in incident.causes[:1]]
 
 

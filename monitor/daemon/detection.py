@@ -1,4 +1,4 @@
-"""One stream's turns in the detection lane: check its panes, apply requests, publish results."""
+"""One stream's turns in the detection thread: check its panes, apply requests, publish results."""
 
 import logging
 import threading

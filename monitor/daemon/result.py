@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 class BatteryRun(NamedTuple):
-    """What the battery lane hands to the detection lane."""
+    """What the battery thread hands to the detection thread."""
 
     assessment: Assessment
     ended: float | None
@@ -38,8 +38,8 @@ class BatteryRun(NamedTuple):
 
 
 class TrackResult:
-    """Any thread may call `status`. All else is the detection lane's, which drafts the next result
-    and shows it only with `publish`."""
+    """Any thread may call `status`. All else is the detection thread's, which drafts the next
+    result and shows it only with `publish`."""
 
     def __init__(self, settings: Settings, stream: str, track: Track) -> None:
         group, window = track.key
@@ -86,7 +86,7 @@ class TrackResult:
         self._show(self._status.assessment)
         self.publish()
 
-    def succeed(self, earlier: Self, findings: Findings) -> None:
+    def continue_from(self, earlier: Self, findings: Findings) -> None:
         """Show the figures that this track had before a reload."""
         own, self._draft = self._status, earlier._shown
         self._change(

@@ -1,4 +1,4 @@
-"""Wire the streams, the workers, the lanes and the port together, and take them down."""
+"""Wire the streams, the workers, the threads and the port together, and take them down."""
 
 import gc
 import logging
@@ -19,9 +19,9 @@ from monitor.daemon.batteries.dask import DaskCluster
 from monitor.daemon.batteries.turns import Batteries
 from monitor.daemon.batteries.workers import Pool, Workers
 from monitor.daemon.http.server import Server
-from monitor.daemon.lanes import Lane
 from monitor.daemon.polling.kafka import open_kafka
 from monitor.daemon.preflight import Access
+from monitor.daemon.round_robin import RoundRobin
 from monitor.daemon.signals import Signals
 from monitor.daemon.stream import OpenSource, Stream
 from monitor.errors import InputError
@@ -118,8 +118,10 @@ class Daemon:
         batteries = Batteries(self._settings, self._pool)
         for stream in self._streams:
             stream.start()
-        Lane("detection", self._streams, lambda stream: stream.detection.take_turn()).start()
-        Lane("battery", self._streams, lambda stream: batteries.take_turn(stream.state)).start()
+        RoundRobin("detection", self._streams, lambda stream: stream.detection.take_turn()).start()
+        RoundRobin(
+            "battery", self._streams, lambda stream: batteries.take_turn(stream.state)
+        ).start()
 
     def _prune(self) -> None:
         gc.collect()
@@ -157,7 +159,7 @@ class Daemon:
             streams = streams or self._restore(self._settings, self._trusted)
             for stream in streams:
                 if stream.name in earlier:
-                    stream.succeed(earlier[stream.name])
+                    stream.continue_from(earlier[stream.name])
             self._streams, self._pool = streams, self._open_pool()
             self._start_streams()
 

@@ -42,10 +42,10 @@ class Stream:
         self.detection = Detection(state, store, save_every, self._assigned, trusted)
         self._poller = Poller(state, self._source, save_every)
 
-    def succeed(self, earlier: Self) -> None:
+    def continue_from(self, earlier: Self) -> None:
         """After a reload: go on counting, and show the last results until there are new ones."""
         self._source.status = earlier._source.status
-        self.state.succeed(earlier.state)
+        self.state.continue_from(earlier.state)
         self._poller.count()
 
     def start(self) -> None:
@@ -62,7 +62,7 @@ class Stream:
         """Make the last save, even if the polling thread is stuck in a call to Kafka."""
         self.detection.finish(deadline)
         self._poller.join(max(0, deadline - time.monotonic()))
-        self.state.retire()
+        self.state.close()
 
     def status(self, now: float) -> StreamStatus:
         source, tracks = self._source.status, self.state.tracks

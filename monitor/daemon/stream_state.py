@@ -48,20 +48,20 @@ class StreamState:
         self.save_error: str | None = None
         self._additions = Additions()
         self._settings, self._store = settings, store
-        self._saving, self._retired = threading.Lock(), False
+        self._saving, self._closed = threading.Lock(), False
         try:
             self._restore()
         except Exception as error:  # whatever is wrong with the bytes, the remedy is the same
             raise damaged(store.folder, f"stream {self.name}: {error!r}") from None
         self._saved_positions = self.positions
 
-    def succeed(self, earlier: Self) -> None:
+    def continue_from(self, earlier: Self) -> None:
         self.intake.records, self.intake.skipped = earlier.intake.records, earlier.intake.skipped
         if self.join and earlier.join:
             self.join.counts = earlier.join.counts
         for key, own in self.tracks.items():
             if (old := earlier.tracks.get(key)) and old.era == own.era:
-                own.result.succeed(old.result, own.detector.findings)
+                own.result.continue_from(old.result, own.detector.findings)
 
     def feed(self, delivery: Delivery) -> None:
         with self.lock:
@@ -80,7 +80,7 @@ class StreamState:
         A failure, such as a full disk, is shown, and the next save makes up for it.
         """
         with self._saving:
-            if self._retired or not self.changed:
+            if self._closed or not self.changed:
                 return self._saved_positions
             additions = Additions()
             try:
@@ -98,11 +98,11 @@ class StreamState:
                 _log.error("The state is not saved: %s", self.save_error, extra=facts)
             return self._saved_positions
 
-    def retire(self) -> None:
+    def close(self) -> None:
         """Save for the last time. After a reload, another object saves this stream."""
         self.save()
         with self._saving:
-            self._retired = True
+            self._closed = True
 
     def _release(self, written: set[str]) -> None:
         """Free the bytes of the detectors and evaluators that are on disk now."""

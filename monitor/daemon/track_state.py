@@ -26,7 +26,7 @@ class TrackState:
         self.saved_detector: StoredPart | None = None
         self.saved_evaluator: StoredPart | None = None
         self.finished: BatteryRun | None = None
-        """No further battery starts for this track until the detection lane has taken it."""
+        """No further battery starts for this track until the detection thread has taken it."""
         self.turn_at = time.monotonic()
         """When it last had a battery."""
 

@@ -22,7 +22,7 @@ class WaitingPanes:
     """In closing order, across groups. A pane that the detector has taken stays until the detector
     is stored too, so that after a crash it is taken again.
 
-    `take` needs no lock, since only the detection lane calls it and `release`.
+    `take` needs no lock, since only the detection thread calls it and `release`.
     """
 
     def __init__(self) -> None:

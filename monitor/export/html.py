@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from monitor import __version__, wording
-from monitor.export import story
+from monitor.export import incident_text
 from monitor.export.charts import HistoryChart, PermutationChart
 from monitor.export.privacy import HIDDEN
 from monitor.export.snapshot import WindowStatus
@@ -76,7 +76,7 @@ _ENVIRONMENT.globals |= {
     "unknown": wording.UNKNOWN,
     "hidden": HIDDEN,
     "poor_class": POOR_CLASS_MISLABEL_RATIO,
-    "story": story,
+    "incident_text": incident_text,
 }
 _ENVIRONMENT.filters |= {
     "percent": wording.percent,

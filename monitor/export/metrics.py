@@ -81,7 +81,7 @@ METRICS = {
 """Every metric's help text, by its name after the prefix. Those ending in `_total` are counters."""
 
 
-class _Sample(NamedTuple):
+class _Series(NamedTuple):
     metric: str
     value: float | None
     """None leaves the series out: what is unknown is a gap, never 0."""
@@ -114,7 +114,7 @@ def _family(name: str) -> Metric:
     return Metric(PREFIX + name.removesuffix("_total"), METRICS[name], kind)
 
 
-def _scopes(snapshot: Snapshot) -> Iterator[tuple[dict[str, str], Iterator[_Sample]]]:
+def _scopes(snapshot: Snapshot) -> Iterator[tuple[dict[str, str], Iterator[_Series]]]:
     """The samples of the daemon, each stream and each window, with the labels that they share."""
     yield {}, _daemon(snapshot)
     for stream in snapshot.streams:
@@ -127,82 +127,82 @@ def _scopes(snapshot: Snapshot) -> Iterator[tuple[dict[str, str], Iterator[_Samp
             yield scope, _window(status)
 
 
-def _daemon(snapshot: Snapshot) -> Iterator[_Sample]:
-    yield _Sample("build_info", 1, {"version": __version__})
-    yield _Sample("http_info", 1, {"scheme": snapshot.scheme})
-    yield _Sample("state_save_failed", snapshot.state_error is not None)
-    yield _Sample("reload_failed", snapshot.reload_failed)
-    yield _Sample("worker_restarts_total", snapshot.worker_restarts)
+def _daemon(snapshot: Snapshot) -> Iterator[_Series]:
+    yield _Series("build_info", 1, {"version": __version__})
+    yield _Series("http_info", 1, {"scheme": snapshot.scheme})
+    yield _Series("state_save_failed", snapshot.state_error is not None)
+    yield _Series("reload_failed", snapshot.reload_failed)
+    yield _Series("worker_restarts_total", snapshot.worker_restarts)
 
 
-def _stream(stream: StreamStatus) -> Iterator[_Sample]:
-    yield _Sample("source_up", stream.source_up)
-    yield _Sample("assigned_partitions", len(stream.partitions))
-    yield _Sample("consumer_lag_records", stream.lag)
-    yield _Sample("records_total", stream.records)
-    yield _Sample("unlabelled_records_total", stream.unlabelled)
-    yield _Sample("filtered_records_total", stream.filtered)
-    yield _Sample("skipped_ahead_records_total", stream.skipped_ahead)
-    yield _Sample("offset_resets_total", stream.offset_resets)
+def _stream(stream: StreamStatus) -> Iterator[_Series]:
+    yield _Series("source_up", stream.source_up)
+    yield _Series("assigned_partitions", len(stream.partitions))
+    yield _Series("consumer_lag_records", stream.lag)
+    yield _Series("records_total", stream.records)
+    yield _Series("unlabelled_records_total", stream.unlabelled)
+    yield _Series("filtered_records_total", stream.filtered)
+    yield _Series("skipped_ahead_records_total", stream.skipped_ahead)
+    yield _Series("offset_resets_total", stream.offset_resets)
     yield from _each("rejected_records_total", "reason", stream.rejected)
     if join := stream.join:
         yield from _each("join_flows_total", "outcome", join.flows)
         yield from _each("join_labels_total", "outcome", join.labels)
-        yield _Sample("join_sampled_ratio", join.share)
-        yield _Sample("join_waiting_records", join.waiting)
-        yield _Sample("join_label_lag_records", join.label_lag)
-        yield _Sample("join_memory_bytes", join.size)
-        yield _Sample("join_wait_seconds", join.wait)
+        yield _Series("join_sampled_ratio", join.share)
+        yield _Series("join_waiting_records", join.waiting)
+        yield _Series("join_label_lag_records", join.label_lag)
+        yield _Series("join_memory_bytes", join.size)
+        yield _Series("join_wait_seconds", join.wait)
 
 
-def _window(status: WindowStatus) -> Iterator[_Sample]:
+def _window(status: WindowStatus) -> Iterator[_Series]:
     assessment = status.assessment
-    yield _Sample("judged", assessment.judged)
+    yield _Series("judged", assessment.judged)
     if assessment.reason is None:
         yield from _results(assessment)
     else:
-        yield _Sample("not_judged_info", 1, {"reason": assessment.reason})
+        yield _Series("not_judged_info", 1, {"reason": assessment.reason})
     yield from _findings(assessment.findings)
     yield from _incidents(assessment.findings.incidents)
     yield from _each("window_records", "class", assessment.counts)
-    yield _Sample("last_assessment_timestamp_seconds", status.assessed_at)
-    yield _Sample("window_end_timestamp_seconds", assessment.end)
-    yield _Sample("pane_end_timestamp_seconds", status.pane_end)
-    yield _Sample("assessment_duration_seconds", status.duration)
+    yield _Series("last_assessment_timestamp_seconds", status.assessed_at)
+    yield _Series("window_end_timestamp_seconds", assessment.end)
+    yield _Series("pane_end_timestamp_seconds", status.pane_end)
+    yield _Series("assessment_duration_seconds", status.duration)
     yield from _each("skipped_assessments_total", "reason", status.skipped_assessments)
     yield from _each("learner_failures_total", "learner", status.learner_failures)
     if settings := status.settings:
         step = "window_step_seconds" if settings.timed else "window_step_records"
-        yield _Sample(step, settings.stride)
+        yield _Series(step, settings.stride)
 
 
-def _results(assessment: Assessment) -> Iterator[_Sample]:
+def _results(assessment: Assessment) -> Iterator[_Series]:
     yield from _each("class_records", "class", assessment.counts)
     yield from _each("class_entities", "class", assessment.entities)
     if score := assessment.score:
-        yield _Sample("quality_score", score.overall.value)
-        yield _Sample("quality_score_bound", score.overall.low, {"bound": "lower"})
-        yield _Sample("quality_score_bound", score.overall.high, {"bound": "upper"})
-        yield _Sample("score_by_record", score.by_record)
-        yield _Sample("slope", score.slope)
+        yield _Series("quality_score", score.overall.value)
+        yield _Series("quality_score_bound", score.overall.low, {"bound": "lower"})
+        yield _Series("quality_score_bound", score.overall.high, {"bound": "upper"})
+        yield _Series("score_by_record", score.by_record)
+        yield _Series("slope", score.slope)
         for name, estimate in score.classes.items():
-            yield _Sample("class_score", estimate.value, {"class": name})
+            yield _Series("class_score", estimate.value, {"class": name})
     if mislabels := assessment.mislabels:
-        yield _Sample("mislabel_ratio", mislabels.overall.value)
+        yield _Series("mislabel_ratio", mislabels.overall.value)
         for name, estimate in mislabels.classes.items():
-            yield _Sample("class_mislabel_ratio", estimate.value, {"class": name})
+            yield _Series("class_mislabel_ratio", estimate.value, {"class": name})
     if battery := assessment.battery:
         for level, p_value in battery.p_values.items():
-            yield _Sample("pool_p_value", p_value, {"level": format(level, "g")})
+            yield _Series("pool_p_value", p_value, {"level": format(level, "g")})
         for name, learner in battery.learners.items():
-            yield _Sample("learner_performance", learner.performance, {"learner": name})
+            yield _Series("learner_performance", learner.performance, {"learner": name})
             for level, p_value in learner.p_values.items():
-                yield _Sample("p_value", p_value, {"learner": name, "level": format(level, "g")})
+                yield _Series("p_value", p_value, {"learner": name, "level": format(level, "g")})
 
 
-def _findings(findings: Findings) -> Iterator[_Sample]:
-    yield _Sample("contradiction_ratio", findings.contradiction_ratio)
-    yield _Sample("familiar_ratio", findings.familiar_ratio)
+def _findings(findings: Findings) -> Iterator[_Series]:
+    yield _Series("contradiction_ratio", findings.contradiction_ratio)
+    yield _Series("familiar_ratio", findings.familiar_ratio)
     yield from _each("class_contradiction_ratio", "class", findings.class_contradictions)
     yield from _each("changed_field_info", "field", dict.fromkeys(findings.changed_fields, 1))
     firing = findings.firing
@@ -210,26 +210,26 @@ def _findings(findings: Findings) -> Iterator[_Sample]:
     for alert in firing.values():
         labels = {"alert": alert.name}
         worst = alert.classes[0] if alert.classes else ""
-        yield _Sample("alert_info", 1, labels | {"severity": alert.severity, "class": worst})
-        yield _Sample("alert_onset_timestamp_seconds", alert.since, labels)
-        yield _Sample("alert_size_ratio", alert.size, labels)
+        yield _Series("alert_info", 1, labels | {"severity": alert.severity, "class": worst})
+        yield _Series("alert_onset_timestamp_seconds", alert.since, labels)
+        yield _Series("alert_size_ratio", alert.size, labels)
 
 
-def _incidents(incidents: Sequence[Incident]) -> Iterator[_Sample]:
+def _incidents(incidents: Sequence[Incident]) -> Iterator[_Series]:
     """Past the cap, notices give way to alerts and new incidents to old ones, so that an alert
     never resolves because another has opened."""
     for severity in get_args(Severity):
         count = sum(incident.severity == severity for incident in incidents)
-        yield _Sample("open_incidents", count, {"severity": severity})
+        yield _Series("open_incidents", count, {"severity": severity})
     for incident in sorted(incidents, key=lambda one: not one.alert)[:MAX_INCIDENTS]:
         labels = {"incident": incident.id}
-        yield _Sample("incident_info", 1, labels | _description(incident))
-        yield _Sample("incident_onset_timestamp_seconds", incident.since.time, labels)
-        yield _Sample("incident_size_ratio", incident.size, labels)
-        yield _Sample("incident_entities", incident.entities, labels)
+        yield _Series("incident_info", 1, labels | _description(incident))
+        yield _Series("incident_onset_timestamp_seconds", incident.since.time, labels)
+        yield _Series("incident_size_ratio", incident.size, labels)
+        yield _Series("incident_entities", incident.entities, labels)
         if incident.alert:
             summary = {"summary": incident.summary[:MAX_SUMMARY]}
-            yield _Sample("incident_text_info", 1, labels | summary)
+            yield _Series("incident_text_info", 1, labels | summary)
 
 
 def _description(incident: Incident) -> dict[str, str]:
@@ -243,5 +243,5 @@ def _description(incident: Incident) -> dict[str, str]:
     }
 
 
-def _each(metric: str, label: str, values: Mapping[str, float]) -> Iterator[_Sample]:
-    return (_Sample(metric, value, {label: key}) for key, value in values.items())
+def _each(metric: str, label: str, values: Mapping[str, float]) -> Iterator[_Series]:
+    return (_Series(metric, value, {label: key}) for key, value in values.items())

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from monitor.detection.incident import SHIFTED, Incident
 from monitor.export.html import SCRIPT, STYLE, Card, render, source_hash
+from monitor.export.incident_text import daemon_steps, title
 from monitor.export.lead import Lead
 from monitor.export.snapshot import Snapshot, StreamStatus
-from monitor.export.story import daemon_steps, title
 from monitor.export.timeline import Timeline
 from monitor.export.verdict import Verdict
 from monitor.wording import counted, listing, percent, span

@@ -13,9 +13,9 @@ from monitor.config.settings import Settings
 from monitor.detection.incident import Incident
 from monitor.export.charts import ROC_ACROSS, ROC_DOWN, roc_line
 from monitor.export.html import Card, render
+from monitor.export.incident_text import file_steps
 from monitor.export.lead import reference_lead, replay_lead
 from monitor.export.snapshot import WindowStatus
-from monitor.export.story import file_steps
 from monitor.export.suspects import incidents_csv, suspects_csv
 from monitor.export.timeline import Timeline
 from monitor.wording import moment

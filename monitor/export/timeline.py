@@ -6,8 +6,8 @@ from typing import Self, get_args
 
 from monitor.detection.incident import Incident, Severity
 from monitor.export.charts import Axis, Band, time_mark
+from monitor.export.incident_text import NextStep
 from monitor.export.snapshot import WindowStatus
-from monitor.export.story import NextStep
 
 MOST_PAST = 50
 """The status page lists no more past incidents than this."""

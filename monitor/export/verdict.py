@@ -9,8 +9,8 @@ from monitor.assessment import REASONS, Assessment
 from monitor.battery.metrics import kappa
 from monitor.battery.result import BatteryResult
 from monitor.detection.findings import Alert
+from monitor.export.incident_text import ALERT_WORDS, CHECK_CLASSES, CHECK_JOIN, period
 from monitor.export.limits import by_entity_only, limits
-from monitor.export.story import ALERT_WORDS, CHECK_CLASSES, CHECK_JOIN, period
 from monitor.quality.chance import NO_BETTER_THAN_CHANCE, is_by_chance
 from monitor.quality.figures import Score
 from monitor.records.leaks import LEAK
@@ -144,7 +144,7 @@ def _grade(
         return "fair", "Labels are fair: the traffic explains only part of them", CHECK_CLASSES
     if weak := _weak_classes(assessment, score, floor):
         return "fair", f"Labels are fair: {_names(weak)} cannot be relied on", CHECK_CLASSES
-    headline = "Labels are good but complex" if _out_of_depth(battery) else "Labels are good"
+    headline = "Labels are good but complex" if _weak_learners(battery) else "Labels are good"
     if assessment.findings.contradiction_ratio is None:
         headline += ": they are consistent with the traffic"
     return "good", headline, None
@@ -200,7 +200,7 @@ def _significance(battery: BatteryResult, tone: Tone) -> Iterator[str]:
             f"The smallest significant level is {exact_percent(level)}: "
             "the learners notice when that share of the labels is shuffled."
         )
-        if tone == "good" and (short := _out_of_depth(battery)):
+        if tone == "good" and (short := _weak_learners(battery)):
             yield (
                 f"Only some of them do (not {listing(short, 4)}), "
                 "which makes the data complex to model but its labels no worse."
@@ -238,7 +238,7 @@ def _weak_classes(assessment: Assessment, score: Score, floor: float) -> list[st
     return sorted(weak, key=lambda name: score.classes[name].value)
 
 
-def _out_of_depth(battery: BatteryResult) -> list[str]:
+def _weak_learners(battery: BatteryResult) -> list[str]:
     """The members that make the data complex: they miss the pool's smallest level, and are well
     behind the best. They count only if they are a quarter of the pool, because on any data some
     learner misses a small level by luck, or is a poor fit."""

@@ -46,7 +46,7 @@ def rare_values_give_class(values: Values, classes: Ints) -> bool:
 
 def _are_codes(values: Values, counts: Ints) -> bool:
     """Words, serial numbers, a numbering, on and off, or numbers whose order means nothing. Two
-    levels such as 60 and 1,500 are a measurement."""
+    values such as 60 and 1,500 are a measurement."""
     distinct = values.distinct
     if values.categorical or (len(distinct) == 2 and distinct[0] == 0):
         return True

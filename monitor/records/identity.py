@@ -72,13 +72,13 @@ class Identity:
     def start_times(self, time: TimeSettings) -> tuple[str | None, Floats | None]:
         """The field that best tells when each flow began, and its times if they can be read."""
 
-        def merit(name: str) -> tuple[bool, bool]:
+        def preference(name: str) -> tuple[bool, bool]:
             starts = re.search(r"\b(start|first|begin|stime|ts)\b", words_of(name)) is not None
             column = self._columns[name]
             return starts, bool(column.words is None and (column.numbers > 1e9).any())
 
         clocks = [n for n in self.named(Role.TIME) if not re.search("hour|day", words_of(n))]
-        if (name := max(clocks, key=merit, default=None)) is None:
+        if (name := max(clocks, key=preference, default=None)) is None:
             return None, None
         column = self._columns[name]
         pattern = time.format if fold(name) == fold(time.field or "") else None

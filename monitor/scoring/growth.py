@@ -38,7 +38,7 @@ class Training(NamedTuple):
     """Each node owns a stretch of them."""
 
 
-class Limits(NamedTuple):
+class SplitRules(NamedTuple):
     """As `Forest.grow` describes them."""
 
     tries: int
@@ -61,7 +61,7 @@ class _Scratch(NamedTuple):
 
 
 def grow_tree(
-    training: Training, classes: int, limits: Limits, random: np.random.Generator
+    training: Training, classes: int, rules: SplitRules, random: np.random.Generator
 ) -> Tree:
     """Split the nodes, prune them if there is a penalty, and give the leaves their class shares."""
     records = len(training.rows)
@@ -80,9 +80,9 @@ def grow_tree(
         stretches=np.zeros((nodes, 2), np.int64),
         random=random.integers(1, 1 << 63, 1, dtype=np.uint64),
     )
-    used = _grow(training, scratch, tree, limits.tries, limits.leaf, limits.least_weight)
-    if limits.penalty:
-        _prune(training, scratch, tree, np.zeros(used), limits.penalty)
+    used = _grow(training, scratch, tree, rules.tries, rules.leaf, rules.least_weight)
+    if rules.penalty:
+        _prune(training, scratch, tree, np.zeros(used), rules.penalty)
     entries = _fill_leaves(training, scratch, tree, np.zeros(used, dtype=bool))
     sizes = (used, used, used, entries, entries)
     return Tree._make(part[:n].copy() for part, n in zip(tree, sizes, strict=True))

@@ -14,7 +14,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Floats32, Ints
 from monitor.jit import jit
 from monitor.records.features import Features
-from monitor.scoring.growth import Limits, Training, Tree, Unsigned, grow_tree
+from monitor.scoring.growth import SplitRules, Training, Tree, Unsigned, grow_tree
 
 _BLOCK = 256
 """Records that walk a tree side by side."""
@@ -76,7 +76,7 @@ class Forest:
         """
         values, categorical = np.ascontiguousarray(features.values), features.categorical
         classes, tries = int(codes.max()) + 1, round(effort * (math.isqrt(values.shape[1]) + 1))
-        limits, random = Limits(tries, leaf, least_weight, penalty), np.random.default_rng(seed)
+        rules, random = SplitRules(tries, leaf, least_weight, penalty), np.random.default_rng(seed)
         trees = []
         for bag in bags:
             rows = random.permutation(np.flatnonzero(bag))
@@ -88,7 +88,7 @@ class Forest:
                 weights[rows],
                 np.arange(len(rows), dtype=np.uint32),
             )
-            trees.append(grow_tree(training, classes, limits, random))
+            trees.append(grow_tree(training, classes, rules, random))
         return cls(tuple(trees), classes)
 
     def predict(self, values: Floats32, given: Ints, asked: Bools | None = None) -> Prediction:

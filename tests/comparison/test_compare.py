@@ -65,10 +65,10 @@ def test_by_default_it_is_the_crowd_over_ten_folds():
     for learner in document["learners"].values():
         assert list(learner["auc"]) == ["0", "1", "2"]
         assert np.sum(learner["confusion"], axis=1).tolist() == list(document["classes"].values())
-    areas = {name: standing.mean_auc for name, standing in comparison.learners.items()}
+    areas = {name: figures.mean_auc for name, figures in comparison.learners.items()}
     assert list(areas.values()) == sorted(areas.values(), reverse=True)
     assert areas["gml"] > max(areas["dt"], areas["gnb"])
-    costs = {name: standing.cpu_seconds for name, standing in comparison.learners.items()}
+    costs = {name: figures.cpu_seconds for name, figures in comparison.learners.items()}
     assert costs["gml"] > costs["vote"] > costs["rf"] > 0
 
 
@@ -82,9 +82,9 @@ def test_river_learners_and_learners_without_probabilities_take_part():
 def test_balancing_and_searching_leak_nothing_from_the_test_records():
     sample = noise(np.random.default_rng(0), 1000, (0.85, 0.15))
     comparison = compared(sample, grid=True, balance=True, learners=["knn", "dt"], folds=3)
-    for standing in comparison.learners.values():
-        assert standing.mean_auc == pytest.approx(0.5, abs=0.07)
-        assert np.sum(standing.confusion) == 1000
+    for figures in comparison.learners.values():
+        assert figures.mean_auc == pytest.approx(0.5, abs=0.07)
+        assert np.sum(figures.confusion) == 1000
 
 
 def test_the_search_finds_a_better_tree_for_noisy_labels():

@@ -43,7 +43,7 @@ class Rig:
         self.store.__exit__()
 
     def feed(self, *records, **delivery):
-        """Deliver the records, and take turns in both lanes until all that they close is done."""
+        """Deliver the records, and take turns in both threads until all that they close is done."""
         self.deliver(*records, **delivery)
         while self.detect() or Batteries(self.settings, self).take_turn(self.stream.state):
             pass

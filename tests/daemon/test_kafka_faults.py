@@ -219,12 +219,12 @@ def test_added_partitions_are_assigned_when_the_rebalance_outlasts_a_poll(broker
     topic = broker.create_topic()
     often = {"metadata_max_age_ms": 100}
     settings = KafkaSettings(bootstrap_servers=broker.address, topics=topic, options=often)
-    with closing(member.Member(settings, topic, "instance", [topic], dict)) as seat:
+    with closing(member.Member(settings, topic, "instance", [topic], dict)) as joined:
 
         def assigned(milliseconds):
             monkeypatch.setattr(member, "POLL_MILLISECONDS", milliseconds)
-            seat.fetch(Decoder(FormatSettings()))
-            return len(seat.unplaced or ())
+            joined.fetch(Decoder(FormatSettings()))
+            return len(joined.unpositioned or ())
 
         eventually(lambda: assigned(300) == 1)
         with broker.admin() as admin:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from monitor.comparison.result import Comparison, Curve, Options, Standing
+from monitor.comparison.result import Comparison, Curve, LearnerFigures, Options
 from monitor.daemon.http.server import Server
 from monitor.daemon.preflight import Access
 from monitor.export.report import Provenance, render_comparison, render_fragment, render_report
@@ -133,7 +133,7 @@ def test_light_and_dark(page, show, scheme, paper, ink):
 def test_among_fifty_windows_the_alerting_one_is_first_and_open(page, show):
     windows = [status(replace(judged(), group=f"sensor-{at}")) for at in range(49)]
     show(snapshot(*windows, status(replace(alerting(judged()), group="last"))))
-    expect(page.locator(".tally .badge")).to_have_text(["1 alerting", "49 good"])
+    expect(page.locator(".badges .badge")).to_have_text(["1 alerting", "49 good"])
     expect(page.locator(".window[open] .name b")).to_have_text("short · last")
     expect(page.locator(".window").first).to_have_attribute("open", "")
 
@@ -240,8 +240,8 @@ def test_a_comparison_has_curves_tables_and_matrices(page):
     rates = dict.fromkeys(HOSTILE, 0.875)
     curves = dict.fromkeys(HOSTILE, Curve((0, 0.25, 1), (0, 1, 1)))
     matrix = ((8, 2, 0), (0, 10, 0), (1, 0, 9))
-    standing = Standing(rates, rates, rates, 0.9, 0.85, matrix, curves, 1.5, {"k": HOSTILE[0]})
-    learners = {"knn": standing, "rf": standing}
+    figures = LearnerFigures(rates, rates, rates, 0.9, 0.85, matrix, curves, 1.5, {"k": HOSTILE[0]})
+    learners = {"knn": figures, "rf": figures}
     comparison = Comparison(
         dict.fromkeys(HOSTILE, 10), ("bytes",), 10, Options(grid=True), learners, {"svm": "broke"}
     )

@@ -10,10 +10,10 @@ from monitor.assessment import REASONS, Assessment
 from monitor.config.overrides import study_settings
 from monitor.config.settings import Settings
 from monitor.detection.findings import Findings
+from monitor.export.incident_text import daemon_steps, period
 from monitor.export.page import render_page
 from monitor.export.report import Provenance, render_fragment, render_report
 from monitor.export.snapshot import Point, WindowStatus
-from monitor.export.story import daemon_steps, period
 from monitor.export.verdict import verdict
 from tests.export.examples import alerting, judged, not_judged, snapshot, suspect
 from tests.export.states import PAGES, RULE, replayed

@@ -55,7 +55,7 @@ class _Piece(NamedTuple):
     labels: Bytes  # (_PIECE,)
     hidden: Floats32  # (_PIECE, _WIDTH) activations, and then their gradients
     outputs: Floats32  # (outputs, _PIECE) logits, and then their gradients
-    blame: Floats32  # (_WIDTH,) one row's gradients
+    deltas: Floats32  # (_WIDTH,) one row's gradients at the hidden units
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _train(
         labels=np.zeros(_PIECE, np.uint8),
         hidden=aligned((_PIECE, _WIDTH)),
         outputs=aligned((len(outer.weights), _PIECE)),
-        blame=aligned((_WIDTH,)),
+        deltas=aligned((_WIDTH,)),
     )
     order, steps = np.arange(len(inputs)), math.ceil(len(inputs) / _BATCH)
     lowest, stalled = math.inf, 0
@@ -183,14 +183,14 @@ def _forward(
 
 @inline
 def _backward(size: int, inner: _Layer, outer: _Layer, piece: _Piece) -> None:
-    """Add the piece's gradients to the layers'. A unit that did not fire takes no blame."""
-    hidden, blame = piece.hidden, piece.blame
+    """Add the piece's gradients to the layers'. A unit that did not fire gets no gradient."""
+    hidden, deltas = piece.hidden, piece.deltas
     for output in range(len(outer.weights)):
         _add_product(outer.gradients[output], piece.outputs[output, :size], hidden)
     for place in range(size):
-        _clear(blame)
-        _add_product(blame, piece.outputs[:, place], outer.weights)
-        store(where(load(_WIDTH, hidden, place) > 0, load(_WIDTH, blame, 0), 0), hidden, place)
+        _clear(deltas)
+        _add_product(deltas, piece.outputs[:, place], outer.weights)
+        store(where(load(_WIDTH, hidden, place) > 0, load(_WIDTH, deltas, 0), 0), hidden, place)
     for feature in range(len(inner.weights)):
         _add_product(inner.gradients[feature], piece.inputs[:size, feature], hidden)
         inner.gradients[feature, _UNITS] = 0

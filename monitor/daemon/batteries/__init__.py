@@ -1,1 +1,1 @@
-"""The battery lane, and the workers that it uses."""
+"""The battery thread, and the workers that it uses."""

@@ -18,7 +18,7 @@ class _Pause(NamedTuple):
 
 
 class BackOff:
-    """Shared by all windows, and used by the battery lane only. Times are monotonic."""
+    """Shared by all windows, and used by the battery thread only. Times are monotonic."""
 
     def __init__(self, settings: Settings) -> None:
         self._added = {learner.name for learner in settings.battery.extra}

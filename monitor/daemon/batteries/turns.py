@@ -1,4 +1,4 @@
-"""A stream's turn in the battery lane."""
+"""A stream's turn in the battery thread."""
 
 import time
 

@@ -11,24 +11,24 @@ from monitor.sources.live import LiveSource
 
 WORTH_A_POLL = 100
 """Records for each track."""
-REST_PER_TRACK, LONGEST_REST = 0.02, 2.0
+DELAY_PER_TRACK, LONGEST_DELAY = 0.02, 2.0
 
 
-def rest(tracks: int, lag: int | None, max_lag: float) -> float:
+def poll_delay(tracks: int, lag: int | None, max_lag: float) -> float:
     """Seconds to wait before the next poll. A poll costs about as much for one record of a track as
     for a hundred, so with many groups a few large polls are far cheaper than many small ones.
 
-    >>> rest(1, 0, 1e6), rest(11, 0, 1e6), rest(500, 0, 1e6)
+    >>> poll_delay(1, 0, 1e6), poll_delay(11, 0, 1e6), poll_delay(500, 0, 1e6)
     (0.0, 0.2, 2.0)
 
-    There is no rest during a backlog, nor at a lag for which records may be skipped.
+    There is no delay during a backlog, nor at a lag for which records may be skipped.
 
-    >>> rest(11, 5000, 1e6), rest(11, 500, 400), rest(11, None, 1e6)
+    >>> poll_delay(11, 5000, 1e6), poll_delay(11, 500, 400), poll_delay(11, None, 1e6)
     (0.0, 0.0, 0.0)
     """
     if lag is None or lag >= min(WORTH_A_POLL * tracks, max_lag):
         return 0.0
-    return min(REST_PER_TRACK * (tracks - 1), LONGEST_REST)
+    return min(DELAY_PER_TRACK * (tracks - 1), LONGEST_DELAY)
 
 
 class Poller(threading.Thread):
@@ -47,7 +47,7 @@ class Poller(threading.Thread):
                 source.commit(state.save())
                 save_at = time.monotonic() + self._save_every
             if kafka and not state.join:  # the lag of a join does not show its labels' backlog
-                time.sleep(rest(len(state.tracks), source.status.lag, kafka.max_lag))
+                time.sleep(poll_delay(len(state.tracks), source.status.lag, kafka.max_lag))
         source.commit(state.save())
         source.close()
 

@@ -27,7 +27,7 @@ class AppliedRequest:
 
 
 class Requests:
-    """Only the detection lane uses it. A refusal is an `InputError`, and changes nothing."""
+    """Only the detection thread uses it. A refusal is an `InputError`, and changes nothing."""
 
     def __init__(self, state: StreamState, stored: IncidentTable) -> None:
         self._state, self._stored = state, stored

@@ -36,10 +36,10 @@ class AvroSchema:
             top = self.definition
             fields = top.get("fields", ()) if isinstance(top, dict) else ()
             self._columns = {
-                field["name"]: (position, _Column(field["type"], self.named, field["name"]))
+                field["name"]: (position, _ArrayReader(field["type"], self.named, field["name"]))
                 for position, field in enumerate(fields)
             }
-            self._whole = _Column(top["name"] if fields else top, self.named, "")
+            self._whole = _ArrayReader(top["name"] if fields else top, self.named, "")
         except (SchemaParseException, ValueError, LookupError, TypeError, AttributeError) as error:
             raise InputError(f"not a valid Avro schema: {type(error).__name__}: {error}") from None
 
@@ -75,7 +75,7 @@ class AvroSchema:
         return self._whole.read(b"".join(payloads.tolist()), len(payloads))
 
 
-class _Column:
+class _ArrayReader:
     """Reads many values of one type in one call, as the items of an array."""
 
     def __init__(self, schema: Any, named: dict[str, Any], field: str) -> None:

@@ -38,21 +38,21 @@ def open_client(kind: Any, settings: KafkaSettings, **defaults: Any) -> Any:
         networks.append(KafkaNetClient(**configuration))
         return networks[-1]
 
-    complaints = _Complaints(options["client_id"])
+    logged = _LoggedErrors(options["client_id"])
     logger = logging.getLogger("kafka.net.manager")
-    logger.addHandler(complaints)
+    logger.addHandler(logged)
     try:
         known = {name: value for name, value in options.items() if name in kind.DEFAULT_CONFIG}
         return kind(**known, kafka_client=network)
     except Exception as error:
         for leftover in networks:
             leftover.close()
-        raise InputError(explain(complaints.latest or error, settings)) from None
+        raise InputError(explain(logged.latest or error, settings)) from None
     finally:
-        logger.removeHandler(complaints)
+        logger.removeHandler(logged)
 
 
-class _Complaints(logging.Handler):
+class _LoggedErrors(logging.Handler):
     """Keeps the latest error, other than a timeout, that one client has logged on any thread."""
 
     def __init__(self, client_id: str) -> None:

@@ -71,7 +71,7 @@ class LabelSource(KafkaSource):
         self._first_start = False
         return Member(self._settings, None, self._instance, topics, dict, static=False)
 
-    def _outrun(self, lag: int) -> bool:
+    def _lag_persists(self, lag: int) -> bool:
         return False
 
     def close(self) -> None:

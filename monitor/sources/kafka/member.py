@@ -1,4 +1,4 @@
-"""This instance's seat in the consumer group, for as long as the topics stay as they are."""
+"""This instance's membership of the consumer group, for as long as the topics stay as they are."""
 
 import contextlib
 import time
@@ -50,7 +50,7 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
     """The rebalance callbacks run on the client's thread, but only while `fetch` waits for it.
 
     `save` saves what was delivered, and returns the positions that are on disk. A `static` member
-    keeps its seat when it is killed, for its next start. Without a `group` it reads every
+    keeps its partitions when it is killed, for its next start. Without a `group` it reads every
     partition.
     """
 
@@ -65,8 +65,8 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
     ) -> None:
         self.partitions: dict[TopicPartition, Partition] = {}
         """Those being read."""
-        self.unplaced: set[TopicPartition] | None = None
-        """After a rebalance, the assigned partitions. They stay paused until `place`."""
+        self.unpositioned: set[TopicPartition] | None = None
+        """After a rebalance, the assigned partitions. They stay paused until `seek`."""
         self._group, self._instance, self._save = group, instance, save
         self._joining_since: float | None = time.monotonic()
         self._answered: set[TopicPartition] = set()
@@ -75,8 +75,8 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
         self._silence = 0.0
         """Seconds spent waiting for a fetch since the last answer. The time between two polls
         does not count, because the broker is not asked then."""
-        seat = {"group_id": group, "group_instance_id": instance if static else None}
-        self._consumer = open_client(KafkaConsumer, settings, **seat, **_CONSUMER)
+        identity = {"group_id": group, "group_instance_id": instance if static else None}
+        self._consumer = open_client(KafkaConsumer, settings, **identity, **_CONSUMER)
         watch_answers(self._consumer, self._note_answer)
         deliver_whole_batches(self._consumer)
         receive_in_large_pieces(self._consumer)
@@ -105,26 +105,26 @@ class Member(AsyncConsumerRebalanceListener):  # type: ignore[misc]
                 await self._consumer.commit_async(offsets)
 
     async def on_partitions_lost(self, lost: Collection[TopicPartition]) -> None:
-        self.partitions, self.unplaced = {}, None
+        self.partitions, self.unpositioned = {}, None
         self._joining_since = self._joining_since or time.monotonic()
         insist_on_joining(self._consumer)
 
     def _suspend(self, partitions: Collection[TopicPartition]) -> None:
-        self.partitions, self.unplaced, self._failing = {}, set(partitions), {}
+        self.partitions, self.unpositioned, self._failing = {}, set(partitions), {}
         self._consumer.pause(*partitions)
         for partition in partitions:
             self._consumer.seek(partition, 0)  # a partition without a position would fail the poll
 
-    def place(self, partitions: dict[TopicPartition, Partition]) -> None:
+    def seek(self, partitions: dict[TopicPartition, Partition]) -> None:
         """Read these partitions, each from its position."""
         for key, partition in partitions.items():
             self._consumer.seek(key, partition.position)
-        self.partitions, self.unplaced = partitions, None
+        self.partitions, self.unpositioned = partitions, None
 
     @property
     def fetching(self) -> bool:
         """Whether the group has settled, and a fetch has worked for each of the partitions."""
-        settled = self._joining_since is None and self.unplaced is None
+        settled = self._joining_since is None and self.unpositioned is None
         return settled and self._answered >= self.partitions.keys()
 
     @property

@@ -107,12 +107,12 @@ class KafkaSource:
         if self._cluster is None:
             self._cluster = Cluster(self._settings, self._group, self._instance)
             self._answered = time.monotonic() - PROBE_INTERVAL
-        # A position that is out of range may mean a new topic, so ask before placing.
-        unplaced = self._member and self._member.unplaced is not None
-        if unplaced or time.monotonic() - self._answered >= PROBE_INTERVAL:
+        # A position that is out of range may mean a new topic, so ask before seeking.
+        unpositioned = self._member and self._member.unpositioned is not None
+        if unpositioned or time.monotonic() - self._answered >= PROBE_INTERVAL:
             self._probe(self._cluster)
-            if self._member and self._member.unplaced is not None:
-                self._place(self._cluster, self._member, self._member.unplaced)
+            if self._member and self._member.unpositioned is not None:
+                self._seek(self._cluster, self._member, self._member.unpositioned)
             self._answered = time.monotonic()
         if self._member is None:
             time.sleep(PROBE_INTERVAL)
@@ -140,22 +140,22 @@ class KafkaSource:
             due = self._due_ends(cluster, partitions)
             lag = sum(max(0, due[key] - one.position) for key, one in partitions.items())
             waiting = sum(max(0, one.end - one.position) for one in partitions.values()) - lag
-            if self._outrun(lag):
+            if self._lag_persists(lag):
                 self._skip_ahead(self._member, due, lag)
         if missing := ", ".join(topic for topic in self._settings.topics if topic not in topics):
             self._report(f"waiting for the topic {missing}, which does not exist")
         self.status = replace(self.status, lag=lag, waiting=waiting and max(0, waiting))
 
     def _new_member(self, cluster: Cluster, topics: dict[str, Topic]) -> Member:
-        static = cluster.leave()  # the seat that a killed process may still hold
-        seat = self._settings, self._group, self._instance
-        return Member(*seat, topics, lambda: self._current(self._save()), static)
+        static = cluster.leave()  # the membership that a killed process may still hold
+        identity = self._settings, self._group, self._instance
+        return Member(*identity, topics, lambda: self._current(self._save()), static)
 
     def _due_ends(self, cluster: Cluster, partitions: dict[TopicPartition, Partition]) -> Offsets:
         """How far each partition should have been read by now."""
         return {key: partition.end for key, partition in partitions.items()}
 
-    def _place(self, cluster: Cluster, member: Member, keys: Collection[TopicPartition]) -> None:
+    def _seek(self, cluster: Cluster, member: Member, keys: Collection[TopicPartition]) -> None:
         """Start each partition after what this instance, or else the group, has counted."""
         now = time.time()
         beginnings, ends = (cluster.beginnings(keys), cluster.ends(keys)) if keys else ({}, {})
@@ -176,7 +176,7 @@ class KafkaSource:
         if new := {key: ends[key] for key in keys if key not in starts}:
             starts |= cluster.read_back(self._read_back, beginnings, new)
 
-        member.place(
+        member.seek(
             {
                 key: self.partition_type(place_name(key), starts[key], ends[key], now, times[key])
                 for key in keys
@@ -199,7 +199,7 @@ class KafkaSource:
             position = Position(partition.position, partition.arrived)
             self._positions[partition.place] = position.to_saved(self._topics[key.topic].id)
 
-    def _outrun(self, lag: int) -> bool:
+    def _lag_persists(self, lag: int) -> bool:
         """Whether the lag has been over its limit for a while, and has not shrunk."""
         now = time.monotonic()
         if lag <= self._settings.max_lag:
@@ -214,7 +214,7 @@ class KafkaSource:
     def _skip_ahead(self, member: Member, ends: Offsets, lag: int) -> None:
         for key, partition in member.partitions.items():
             partition.skip_to(ends[key])
-        member.place(member.partitions)
+        member.seek(member.partitions)
         self._remember(member.partitions)
         _log.warning(
             "Input outruns the daemon: skipped ahead", extra=self._facts | {"skipped": lag}

@@ -9,12 +9,12 @@ from monitor.daemon.batteries.workers import WorkersClosed
 from monitor.daemon.stream import Stream
 
 IDLE = 0.1
-"""Seconds that a lane sleeps when no stream has work. The wall clock plays no part in it."""
+"""Seconds that a thread sleeps when no stream has work. The wall clock plays no part in it."""
 
 _log = logging.getLogger(__name__)
 
 
-class Lane(threading.Thread):
+class RoundRobin(threading.Thread):
     """Gives each stream one turn in every round, and ends when they have stopped.
 
     `turn` returns whether there was anything to do.
@@ -36,6 +36,6 @@ class Lane(threading.Thread):
             return self._turn(stream)
         except (Exception, WorkersClosed):
             if not stream.state.stopping:  # or else its workers were taken away on purpose
-                facts = {"stream": stream.name, "lane": self.name}
+                facts = {"stream": stream.name, "thread": self.name}
                 _log.exception("An assessment failed", extra=facts)
             return False
