@@ -2,34 +2,22 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
 from monitor.cleaning.referenced import ReferenceChecker, fitted
+from monitor.cleaning.stored_groups import StoredGroup
 from monitor.cleaning.survey import Batch, Survey
 from monitor.cleaning.verdicts import CheckResults, evidence_of
 from monitor.detection import scope
-from monitor.detection.acceptance import Acceptance
 from monitor.detection.evidence import Evidence
 from monitor.detection.incident import Incident
 from monitor.pipeline.intake import MAX_GROUP_LENGTH, NO_GROUP
-from monitor.pipeline.trusted import Trusted
 from monitor.records.context import Context
 from monitor.records.times import read_times
 from monitor.sources.cells import code
 from monitor.windows.sampling import class_rows
-
-
-@dataclass(frozen=True)
-class StoredGroup:
-    """What is stored of one group of a stream, or of a stream without groups."""
-
-    reference: Trusted
-    incidents: Sequence[Incident]
-    """With their evidence."""
-    acceptances: Sequence[Acceptance]
 
 
 class StreamChecker:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from monitor import __version__
-from monitor.cli import clean, files, incidents, research, service
+from monitor.cli import clean, files, incidents, publish, research, service
 from monitor.errors import InputError
 from monitor.runtime import tune_interpreter
 
@@ -29,7 +29,7 @@ for command in (
     clean.clean,
     research.compare,
     research.toys,
-    service.publish,
+    publish.publish,
     incidents.incidents,
     incidents.accept,
     incidents.review,

@@ -70,7 +70,7 @@ def assess(
     if study.json:
         _print_json(assessment)
     else:
-        from monitor.cli.terminal import print_assessment
+        from monitor.cli.terminal.assessment import print_assessment
 
         print_assessment(assessment, study.settings.alerts.score_floor)
     if fail_under is not None and not _passes(assessment, fail_under):
@@ -115,7 +115,7 @@ def replay(
 ) -> None:
     """Run windows, battery and alerts over a file, as the daemon would have."""
     from monitor.assessment import Assessment
-    from monitor.cli.terminal import print_replay, print_step
+    from monitor.cli.terminal.replay import print_legend, print_replay, print_step
     from monitor.config.overrides import revised
     from monitor.export.snapshot import Point, WindowStatus
     from monitor.export.suspects import incidents_csv
@@ -137,6 +137,8 @@ def replay(
     with progress_bar() as bar:
         settings, trusted = revised(study.settings, streams=[stream]), study.trusted(reference, bar)
         found, rejected = offline.replay(study.chunks(bar, "Replaying"), settings, emit, trusted)
+    if histories and not study.json:
+        print_legend()
     for one in found:  # against a reference, a fault can be found before a window is full
         filling = Assessment(one.stream, one.window, one.group, reason="window_filling")
         newest.setdefault((one.window, one.group), filling)

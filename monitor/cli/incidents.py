@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from monitor.cli.configuration import Config, stream_named
 from monitor.cli.options import require_writable, write_text
-from monitor.cli.service import Config, stream_named
 from monitor.errors import InputError
 from monitor.wording import moment, quoted
 

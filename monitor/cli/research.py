@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +13,6 @@ from monitor.cli.options import Study, progress_bar, require_writable, with_file
 
 if TYPE_CHECKING:
     from monitor.assessment import Assessment
-    from monitor.comparison.result import Comparison
 
 
 @with_file_options
@@ -47,7 +45,9 @@ def compare(
     if study.json:
         print(json.dumps(comparison.to_json(), allow_nan=False))
     else:
-        _print_comparison(comparison)
+        from monitor.cli.terminal.comparison import print_comparison
+
+        print_comparison(comparison)
 
 
 def toys(
@@ -84,42 +84,9 @@ def toys(
     if as_json:
         print(json.dumps({name: one.to_json() for name, one in assessments.items()}))
         return
-    from monitor.cli.terminal import console, print_assessment
+    from monitor.cli.terminal.assessment import print_assessment
+    from monitor.cli.terminal.layout import console
 
     for name, assessment in assessments.items():
         console().rule(f"The {name} set", align="left")
         print_assessment(assessment, settings.alerts.score_floor)
-
-
-def _print_comparison(comparison: "Comparison") -> None:
-    from monitor.cli.terminal import console, plain, table
-
-    out = console()
-    out.print(
-        f"{sum(comparison.classes.values()):,} records, {len(comparison.features)} features, "
-        f"{comparison.folds} folds"
-    )
-    for name, reason in comparison.set_aside.items():
-        out.print(f"Set aside ({reason}): {plain(name)}")
-    learners = comparison.learners
-    overall = table("learner", "mean AUC", "accuracy", "kappa", "CPU seconds")
-    for name, one in learners.items():
-        figures = f"{one.mean_auc:.4f}", f"{one.accuracy:.3f}", f"{one.kappa:.3f}"
-        overall.add_row(name, *figures, f"{one.cpu_seconds:.2f}")
-    out.print(overall)
-
-    def print_per_class(title: str, figures: Mapping[str, Mapping[str, float]]) -> None:
-        grid = table("class", *figures, title=title)
-        grid.collapse_padding, grid.padding = True, (0, 0)  # Ten learners in eighty columns.
-        for name in comparison.classes:
-            grid.add_row(plain(name), *(f"{column[name]:.3f}" for column in figures.values()))
-        out.print(grid)
-
-    print_per_class("ROC AUC", {name: one.auc for name, one in learners.items()})
-    print_per_class("Precision", {name: one.precision for name, one in learners.items()})
-    print_per_class("Recall", {name: one.recall for name, one in learners.items()})
-    for name, one in learners.items():
-        if one.params:
-            out.print(f"{name} mostly chose {json.dumps(one.params)}")
-    for name, cause in comparison.failures.items():
-        out.print(f"{name} failed: {plain(cause)}", style="yellow")

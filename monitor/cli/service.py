@@ -1,23 +1,16 @@
-"""The commands that run the daemon or deal with it: run, demo, check and publish."""
+"""The commands that start the daemon or check that it would start: run, demo and check."""
 
 import functools
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from monitor.cli.options import Columns, Key, Labels, progress_bar, read_records, split_list
-from monitor.errors import InputError
+from monitor.cli.configuration import Config
 
 if TYPE_CHECKING:
-    from monitor.config.formats import FormatSettings
-    from monitor.config.kafka import KafkaSettings
     from monitor.config.settings import Settings
-    from monitor.config.stream import StreamSettings
-
-Pair = tuple[str, str] | None
-Config = Annotated[Path, Option("-c", "--config", metavar="FILE", help="The configuration.")]
 
 
 def _load(config: Path) -> "Settings":
@@ -81,94 +74,3 @@ def check(config: Config) -> None:
         read_all_trusted(settings)
     effective = hide_secrets(settings.model_dump(mode="json"))
     yaml.safe_dump(effective, sys.stdout, sort_keys=False, allow_unicode=True)
-
-
-def _share(help: str, *names: str) -> Any:
-    return Option(*names, metavar="SHARE", min=0, max=1, help=help, show_default=False)
-
-
-def publish(
-    file: Annotated[Path, Argument(metavar="FILE", help="Flow records. - is standard input.")],
-    topic: Annotated[str, Option(metavar="NAME", help="The topic to send to.")],
-    bootstrap: Annotated[str | None, Option(metavar="HOST:PORT", help="A broker.")] = None,
-    config: Annotated[
-        Path | None,
-        Option(
-            "-c", "--config", metavar="FILE", help="Take the brokers, login and format from here."
-        ),
-    ] = None,
-    stream: Annotated[str | None, Option(metavar="NAME", help="Which of its streams.")] = None,
-    rate: Annotated[
-        float | None, Option(metavar="N", min=0.001, help="Records a second. [default: no limit]")
-    ] = None,
-    label: Annotated[
-        str | None, Option(metavar="FIELD", help="The label's field. [default: label, in any case]")
-    ] = None,
-    labels: Labels = None,
-    key: Key = None,
-    columns: Columns = None,
-    flip: Annotated[float, _share("Give this share of the records another class.")] = 0,
-    noise: Annotated[
-        float, _share("Shuffle this share of the labels.", "--noise", "--shuffle")
-    ] = 0,
-    swap: Annotated[Pair, Option(metavar="CLASS CLASS", help="Two classes trade names.")] = None,
-    relabel: Annotated[Pair, Option(metavar="OLD NEW", help="One class is renamed.")] = None,
-    stuck: Annotated[str | None, Option(metavar="CLASS", help="Every label is this.")] = None,
-    where: Annotated[Pair, Option(metavar="FIELD VALUE", help="Spoil only such records.")] = None,
-    after: Annotated[int, Option(metavar="N", min=0, help="Spare the first N records.")] = 0,
-    seed: Annotated[int, Option(metavar="N", min=0, help="The seed of random faults.")] = 0,
-) -> None:
-    """Send a file's records to Kafka, if you wish with a labelling fault for a fire drill."""
-    from monitor.demo.drill import Drill
-    from monitor.demo.faults import InjectedFault
-    from monitor.logs import configure_logging
-    from monitor.sources.decoders.encoder import Encoder
-    from monitor.sources.kafka.publish import publish
-
-    configure_logging()
-    kafka, encoding, configured_label = _destination(config, stream, bootstrap, topic)
-    label = label or configured_label
-    encoder = Encoder(encoding, topic, label or "label")
-    drill = Drill(InjectedFault(flip, noise, swap, relabel, stuck, where), after, label, seed)
-    with progress_bar() as bar:
-        chunks = read_records(
-            [file],
-            functools.partial(bar, "Sending"),
-            label or "label",
-            split_list(columns) or (),
-            labels,
-            key or (),
-        )
-        sent = publish(map(encoder.encode, drill.records(chunks)), kafka, rate)
-    spoilt = f", {drill.changed:,} of them with a changed label" if drill.spoils else ""
-    unreadable = f" {drill.unreadable:,} could not be read." if drill.unreadable else ""
-    print(f"Sent {sent:,} records to {topic}{spoilt}.{unreadable}")
-
-
-def _destination(
-    config: Path | None, name: str | None, bootstrap: str | None, topic: str
-) -> "tuple[KafkaSettings, FormatSettings, str | None]":
-    """Where to publish, in which format, and the configured label field."""
-    from monitor.config.formats import FormatSettings
-    from monitor.config.kafka import KafkaSettings
-    from monitor.config.load import load_settings, validate
-
-    values, encoding, label = {}, FormatSettings(), None
-    if config:
-        stream = stream_named(load_settings(config), name, config)
-        values, encoding, label = dict(stream.kafka or {}), stream.format, stream.label.field
-    if bootstrap:
-        values["bootstrap_servers"] = bootstrap
-    if not values:
-        raise InputError("give --bootstrap HOST:PORT, or -c with a stream that has `kafka`")
-    return validate(KafkaSettings, values | {"topics": [topic]}, "publish"), encoding, label
-
-
-def stream_named(settings: "Settings", name: str | None, config: Path) -> "StreamSettings":
-    """The stream of that name, or without a name the only one."""
-    found = [stream for stream in settings.streams if name in (None, stream.name)]
-    if len(found) != 1:
-        names = ", ".join(stream.name for stream in settings.streams) or "none"
-        wish = f"has no stream {name}" if name else "needs --stream"
-        raise InputError(f"{config} {wish}. Its streams: {names}")
-    return found[0]

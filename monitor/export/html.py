@@ -12,6 +12,7 @@ from markupsafe import Markup
 from monitor import __version__, wording
 from monitor.export import incident_text
 from monitor.export.charts import HistoryChart, PermutationChart
+from monitor.export.learners import legend
 from monitor.export.privacy import HIDDEN
 from monitor.export.snapshot import WindowStatus
 from monitor.export.suspects import likeliest
@@ -77,6 +78,7 @@ _ENVIRONMENT.globals |= {
     "hidden": HIDDEN,
     "poor_class": POOR_CLASS_MISLABEL_RATIO,
     "incident_text": incident_text,
+    "learner_legend": legend,
 }
 _ENVIRONMENT.filters |= {
     "percent": wording.percent,

@@ -1,13 +1,15 @@
-from dataclasses import replace
+import shutil
 
 import numpy as np
 import pytest
 import yaml
 from sklearn.metrics import f1_score
+from typer.testing import CliRunner
 
 from monitor.cleaning import referenced
 from monitor.cleaning.calibration import Calibration
-from monitor.state import reading
+from monitor.cli import app
+from monitor.state.reading import stored_incidents
 from tests.cleaning.test_output import cells, clean  # noqa: F401
 from tests.cleaning.test_verdicts import flows
 from tests.daemon.rig import Rig
@@ -39,10 +41,10 @@ def night(tmp_path_factory):
 
 @pytest.fixture
 def suspects(night, clean, tmp_path):  # noqa: F811
-    def suspects(frame):
+    def suspects(frame, config=night[0] / "config.yaml"):
         frame.to_csv(file := tmp_path / "in.csv", index=False)
         out = tmp_path / "out.csv"
-        status, text = clean(file, "-c", night[0] / "config.yaml", "--stream", "edge", "--out", out)
+        status, text = clean(file, "-c", config, "--stream", "edge", "--out", out)
         assert status == 0, text
         return np.array([row[-3] == "suspect" for row in cells(out)[1:]])
 
@@ -53,20 +55,21 @@ def test_the_faulty_records_are_marked_and_not_their_period(night, suspects):
     assert f1_score(night[2], suspects(night[1])) > 0.98
 
 
-def test_an_incident_marks_just_its_own_time_unless_it_was_accepted(night, suspects, monkeypatch):
+def test_an_incident_marks_just_its_own_time_unless_it_was_accepted(
+    night, suspects, monkeypatch, tmp_path
+):
     """The reference alone is made to find nothing."""
-    _, frame, wrong = night
+    folder, frame, wrong = night
     silent = type("Silent", (Calibration,), {"confidence": lambda _, __, given: given * 0.0})
     monkeypatch.setattr(referenced, "Calibration", silent)
     always = frame.assign(label=frame["label"].replace("scan", "benign"))
     assert f1_score(wrong, suspects(always)) > 0.98
-    stored = reading.stored_incidents
-    monkeypatch.setattr(
-        reading,
-        "stored_incidents",
-        lambda *given, **more: [replace(one, ended="accepted") for one in stored(*given, **more)],
-    )
-    assert not suspects(always).any()
+    config = shutil.copytree(folder, tmp_path / "accepted") / "config.yaml"
+    config.write_text(config.read_text().replace(str(folder), str(config.parent)))
+    (incident,) = stored_incidents(folder / "state")
+    accept = ["accept", "-c", str(config), "edge", "--incident", incident.id]
+    assert CliRunner().invoke(app, accept).stdout == "Accepted.\n"
+    assert not suspects(always, config).any()
 
 
 def test_a_stream_without_state_is_refused(night, clean, tmp_path):  # noqa: F811

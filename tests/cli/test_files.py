@@ -166,6 +166,16 @@ def test_replay_by_event_time(labelmon, tmp_path):
     assert "No alert would have fired." in labelmon("replay", path, *options)[1]
 
 
+def test_replay_explains_each_figure_of_its_lines_once(labelmon, tmp_path):
+    path = write_csv(tmp_path / "flows.csv", generated(1000))
+    lines = labelmon("replay", path, "--size", 500, *QUICK)[1].splitlines()
+    figures = [word for word in lines[0].split() if word.isalpha() and word != "labelled"]
+    assert figures == ["score", "wrong", "contradicted"]
+    assert [
+        line.partition(":")[0] for line in lines if line.partition(":")[0] in figures
+    ] == figures
+
+
 def test_help_imports_no_numeric_library():
     script = "import sys, monitor.cli, monitor.config.load; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

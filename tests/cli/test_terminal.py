@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from monitor.cli.terminal import print_assessment, print_replay
+from monitor.cli.terminal.assessment import print_assessment
+from monitor.cli.terminal.replay import print_replay
 from tests.export.states import RULE, replayed, with_incidents
 
 

@@ -1,10 +1,12 @@
 import json
+import re
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from monitor.cli import app
+from monitor.config.battery import POOLS
 from monitor.errors import InputError
 from monitor.sources.toys import toy
 
@@ -37,6 +39,14 @@ def test_compare_prints_tables(flows):
     text = labelmon("compare", flows, "--learners", "knn", "--folds", 3, "--grid", "--balance")
     for words in ("3 folds", "ROC AUC", "Precision", "Recall", "[red]<b>scan", "n_neighbors"):
         assert words in text
+
+
+def test_compare_says_what_each_learner_is(flows, tmp_path):
+    names, report = dict.fromkeys(POOLS["crowd"] + POOLS["default"]), tmp_path / "report.html"
+    options = ["--learners", ",".join(names), "--folds", 2, "--report", report]
+    for text in labelmon("compare", flows, *options), report.read_text():
+        assert [name for name in names if not re.search(rf"\b{name}: \w", text)] == []
+        assert "vote: the majority vote of dt, gnb, mlp, svm, rf and knn" in text
 
 
 def test_compare_says_why_it_has_nothing_to_compare(flows):

@@ -1,51 +1,27 @@
-"""Assessments as text for a terminal."""
+"""An assessment and its incidents as text."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from monitor.assessment import REASONS, Assessment
+from monitor.assessment import Assessment
 from monitor.battery.result import BatteryResult
+from monitor.cli.terminal.layout import CLASSES_SHOWN, COLOURS, console, plain, table
 from monitor.detection.incident import Incident
 from monitor.export import incident_text
-from monitor.export.lead import replay_lead
-from monitor.export.snapshot import WindowStatus
-from monitor.export.timeline import incidents_of
-from monitor.export.verdict import is_blind, verdict
+from monitor.export.verdict import verdict
 from monitor.quality.figures import Estimate
-from monitor.wording import UNKNOWN, exact_percent, listing, moment, percent, quoted
+from monitor.wording import UNKNOWN, exact_percent, listing, percent
 
-_COLOURS = {"alerting": "red", "poor": "red", "not_judged": "", "fair": "yellow", "good": "green"}
 _SEVERITIES = {"critical": "red", "warning": "yellow", "notice": "blue"}
-_CLASSES_SHOWN = 25
-
-
-def console() -> Console:
-    """Names from the data are never read as markup."""
-    return Console(markup=False, highlight=False, emoji=False)
-
-
-def table(first: str, *numeric: str, title: str | None = None) -> Table:
-    grid = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    grid.add_column(first, overflow="fold")
-    for header in numeric:
-        grid.add_column(header, justify="right", no_wrap=True)
-    return grid
-
-
-def plain(name: str) -> str:
-    """A name from the data, quoted only if it holds more than printable text."""
-    return name if name.isprintable() else quoted(name)
 
 
 def print_assessment(assessment: Assessment, score_floor: float) -> None:
     """The verdict and any incidents, and then the figures behind them."""
     out, said = console(), verdict(assessment, score_floor, alerts_told=True)
-    out.print(said.headline, style=f"bold {_COLOURS[said.tone]}", soft_wrap=True)
+    out.print(said.headline, style=f"bold {COLOURS[said.tone]}", soft_wrap=True)
     for incident in assessment.findings.incidents:
         print_incident(incident, incident_text.file_steps(incident, ()))
     if assessment.findings.incidents:
@@ -70,7 +46,12 @@ def print_incident(
     """`named` puts the window's name in it. No line is broken, so a command can be copied."""
     severity = (incident.severity.capitalize(), f"bold {_SEVERITIES[incident.severity]}")
     heading = Text.assemble(severity, ": ", (plain(incident_text.title(incident)), "bold"))
-    facts = [*_names(incident, named), incident_text.period(incident), incident.alert, incident.id]
+    facts = [
+        *track_names(incident, named),
+        incident_text.period(incident),
+        incident.alert,
+        incident.id,
+    ]
     ending = incident_text.ENDINGS[incident.ended] if incident.ended else "It has not ended."
     lines = [" | ".join(filter(None, facts)), incident.summary, ending]
     for step in steps:
@@ -98,12 +79,12 @@ def _class_table(assessment: Assessment) -> Table:
     grid = table(
         "class", "records", "score", "looks wrong", *(["entities"] if assessment.entities else [])
     )
-    for name, count in list(assessment.counts.items())[:_CLASSES_SHOWN]:
+    for name, count in list(assessment.counts.items())[:CLASSES_SHOWN]:
         wrong = percent(ratios[name].value if name in ratios else None)
         score = "set aside" if name in assessment.set_aside else _interval(scores.get(name))
         entities = [f"{assessment.entities[name]:,}"] if name in assessment.entities else []
         grid.add_row(plain(name), f"{count:,}", score, wrong, *entities)
-    if (more := len(assessment.counts) - _CLASSES_SHOWN) > 0:
+    if (more := len(assessment.counts) - CLASSES_SHOWN) > 0:
         grid.add_row(f"and {more} more")
     if assessment.score:
         wrong = percent(assessment.mislabels.overall.value if assessment.mislabels else None)
@@ -137,39 +118,6 @@ def _p_value_table(battery: BatteryResult) -> Table:
     return grid
 
 
-def print_step(assessment: Assessment, named: bool) -> None:
-    """One line of a replay. `named` puts the window's name in it."""
-    words = [f"{assessment.records_seen:>9,} labelled"]
-    if assessment.end is not None:
-        words.append(moment(assessment.end))
-    words += _names(assessment, named)
-    if assessment.score:
-        mislabels = None if is_blind(assessment) else assessment.mislabels
-        wrong = mislabels.overall.value if mislabels else None
-        words.append(f"score {assessment.score.overall.value:.3f}  wrong {percent(wrong):>5}")
-    words.append(f"contradicted {percent(assessment.findings.contradiction_ratio):>5}")
-    if assessment.reason:
-        words.append(f"not judged: {REASONS[assessment.reason]}")
-    if assessment.findings.changed_fields:
-        words.append(f"input changed: {listing([*map(plain, assessment.findings.changed_fields)])}")
-    alerts = "".join(f"  {name}" for name in assessment.findings.firing)
-    console().print(Text.assemble("  ".join(words), (alerts, "bold red")), soft_wrap=True)
-
-
-def print_replay(statuses: Sequence[WindowStatus], arguments: Sequence[str]) -> None:
-    """What a replay comes to. `arguments` are those of the `labelmon` command."""
-    incidents = [incident for status in statuses for incident in incidents_of(status)]
-    out, lead = console(), replay_lead(statuses, incidents)
-    headline = Text(f"{lead.headline}.", style=f"bold {_COLOURS[lead.tone]}")
-    out.print("", headline, *filter(None, [lead.remark]), sep="\n", soft_wrap=True)
-    named = len({status.assessment.window for status in statuses}) > 1
-    for incident in incidents:
-        last = incident is incidents[-1]
-        print_incident(
-            incident, incident_text.file_steps(incident, arguments if last else ()), named
-        )
-
-
-def _names(owner: Assessment | Incident, named: bool) -> list[str]:
+def track_names(owner: Assessment | Incident, named: bool) -> list[str]:
     names = [owner.window if named else None, owner.group]
     return [plain(name) for name in names if name is not None]
