@@ -79,12 +79,17 @@ class Dispatcher:
         return future.result()
 
     def _seconds_left(self) -> float | None:
-        return None if self.deadline is None else max(0.0, self.deadline - time.monotonic())
+        return None if self.deadline is None else seconds_until(self.deadline)
 
     def _advance(self, tasks: int) -> None:
         self.over += tasks
         if self.progress and self.total:
             self.progress(self.over, self.total)
+
+
+def seconds_until(deadline: float) -> float:
+    """On the monotonic clock, and 0 once it has passed."""
+    return max(0.0, deadline - time.monotonic())
 
 
 def _cause_of_failure(future: Future[Any]) -> str | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from monitor.config.base import Abbreviated, Duration, Section
+from monitor.config.field_names import name_key
 
 
 def _text(value: object) -> object:
@@ -133,13 +134,13 @@ class RecordSettings(Section):
     @property
     def relates_records(self) -> bool:
         """Whether entities and twins are looked for. A time slot has neither."""
-        return self.slots is None and (self.entity or "").strip().casefold() != "none"
+        return self.slots is None and name_key(self.entity or "") != "none"
 
     @model_validator(mode="after")
     def _label_has_no_other_role(self) -> Self:
-        label = self.label.name.strip().casefold()
-        if label == (self.entity or "").strip().casefold():
+        label = name_key(self.label.name)
+        if label == name_key(self.entity or ""):
             raise ValueError("the label cannot be the entity")
-        if label in (name.strip().casefold() for name in self.features.use):
+        if label in map(name_key, self.features.use):
             raise ValueError("the label cannot be one of the features")
         return self

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from monitor.battery.tasks import seconds_until
 from monitor.daemon.requests.apply import Requests
 from monitor.daemon.result import DETECTOR, REFERENCE
 from monitor.daemon.stream_state import StreamState
@@ -117,7 +118,7 @@ class Detection:
 
     def finish(self, deadline: float) -> None:
         """If a pane takes too long, the detectors stay as last stored, with the panes since."""
-        if self._busy.acquire(timeout=max(0, deadline - time.monotonic())):
+        if self._busy.acquire(timeout=seconds_until(deadline)):
             try:
                 self._store_detectors()
             finally:

@@ -7,6 +7,7 @@ from typing import Self, TypeAlias
 
 from monitor.arrays import Tree
 from monitor.assessment import Assessment
+from monitor.battery.tasks import seconds_until
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
 from monitor.daemon.detection import Detection
@@ -61,7 +62,7 @@ class Stream:
     def join(self, deadline: float) -> None:
         """Make the last save, even if the polling thread is stuck in a call to Kafka."""
         self.detection.finish(deadline)
-        self._poller.join(max(0, deadline - time.monotonic()))
+        self._poller.join(seconds_until(deadline))
         self.state.close()
 
     def status(self, now: float) -> StreamStatus:

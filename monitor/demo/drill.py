@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from monitor.config.field_names import name_key
 from monitor.demo.faults import InjectedFault, Injector
 from monitor.errors import InputError
-from monitor.sources.cells import fold
 from monitor.sources.chunk import Chunk
 from monitor.sources.messages import JsonRows
 
@@ -36,6 +36,6 @@ def _label_field(records: list[dict[str, Any]], wanted: str | None) -> str:
     """The field as the records spell it."""
     wanted = wanted or "label"
     for name in JsonRows(records[:1000]).fields():
-        if fold(name) == fold(wanted):
+        if name_key(name) == name_key(wanted):
             return name
     raise InputError(f"no field is named {wanted}: say with --label which one the fault changes")

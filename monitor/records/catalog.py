@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from monitor.arrays import Texts
+from monitor.config.field_names import name_key
 from monitor.config.records import RecordSettings
 from monitor.records.content import (
     ARRAY,
@@ -30,7 +31,7 @@ from monitor.records.problems import missing_entity
 from monitor.records.table import Table
 from monitor.records.twins import Fingerprints
 from monitor.records.values import Column
-from monitor.sources.cells import fold, match_name
+from monitor.sources.cells import match_name
 from monitor.sources.chunk import MAX_FIELDS, room_for
 from monitor.stored import Stored
 
@@ -73,8 +74,10 @@ class Catalog:
         """
         if not len(table):
             return features_of({}, self._candidates(), 0), Context.empty(0)
-        label = fold(label_field or self._settings.label.name)
-        columns = self._learn({n: c for n, c in table.columns().items() if fold(n) != label}, table)
+        label = name_key(label_field or self._settings.label.name)
+        columns = self._learn(
+            {n: c for n, c in table.columns().items() if name_key(n) != label}, table
+        )
         features = features_of(columns, self._candidates(final=True), len(table))
         if self._settings.slots:
             self._publish(announce=self._panes > 1)
@@ -148,7 +151,7 @@ class Catalog:
 
     def _part(self, name: str) -> str:
         """What a field is to a flow, whether or not the settings let it be a feature."""
-        if fold(name) == fold(self._settings.time.field or ""):
+        if name_key(name) == name_key(self._settings.time.field or ""):
             return Role.TIME
         field, role = self._fields[name], role_of(name)
         if role not in (Role.UNKNOWN, Role.TIME_OR_DURATION):
@@ -216,7 +219,7 @@ class Catalog:
         }
         room = room_for(sum(field.share for field in fields.values()) * 2)
         names = sorted(fields, key=lambda name: (-fields[name].share, name))[:room]
-        names.sort(key=lambda name: (fold(name), name))
+        names.sort(key=lambda name: (name_key(name), name))
         return tuple(Feature(name, fields[name].kind == CATEGORY) for name in names)
 
     def _pending(self, features: Features) -> dict[str, Field]:

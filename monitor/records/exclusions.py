@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from monitor.config.field_names import name_key
 from monitor.config.records import RecordSettings
 from monitor.records.names import NEVER_FEATURES, Role, role_of
-from monitor.sources.cells import fold
 
 log = logging.getLogger(__name__)
 
@@ -19,16 +19,16 @@ def exclusion(name: str, settings: RecordSettings) -> str | None:
     if settings.slots:
         return None
     role = role_of(name)
-    if settings.relates_records and fold(name) == fold(settings.entity or ""):
+    if settings.relates_records and name_key(name) == name_key(settings.entity or ""):
         return role.value if role in NEVER_FEATURES else "entity"
     if settings.features.use:
         listed = any(covers(pattern, name) for pattern in settings.features.use)
         return None if listed else "not listed"
-    if fold(name) == fold(settings.time.field or ""):
+    if name_key(name) == name_key(settings.time.field or ""):
         return Role.TIME.value
     if role in NEVER_FEATURES:
         return role.value
-    is_id = role is Role.UNKNOWN and fold(name) in map(fold, settings.id.fields)
+    is_id = role is Role.UNKNOWN and name_key(name) in map(name_key, settings.id.fields)
     return Role.IDENTIFIER.value if is_id else None
 
 
@@ -37,8 +37,8 @@ def covers(pattern: str, name: str) -> bool:
     >>> covers("QoF_*", "qof_audio"), covers("alert", "alert.action"), covers("id", "idle")
     (True, True, False)
     """
-    expression = ".*".join(map(re.escape, fold(pattern).split("*")))
-    return re.fullmatch(rf"{expression}(\..*)?", fold(name), re.DOTALL) is not None
+    expression = ".*".join(map(re.escape, name_key(pattern).split("*")))
+    return re.fullmatch(rf"{expression}(\..*)?", name_key(name), re.DOTALL) is not None
 
 
 def warn_of_unknown_names(settings: RecordSettings, names: Iterable[str]) -> None:

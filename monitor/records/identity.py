@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from monitor.arrays import Floats, Floats32, Ints, Texts
+from monitor.config.field_names import name_key
 from monitor.config.records import TimeSettings
 from monitor.records.addresses import first_specified, without_port
 from monitor.records.encoding import normalised
@@ -15,7 +16,7 @@ from monitor.records.names import Role, address_rank, is_destination, is_source,
 from monitor.records.times import read_times
 from monitor.records.twins import SIZES, Fingerprints
 from monitor.records.values import Column
-from monitor.sources.cells import code, fold
+from monitor.sources.cells import code
 
 _MIXER = 0x5851F42D4C957F2D
 _ID_REPEATS = 20
@@ -81,7 +82,7 @@ class Identity:
         if (name := max(clocks, key=preference, default=None)) is None:
             return None, None
         column = self._columns[name]
-        pattern = time.format if fold(name) == fold(time.field or "") else None
+        pattern = time.format if name_key(name) == name_key(time.field or "") else None
         cells = column.numbers if column.words is None else code(column.texts().tolist())
         times = read_times(cells, pattern)
         return name, times if np.isfinite(times).any() else None

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.sources.cells import Cells, dicts_of, fold, match_name
+from monitor.config.field_names import name_key
+from monitor.sources.cells import Cells, dicts_of, match_name
 from monitor.sources.decoders.rows import Objects
 from monitor.sources.extended import ExtendedRows
 from monitor.sources.label_file import PREFIX
@@ -42,7 +43,7 @@ class JoinedRows:
         return type(self)(self.flows.take(rows), self.records[rows], self.left_out)
 
     def field(self, name: str) -> Cells:
-        if fold(name).startswith(PREFIX):
+        if name_key(name).startswith(PREFIX):
             return self._parsed().field(name.strip()[len(PREFIX) :])
         return self.flows.field(name)
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Ints
+from monitor.config.field_names import name_key
 from monitor.config.records import RecordSettings
 from monitor.records.classes import TOO_MANY_CLASSES, Classes
 from monitor.records.labelled import BAD_TIME, DUPLICATE, FILTERED, Records
@@ -15,7 +16,7 @@ from monitor.records.repeats import Repeats
 from monitor.records.slots import Slots
 from monitor.records.times import read_times
 from monitor.records.values import value_key
-from monitor.sources.cells import Coded, coded, fold, match_name
+from monitor.sources.cells import Coded, coded, match_name
 from monitor.sources.chunk import Chunk, Rows
 from monitor.sources.messages import JsonRows
 from monitor.stored import Stored
@@ -129,11 +130,11 @@ class Reader:
 
     def _headers(self, rows: Rows, labels: Coded) -> Bools:
         """Rows that were a repeated CSV header before a table became Parquet, JSON or a frame."""
-        name = fold(self._wanted_label)
-        alike = labels.map(lambda label: isinstance(label, str) and fold(label) == name, bool)
+        name = name_key(self._wanted_label)
+        alike = labels.map(lambda label: isinstance(label, str) and name_key(label) == name, bool)
         if alike.any():
             (first,) = rows.take(np.flatnonzero(alike)[:1]).dicts()
-            if sum(fold(str(value)) == fold(field) for field, value in first.items()) > 1:
+            if sum(name_key(str(value)) == name_key(field) for field, value in first.items()) > 1:
                 return alike
         return np.zeros(len(rows), dtype=bool)
 

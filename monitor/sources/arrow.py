@@ -12,8 +12,9 @@ import pyarrow as pa
 from pyarrow import types
 
 from monitor.arrays import Bools, Floats, Ints
+from monitor.config.field_names import name_key
 from monitor.errors import InputError
-from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, fold, is_exact, match_name
+from monitor.sources.cells import Cells, Coded, cells_of, dicts_of, is_exact, match_name
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME
 
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -52,7 +53,7 @@ class ArrowRows:
         names = self.batch.schema.names
         if found := match_name(name, names):
             return _cells(self.batch.column(found))
-        if any(fold(other).startswith(f"{fold(name)}.") for other in names):
+        if any(name_key(other).startswith(f"{name_key(name)}.") for other in names):
             return cells_of([{}] * len(self))
         return np.full(len(self), np.nan)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from monitor.arrays import Floats, Ints, Texts
+from monitor.config.field_names import name_key
 
 EXACT = 2.0**53
 """From here on, a float no longer holds every whole number."""
@@ -81,14 +82,13 @@ def dicts_of(fields: Mapping[str, Cells]) -> list[dict[str, Any]]:
     return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def fold(name: str) -> str:
-    """Field names match whatever their padding and letter case."""
-    return name.strip().casefold()
-
-
 def match_name(name: str, names: Collection[str]) -> str | None:
-    """The one of `names` that is meant: the same spelling, or else the first that folds alike."""
-    return name if name in names else next((one for one in names if fold(one) == fold(name)), None)
+    """The one of `names` that is meant: the same spelling, or else the first with the same key."""
+    return (
+        name
+        if name in names
+        else next((one for one in names if name_key(one) == name_key(name)), None)
+    )
 
 
 def _json_values(cells: Cells) -> list[Any]:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from monitor.arrays import Bools
+from monitor.config.field_names import name_key
 from monitor.errors import InputError
 from monitor.sources.arrow import (
     ArrowRows,
@@ -22,7 +23,6 @@ from monitor.sources.arrow import (
     nulls_as_empty,
     text_bytes,
 )
-from monitor.sources.cells import fold
 from monitor.sources.chunk import MAX_RECORD_BYTES, Chunk, WrittenCells
 from monitor.sources.layout import GAPS, Layout, Numbers, find_layout, named_layout
 from monitor.sources.text import Text
@@ -192,7 +192,7 @@ class Parser:
 
     def _headers_and_totals(self, batch: pa.RecordBatch) -> list[int]:
         """The rows that repeat the header, or sum up the others."""
-        header = [fold(name) for name in self._layout.header]
+        header = [name_key(name) for name in self._layout.header]
         words = "|".join(map(re.escape, {*filter(None, header), "total", "grand total"}))
         # The first column may be an index without a name.
         first = batch.column(0 if header[0] else 1)
@@ -202,7 +202,7 @@ class Parser:
         for row, record in zip(
             suspects, ArrowRows(batch).take(suspects).batch.to_pylist(), strict=True
         ):
-            cells = [fold((cell or "").strip('\ufeff"')) for cell in record.values()]
+            cells = [name_key((cell or "").strip('\ufeff"')) for cell in record.values()]
             is_total = row == len(batch) - 1 and cells[0].endswith("total") and len(suspects) == 1
             if cells == header or is_total:
                 found.append(int(row))

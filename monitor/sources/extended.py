@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Ints
-from monitor.sources.cells import Cells, cells_of, dicts_of, fold, match_name
+from monitor.config.field_names import name_key
+from monitor.sources.cells import Cells, cells_of, dicts_of, match_name
 from monitor.sources.chunk import Rows
 
 
@@ -51,5 +52,5 @@ class ExtendedRows:
         return {name: self.field(name) for name in self.added}
 
     def _own(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        replaced = set(map(fold, self.added))
-        return {name: value for name, value in fields.items() if fold(name) not in replaced}
+        replaced = set(map(name_key, self.added))
+        return {name: value for name, value in fields.items() if name_key(name) not in replaced}

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.arrays import Bools
+from monitor.config.field_names import name_key
 from monitor.errors import InputError
 from monitor.sources.arrow import flags_of
-from monitor.sources.cells import fold
 
 log = logging.getLogger(__name__)
 
@@ -50,11 +50,11 @@ class _Fit(NamedTuple):
 def find_layout(head: str, label: str, place: str) -> Layout:
     """Take the separator under which most rows are as wide as a plausible header."""
     lines = _first_lines(head)
-    found = [fit for separator in _SEPARATORS if (fit := _fit(lines, separator, fold(label)))]
+    found = [fit for separator in _SEPARATORS if (fit := _fit(lines, separator, name_key(label)))]
     if found:
         return max(found, key=lambda fit: (fit.has_label, fit.cells)).layout
     # Any prose has spaces, so they separate columns only under a header that has the label.
-    if (fit := _fit(lines, " ", fold(label))) and fit.has_label:
+    if (fit := _fit(lines, " ", name_key(label))) and fit.has_label:
         return fit.layout
     raise InputError(
         f"{place}: found no header. Expected a row of column names, {label!r} among them, above "
@@ -98,7 +98,7 @@ def _fit(lines: list[str], separator: str, label: str) -> _Fit | None:
     used = max(_used(cells) for _, cells in rows if len(cells) == width)
     wide = [(end, cells) for end, cells in rows if len(cells) >= used and _used(cells) <= width]
     filled = [(end, cells) for end, cells in wide if sum(map(bool, cells)) > used / 2]
-    named = [(end, cells) for end, cells in filled if label in map(fold, cells)]
+    named = [(end, cells) for end, cells in filled if label in map(name_key, cells)]
     if not named and not (filled and _is_header(filled[0][1])):
         return None
     end, cells = (named or filled)[0]

@@ -10,7 +10,8 @@ import numpy as np
 from jiter import from_json
 
 from monitor.arrays import Floats, Ints
-from monitor.sources.cells import Cells, cells_of, fold
+from monitor.config.field_names import name_key
+from monitor.sources.cells import Cells, cells_of
 from monitor.sources.chunk import MAX_FIELDS, MAX_NAME, MAX_RECORD_BYTES, Chunk, room_for
 
 Record = dict[str, Any]
@@ -134,10 +135,10 @@ def find(records: list[Record], name: str) -> list[Any]:
     values = _get(records, name)
     if None not in values:
         return values
-    wanted = fold(name)
+    wanted = name_key(name)
     for key in keys_toward(name, set[str]().union(*records) - {name}):
         found = _get(records, key)
-        if rest := wanted[len(fold(key)) + 1 :]:
+        if rest := wanted[len(name_key(key)) + 1 :]:
             found = find(_objects(found), rest)
         values = _either(values, found)
     return values
@@ -145,8 +146,8 @@ def find(records: list[Record], name: str) -> list[Any]:
 
 def keys_toward(name: str, keys: Iterable[str]) -> list[str]:
     """The keys that could hold the field, those that are spelled as in its name first."""
-    wanted = f"{fold(name)}."
-    found = [key for key in keys if wanted.startswith(f"{fold(key)}.")]
+    wanted = f"{name_key(name)}."
+    found = [key for key in keys if wanted.startswith(f"{name_key(key)}.")]
     # The slice bounds the work when a producer spells one key in thousands of ways.
     return sorted(found, key=lambda key: (not f"{name}.".startswith(f"{key}."), key))[:8]
 

@@ -51,7 +51,7 @@ class NaiveBayes(ProbabilityModel):
 
 @dataclass(frozen=True)
 class Svm:
-    """``SVC``. A class scores the duels that it wins, and its margins in them break the ties."""
+    """``SVC``. A class scores its wins against each other class, and its margins break ties."""
 
     C: float = 1.0
 

@@ -4,6 +4,7 @@ are quoted, since they may be anyone's."""
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from monitor.config.field_names import name_key
 from monitor.config.formats import FormatSettings
 from monitor.sources.decoders.binary import read_varint
 from monitor.sources.decoders.confluent import after_prefix, prefix_of, schema_id, split_indexes
@@ -117,7 +118,7 @@ def wrapping_path(records: Iterable[Record], label: str | None = None) -> str | 
     object. With `label`, they must have that field."""
     for record in records:
         for path, inner in _inner_records(record, "", 3):
-            if label is None or label.partition(".")[0].casefold() in map(str.casefold, inner):
+            if label is None or name_key(label.partition(".")[0]) in map(name_key, inner):
                 return path
     return None
 

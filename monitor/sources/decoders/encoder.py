@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from monitor.config.field_names import name_key
 from monitor.config.formats import FormatSettings
 from monitor.errors import InputError
 from monitor.sources.decoders.binary import varint
@@ -47,7 +48,7 @@ class Encoder:
         return self._prefix + length + payload
 
     def _report(self, left_out: list[str]) -> None:
-        if self._label.casefold() in map(str.casefold, left_out):
+        if name_key(self._label) in map(name_key, left_out):
             raise InputError(f"the schema has no field {self._label}, so the labels would be lost")
         _log.warning("Fields that the schema lacks are not sent: %s", ", ".join(left_out))
 

@@ -1,17 +1,14 @@
 """Open kafka-python's clients from the settings, and put their failures into words."""
 
-import logging
-import threading
 import uuid
 from typing import Any
 
 from kafka import errors as kafka_errors
-from kafka.net.compat import KafkaNetClient
 
 from monitor.config.kafka import KafkaSettings
 from monitor.config.secrets import hide_secrets
 from monitor.errors import InputError
-from monitor.sources.kafka.internals import during_login
+from monitor.sources.kafka.internals import connect, during_login
 from monitor.sources.kafka.options import client_options, login_advice
 
 _DEFAULTS = {
@@ -21,50 +18,16 @@ _DEFAULTS = {
     "reconnect_backoff_max_ms": 2000,
     "metrics_enabled": False,
 }
-_TIMEOUTS = (kafka_errors.KafkaTimeoutError, kafka_errors.RequestTimedOutError)
 
 
 def open_client(kind: Any, settings: KafkaSettings, **defaults: Any) -> Any:
-    """A connected consumer, producer or admin client.
-
-    When kafka-python cannot connect, it only logs why and leaves its thread running. So this
-    listens to that thread's log, and ends the thread.
-    """
+    """A connected consumer, producer or admin client."""
     options: dict[str, Any] = _DEFAULTS | defaults | client_options(settings)
     options["client_id"] = f"{options['client_id']}-{uuid.uuid4().hex[:8]}"
-    networks = []
-
-    def network(**configuration: Any) -> Any:
-        networks.append(KafkaNetClient(**configuration))
-        return networks[-1]
-
-    logged = _LoggedErrors(options["client_id"])
-    logger = logging.getLogger("kafka.net.manager")
-    logger.addHandler(logged)
     try:
-        known = {name: value for name, value in options.items() if name in kind.DEFAULT_CONFIG}
-        return kind(**known, kafka_client=network)
+        return connect(kind, options)
     except Exception as error:
-        for leftover in networks:
-            leftover.close()
-        raise InputError(explain(logged.latest or error, settings)) from None
-    finally:
-        logger.removeHandler(logged)
-
-
-class _LoggedErrors(logging.Handler):
-    """Keeps the latest error, other than a timeout, that one client has logged on any thread."""
-
-    def __init__(self, client_id: str) -> None:
-        super().__init__(logging.WARNING)
-        self._client_id, self._opener = client_id, threading.get_ident()
-        self.latest: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._opener or self._client_id in str(record.threadName):
-            for fact in record.args or ():
-                if isinstance(fact, Exception) and not isinstance(fact, _TIMEOUTS):
-                    self.latest = fact
+        raise InputError(explain(error, settings)) from None
 
 
 def explain(error: Exception, settings: KafkaSettings) -> str:

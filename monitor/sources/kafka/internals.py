@@ -1,6 +1,8 @@
 """All that reaches into kafka-python, whose minor version is pinned for this file."""
 
+import logging
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +11,41 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from kafka import errors as kafka_errors
 from kafka.consumer.fetcher import Fetcher
+from kafka.net.compat import KafkaNetClient
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
 from monitor.errors import InputError
 from monitor.sources.kafka.batches import CORRUPT, RecordBatch
 
 T = TypeVar("T")
+_TIMEOUTS = (kafka_errors.KafkaTimeoutError, kafka_errors.RequestTimedOutError)
 _LENGTH = 4
 """The bytes in which an answer gives its length."""
+
+
+def connect(kind: Any, options: dict[str, Any]) -> Any:
+    """When a client cannot connect, it only logs why and leaves its thread running. So this ends
+    the thread, and raises the error that it has logged."""
+    networks = []
+
+    def network(**configuration: Any) -> Any:
+        networks.append(KafkaNetClient(**configuration))
+        return networks[-1]
+
+    logged = _LoggedErrors(options["client_id"])
+    logger = logging.getLogger("kafka.net.manager")
+    logger.addHandler(logged)
+    try:
+        known = {name: value for name, value in options.items() if name in kind.DEFAULT_CONFIG}
+        return kind(**known, kafka_client=network)
+    except Exception as error:
+        for leftover in networks:
+            leftover.close()
+        raise logged.latest or error from None
+    finally:
+        logger.removeHandler(logged)
 
 
 def deliver_whole_batches(consumer: Any) -> None:
@@ -134,6 +162,21 @@ def during_login(error: Exception) -> bool:
     """A broker hangs up right after it refuses a login, and the client often sees only that."""
     frames = traceback.walk_tb(error.__traceback__)
     return any(frame.f_code.co_name == "_sasl_authenticate" for frame, _ in frames)
+
+
+class _LoggedErrors(logging.Handler):
+    """Keeps the latest error, other than a timeout, that one client has logged on any thread."""
+
+    def __init__(self, client_id: str) -> None:
+        super().__init__(logging.WARNING)
+        self._client_id, self._opener = client_id, threading.get_ident()
+        self.latest: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.thread == self._opener or self._client_id in str(record.threadName):
+            for fact in record.args or ():
+                if isinstance(fact, Exception) and not isinstance(fact, _TIMEOUTS):
+                    self.latest = fact
 
 
 class _PartitionBatches(Fetcher.PartitionRecords):  # type: ignore[misc]
