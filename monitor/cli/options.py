@@ -68,10 +68,10 @@ class Study:
         return list(given or self.stream.reference)
 
     def trusted(self, given: Sequence[Path] | None, bar: Bar) -> "Trusted | None":
-        from monitor.pipeline.trusted import read_trusted
-
         if not (paths := self.trusted_paths(given)):
             return None
+        from monitor.pipeline.trusted import read_trusted
+
         progress = functools.partial(bar, "Reading the reference")
         return read_trusted(paths, self.stream, self.settings.battery, progress, self.columns)
 

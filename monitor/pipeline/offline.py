@@ -1,35 +1,35 @@
-"""The pipeline over input that ends: files and frames."""
+"""The pipeline over input that ends: files and frames.
+
+What only some of its callers need is imported on use, so that `assess` starts sooner.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
-
-from joblib import cpu_count
+from typing import TYPE_CHECKING, NamedTuple
 
 from monitor.assessment import REASONS, Assessment
 from monitor.battery.tasks import Progress
-from monitor.comparison.result import Comparison, Options
-from monitor.comparison.run import compare as compare_learners
 from monitor.config.battery import BatterySettings
 from monitor.config.settings import Settings
 from monitor.config.stream import StreamSettings
 from monitor.detection.findings import Findings
 from monitor.detection.incident import Incident
 from monitor.errors import InputError
-from monitor.pipeline.against import hold_against
 from monitor.pipeline.assess import assess_window, why_not_judged
-from monitor.pipeline.evaluator import Evaluator
 from monitor.pipeline.intake import Intake
 from monitor.pipeline.track import Key, Track
-from monitor.pipeline.trusted import Trusted
 from monitor.pipeline.whole import EVERYTHING, consume, read_whole, with_large_sample
 from monitor.records.labelled import rejections
 from monitor.records.values import key
 from monitor.sources.chunk import Chunk
 from monitor.windows.pane import Window
+
+if TYPE_CHECKING:
+    from monitor.comparison.result import Comparison, Options
+    from monitor.pipeline.trusted import Trusted
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,11 @@ log = logging.getLogger(__name__)
 @contextmanager
 def threads(workers: int | None) -> Iterator[Executor]:
     """Kernels release the GIL, so threads scale without the cost of starting processes."""
-    executor = ThreadPoolExecutor(workers or cpu_count())
+    if not workers:
+        from joblib import cpu_count
+
+        workers = cpu_count()
+    executor = ThreadPoolExecutor(workers)
     try:
         yield executor
     finally:
@@ -55,7 +59,7 @@ def assess(
     chunks: Iterable[Chunk],
     settings: Settings,
     progress: Progress | None = None,
-    trusted: Trusted | None = None,
+    trusted: "Trusted | None" = None,
 ) -> Assessment:
     """One assessment of all the input, with the settings of the first stream."""
     stream, battery, findings = settings.streams[0], settings.battery, Findings()
@@ -63,6 +67,8 @@ def assess(
     read = read_whole(chunks, stream, *samples)
     window = read[0].window()
     if trusted and window.records and len((whole := read[1].closed.panes[0]).sample):
+        from monitor.pipeline.against import hold_against
+
         spellings = {key(name): name for name in window.counts}
         trusted = trusted.spelt(lambda name: spellings.get(key(name), name))
         findings = hold_against(whole, trusted, settings)
@@ -73,9 +79,14 @@ def assess(
 
 
 def compare(
-    chunks: Iterable[Chunk], settings: Settings, options: Options, progress: Progress | None = None
-) -> Comparison:
+    chunks: Iterable[Chunk],
+    settings: Settings,
+    options: "Options",
+    progress: Progress | None = None,
+) -> "Comparison":
     """The learners side by side, on the sample that `assess` would judge."""
+    from monitor.comparison.run import compare as compare_learners
+
     window = read_window(chunks, settings.streams[0], settings.battery)
     if reason := why_not_judged(window, settings.battery):
         raise InputError(f"nothing to compare: {REASONS[reason]}")
@@ -98,9 +109,11 @@ def replay(
     chunks: Iterable[Chunk],
     settings: Settings,
     emit: Callable[[Assessment], None],
-    trusted: Trusted | None = None,
+    trusted: "Trusted | None" = None,
 ) -> Replayed:
     """Assess every step in the input's own order, and emit each from the first full window on."""
+    from monitor.pipeline.evaluator import Evaluator
+
     stream = settings.streams[0]
     evaluators: dict[Track, Evaluator] = {}
     incidents: dict[str, Incident] = {}
