@@ -36,14 +36,15 @@ def test_vectors_compute_what_arrays_do():
 
 COUNT_BITS = """
 import numba, numpy as np
-from monitor.battery.kernels.lanes import full, load, most_tallies, store, tally, untally
+from monitor.battery.kernels.lanes import MOST_PARTIALS, finish_popcount, partial_popcount
+from monitor.battery.kernels.lanes import full, load, store
 
 @numba.njit
 def count(words, counts):
-    tallies, rows = full(16, np.uint32(0)), min(len(words), most_tallies())
+    partials, rows = full(16, np.uint32(0)), min(len(words), MOST_PARTIALS)
     for row in range(rows):
-        tallies += tally(load(16, words, row))
-    store(untally(tallies), counts)
+        partials += partial_popcount(load(16, words, row))
+    store(finish_popcount(partials), counts)
     return rows
 
 words = np.random.default_rng(0).integers(2**32, size=(100, 16), dtype=np.uint32)

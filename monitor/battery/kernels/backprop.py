@@ -1,7 +1,7 @@
 """Forward pass, gradients and Adam for 16 networks side by side.
 
 The networks see the same rows in the same order, so an input is one scalar for all of them. One
-vector, a *tile*, holds 8 hidden units of all 16 networks, and is the unit of all the work.
+vector, a *tile*, holds a few hidden units of all 16 networks, and is the unit of all the work.
 
 Similar flows agree in most features, and the order within a batch does not matter. So a batch is
 sorted by similarity and each row is given as its sparse difference from the one before. Going
@@ -20,13 +20,24 @@ from monitor.arrays import Bytes, Floats32, Ints
 from monitor.battery.kernels.columns import LANES
 from monitor.battery.kernels.cuts import Words
 from monitor.battery.kernels.elementary import at_least, exp, log
-from monitor.battery.kernels.lanes import Vector, fold, full, load, repeat, sqrt, store, where
+from monitor.battery.kernels.lanes import (
+    ACCUMULATOR,
+    Vector,
+    fold,
+    full,
+    load,
+    repeat,
+    sqrt,
+    store,
+    where,
+)
 from monitor.jit import inline, jit
 
-UNITS = 8
-TILE = UNITS * LANES
+TILE = ACCUMULATOR
+UNITS = TILE // LANES
 
 _LEAST_CHANCE = float(np.finfo(np.float32).eps)  # where scikit-learn clips the loss
+_MOST_LOSS = -float(np.log(_LEAST_CHANCE))
 _TINY = 1e-25  # keeps the moments of dead units from becoming subnormal, which is slow
 
 
@@ -77,7 +88,7 @@ class Steps(NamedTuple):
 
 class Space(NamedTuple):
     hidden: Floats32  # (tiles, size, TILE) activations, then the blame from each row on
-    outputs: Floats32  # (size, classes, LANES) logits, then their gradients
+    outputs: Floats32  # (classes, size + UNITS, LANES) logits, then chances, then gradients
     gradients: Floats32  # (tiles, weight rows, TILE)
 
 
@@ -92,6 +103,7 @@ def train_epoch(
     total, weights = full(LANES, np.float32(0)), state[0]
     for piece in range(len(pieces.first_point) - 1):
         _forward(pieces, piece, weights, space)
+        _softmax(_size(pieces, piece), space.outputs)
         total += _errors(pieces, piece, labels, space.outputs)
         _backward(pieces, piece, weights, space)
         if steps.batch_sizes[piece]:
@@ -108,7 +120,7 @@ def infer(pieces: Pieces, weights: Floats32, logits: Floats32, space: Space) -> 
             point = pieces.first_point[piece] + place
             for row in pieces.rows[pieces.first_row[point] : pieces.first_row[point + 1]]:
                 for label in range(len(logits)):
-                    store(load(LANES, space.outputs, place, label), logits, label, row)
+                    store(load(LANES, space.outputs, label, place), logits, label, row)
 
 
 @inline
@@ -130,7 +142,7 @@ def _shape(space: Space) -> tuple[int, int, int]:
 
     Two classes have one output: the logit of class 0 stays 0, which makes softmax the logistic.
     """
-    classes = space.outputs.shape[1]
+    classes = len(space.outputs)
     outputs = 1 if classes == 2 else classes
     return space.gradients.shape[1] - 2 * outputs, outputs, classes - outputs
 
@@ -140,10 +152,10 @@ def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> Non
     inputs, outputs, first = _shape(space)
     size, start = _size(pieces, piece), pieces.first_point[piece]
     for place in range(size):
-        store(full(LANES, np.float32(0)), space.outputs, place, 0)
+        store(full(LANES, np.float32(0)), space.outputs, 0, place)
         for output in range(outputs):
             bias = load(LANES, weights, 0, inputs + outputs + output)
-            store(bias, space.outputs, place, first + output)
+            store(bias, space.outputs, first + output, place)
     for tile in range(len(weights)):
         own, stimulus = weights[tile], full(TILE, np.float32(0))
         for place in range(size):
@@ -151,37 +163,54 @@ def _forward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> Non
             hidden = at_least(stimulus, 0.0)
             store(hidden, space.hidden, tile, place)
             for output in range(outputs):
-                logit = load(LANES, space.outputs, place, first + output)
+                logit = load(LANES, space.outputs, first + output, place)
                 logit += fold(LANES, hidden * load(TILE, own, inputs + output))
-                store(logit, space.outputs, place, first + output)
+                store(logit, space.outputs, first + output, place)
+
+
+@inline
+def _softmax(size: int, outputs: Floats32) -> None:
+    """Turn logits into chances, for as many points at a time as a tile has units."""
+    for place in range(0, size, UNITS):
+        top, total = load(TILE, outputs, 0, place), full(TILE, np.float32(0))
+        for label in range(1, len(outputs)):
+            top = at_least(top, load(TILE, outputs, label, place))
+        for label in range(len(outputs)):
+            odds = exp(load(TILE, outputs, label, place) - top)
+            store(odds, outputs, label, place)
+            total += odds
+        scale = 1 / total
+        for label in range(len(outputs)):
+            store(load(TILE, outputs, label, place) * scale, outputs, label, place)
 
 
 @inline
 def _errors(pieces: Pieces, piece: int, labels: Bytes, outputs: Floats32) -> Vector:
-    """Turn logits into the gradient of the cross-entropy, and return the cross-entropy."""
+    """Turn chances into the gradient of the cross-entropy, and return the cross-entropy.
+
+    The rows' chances are multiplied, so that one logarithm serves them all. Whenever the product
+    gets small, a factor of it is moved into the loss.
+    """
     loss = nothing = full(LANES, np.float32(0))
-    classes = outputs.shape[1]
+    likelihood = full(LANES, np.float32(1))
+    classes = len(outputs)
     for place in range(_size(pieces, piece)):
-        top, total = load(LANES, outputs, place, 0), nothing
-        for label in range(1, classes):
-            top = at_least(top, load(LANES, outputs, place, label))
-        for label in range(classes):
-            odds = exp(load(LANES, outputs, place, label) - top)
-            store(odds, outputs, place, label)
-            total += odds
-        point, scale = pieces.first_point[piece] + place, 1 / total
+        point = pieces.first_point[piece] + place
         rows = pieces.rows[pieces.first_row[point] : pieces.first_row[point + 1]]
         for row in rows:
             own, truth = nothing, load(LANES, labels, row)
             for label in range(classes):
-                own = where(truth == label, load(LANES, outputs, place, label), own)
-            loss -= log(at_least(own * scale, _LEAST_CHANCE))
+                own = where(truth == label, load(LANES, outputs, label, place), own)
+            likelihood *= at_least(own, _LEAST_CHANCE)
+            small = likelihood < _LEAST_CHANCE
+            likelihood = where(small, likelihood * (1 / _LEAST_CHANCE), likelihood)
+            loss = where(small, loss + _MOST_LOSS, loss)
         for label in range(classes):
-            error = load(LANES, outputs, place, label) * (scale * len(rows))
+            error = load(LANES, outputs, label, place) * len(rows)
             for row in rows:
                 error = where(load(LANES, labels, row) == label, error - 1, error)
-            store(error, outputs, place, label)
-    return loss
+            store(error, outputs, label, place)
+    return loss - log(likelihood)
 
 
 @inline
@@ -194,7 +223,7 @@ def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> No
             slope = load(TILE, gradients, inputs + output)
             bias_slope = load(LANES, gradients, inputs + outputs + output)
             for place in range(size):
-                error = load(LANES, space.outputs, place, first + output)
+                error = load(LANES, space.outputs, first + output, place)
                 slope += repeat(TILE, error) * load(TILE, hidden, place)
                 bias_slope += error
             store(slope, gradients, inputs + output)
@@ -203,7 +232,7 @@ def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> No
         for place in range(size - 1, -1, -1):
             blame = nothing
             for output in range(outputs):
-                error = load(LANES, space.outputs, place, first + output)
+                error = load(LANES, space.outputs, first + output, place)
                 blame += repeat(TILE, error) * load(TILE, weights, tile, inputs + output)
             onward += where(load(TILE, hidden, place) > 0, blame, 0)
             store(onward, hidden, place)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from monitor.arrays import Floats32, Ints
-from monitor.battery.kernels.lanes import Vector, aligned, full, largest, load, store
+from monitor.battery.kernels.lanes import ACCUMULATOR, Vector, aligned, full, largest, load, store
 from monitor.jit import inline, jit
 
-SLAB = 128
+SLAB = ACCUMULATOR
 """Rows whose distances to one point are computed side by side."""
 
 
@@ -31,17 +31,17 @@ def neighbours(reference: Floats32, queries: Floats32, k: int) -> tuple[Ints, Fl
     indices = np.zeros((len(queries), k), np.int64)
     squares = np.full((len(queries), k), np.inf, np.float32)
     points = np.array(queries, np.float32, order="C")
-    _search(slabs_of(reference, np.float32), points, indices, squares, aligned((SLAB,)))
+    _search(slabs_of(reference), points, indices, squares, aligned((SLAB,)))
     return indices, np.sqrt(squares)
 
 
-def slabs_of(rows: Floats32, dtype: DTypeLike) -> NDArray[Any]:
-    """Rows (n, f) as (slabs, f, SLAB), filled up with rows that are infinitely far away."""
-    count, features = -(-len(rows) // SLAB), rows.shape[1]
-    padded = np.full((count * SLAB, features), np.inf, np.float32)
+def slabs_of(rows: Floats32, dtype: DTypeLike = np.float32, width: int = SLAB) -> NDArray[Any]:
+    """Rows (n, f) as (slabs, f, width), filled up with rows that are infinitely far away."""
+    count, features = -(-len(rows) // width), rows.shape[1]
+    padded = np.full((count * width, features), np.inf, np.float32)
     padded[: len(rows)] = rows
-    slabs = aligned((count, features, SLAB), dtype)
-    slabs[:] = padded.reshape(count, SLAB, features).transpose(0, 2, 1)
+    slabs = aligned((count, features, width), dtype)
+    slabs[:] = padded.reshape(count, width, features).transpose(0, 2, 1)
     return slabs
 
 

@@ -18,6 +18,7 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils as _cgutils
+from numba.core import registry as _registry
 from numba.core import types as _types
 from numba.core.typing import templates as _templates
 from numpy.typing import DTypeLike, NDArray
@@ -28,10 +29,20 @@ _Rule: TypeAlias = Callable[..., Any]
 # Numba's extension interface has no annotations.
 cgutils: Any = _cgutils
 extending: Any = numba.extending
+registry: Any = _registry
 templates: Any = _templates
 types: Any = _types
 
 _CACHE_LINE = 64
+_FEATURES = registry.cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+"""Of the processor that is compiled for. They are part of the cache's key."""
+_COUNTS_LANES = "+avx512vpopcntdq" in _FEATURES
+
+ACCUMULATOR = 128 if "+avx512f" in _FEATURES else 64
+"""The float32 lanes of eight registers. A running sum that is narrower waits for each addition,
+and one that is wider does not fit the registers."""
+MOST_PARTIALS = 2**63 - 1 if _COUNTS_LANES else 255 // 8
+"""See ``partial_popcount``. A byte has up to 8 bits set, and can count to 255."""
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -101,12 +112,6 @@ class _Call:
         shape = ir.FunctionType(kind, [kind])
         function = cgutils.get_or_insert_function(self.builder.module, shape, f"{name}.{suffix}")
         return self.builder.call(function, [value])
-
-    @property
-    def counts_lanes(self) -> bool:
-        """Whether the processor that is compiled for counts a lane's bits in one instruction."""
-        _, _, features = self.context.codegen().magic_tuple()
-        return "+avx512vpopcntdq" in features.split(",")
 
 
 def _register(function: Any, result: _Rule, emit: _Rule, *patterns: tuple[Any, ...]) -> None:
@@ -181,30 +186,24 @@ def popcount(call: _Call) -> Any:
 
 
 @_operation(lambda words: words)
-def tally(call: _Call) -> Any:
-    """``tally(words)``: the set bits of each 32-bit lane, in a form that only ``untally`` reads.
+def partial_popcount(call: _Call) -> Any:
+    """``partial_popcount(words)``: each 32-bit lane's set bits, for ``finish_popcount`` to read.
 
-    Up to ``most_tallies()`` may be added up first. A processor that cannot count a lane's bits in
+    Up to ``MOST_PARTIALS`` may be added up first. A processor that cannot count a lane's bits in
     one instruction counts each byte's, and is spared adding the bytes until the end.
     """
-    if call.counts_lanes:
+    if _COUNTS_LANES:
         return call.intrinsic("llvm.ctpop", call.values[0])
     octets = ir.VectorType(ir.IntType(8), 4 * call.result.width)
     counts = call.intrinsic("llvm.ctpop", call.builder.bitcast(call.values[0], octets))
     return call.builder.bitcast(counts, call.llvm_result)
 
 
-@_operation(lambda: types.int64)
-def most_tallies(call: _Call) -> Any:
-    """``most_tallies()``: a constant. A byte has up to 8 bits set, and can count to 255."""
-    return call.llvm_result(2**63 - 1 if call.counts_lanes else 255 // 8)
-
-
-@_operation(lambda tallies: tallies)
-def untally(call: _Call) -> Any:
-    """``untally(tallies)``: the number of bits that each lane stands for."""
+@_operation(lambda partials: partials)
+def finish_popcount(call: _Call) -> Any:
+    """``finish_popcount(partials)``: the number of bits that each lane stands for."""
     counts, builder = call.values[0], call.builder
-    if not call.counts_lanes:
+    if not _COUNTS_LANES:
         for shift, mask in (8, 0x00FF00FF), (16, 0x0000FFFF):
             low, high = counts, builder.lshr(counts, counts.type(shift))
             counts = builder.add(*(builder.and_(half, half.type(mask)) for half in (low, high)))

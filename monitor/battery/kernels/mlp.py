@@ -22,7 +22,7 @@ from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups, p
 from monitor.battery.kernels.lanes import aligned
 from monitor.battery.kernels.similarity import by_similarity
 
-_PIECE = 40  # points whose hidden tile fits the first-level cache
+_PIECE = 60  # points whose hidden tile fits the first-level cache
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class MlpKernel:
         initial, decay = self._initial_weights(train.shape[1], classes, seed)
         space = Space(
             hidden=aligned((len(initial), _PIECE, TILE)),
-            outputs=aligned((_PIECE, classes, LANES)),
+            outputs=aligned((classes, _PIECE + UNITS, LANES)),
             gradients=aligned(initial.shape),
         )
         logits = aligned((classes, len(test), LANES))

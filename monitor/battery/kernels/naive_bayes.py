@@ -1,4 +1,4 @@
-"""Gaussian naive Bayes: two passes for the moments, then 128 test rows side by side.
+"""Gaussian naive Bayes: two passes for the moments, then many test rows side by side.
 
 Everything is float64 and no square is expanded. A feature that is constant in a class has a
 variance near 1e-9, which would magnify any rounding into a different prediction.
@@ -10,10 +10,11 @@ import numpy as np
 
 from monitor.arrays import Bytes, Floats, Floats32
 from monitor.battery.kernels.columns import LANES, ROOM, in_chunks, in_groups
-from monitor.battery.kernels.distances import SLAB, slabs_of
-from monitor.battery.kernels.lanes import Vector, aligned, full, load, store, where
+from monitor.battery.kernels.distances import slabs_of
+from monitor.battery.kernels.lanes import ACCUMULATOR, Vector, aligned, full, load, store, where
 from monitor.jit import inline, jit
 
+_SLAB = ACCUMULATOR // 2  # test rows that are scored side by side
 _STRIP = 16  # features whose moments are added up side by side
 
 
@@ -30,7 +31,7 @@ class NaiveBayesKernel:
         rows = aligned((len(train), features + -features % _STRIP), np.float64)
         rows[:, :features] = train
         smoothing = self.var_smoothing * rows.var(axis=0).max() or np.finfo(np.float32).tiny
-        slabs = slabs_of(test, np.float64)
+        slabs = slabs_of(test, np.float64, _SLAB)
 
         def predict_some(some: Bytes) -> Bytes:
             groups = in_groups(some)
@@ -40,7 +41,7 @@ class NaiveBayesKernel:
             variances = variances[:, :, :features] + smoothing
             with np.errstate(divide="ignore"):
                 baselines = np.log(sizes) - np.log(variances).sum(axis=2) / 2
-            predictions = np.empty((some.shape[1], len(slabs) * SLAB), np.uint8)
+            predictions = np.empty((some.shape[1], len(slabs) * _SLAB), np.uint8)
             _likeliest(slabs, baselines, means, 0.5 / variances, predictions)
             return predictions[:, : len(test)].T
 
@@ -93,11 +94,11 @@ def _likeliest(
     """Fill ``predictions`` (L, m) with the class of the highest joint log-likelihood."""
     for slab in range(len(slabs)):
         for column in range(len(predictions)):
-            best, winner = full(SLAB, -np.inf), full(SLAB, np.uint8(0))
+            best, winner = full(_SLAB, -np.inf), full(_SLAB, np.uint8(0))
             for label in range(baselines.shape[1]):
-                score = full(SLAB, baselines[column, label])
+                score = full(_SLAB, baselines[column, label])
                 for feature in range(slabs.shape[1]):
-                    gap = load(SLAB, slabs, slab, feature) - means[column, label, feature]
+                    gap = load(_SLAB, slabs, slab, feature) - means[column, label, feature]
                     score -= gap * gap * steepness[column, label, feature]
                 best, winner = where(score > best, score, best), where(score > best, label, winner)
-            store(winner, predictions, column, slab * SLAB)
+            store(winner, predictions, column, slab * _SLAB)

@@ -97,7 +97,7 @@ class SvmKernel:
                 gamma = float(given)
         first_train = len(test) + -len(test) % SLAB
         filled = np.resize(test, (first_train, test.shape[1]))
-        slabs = slabs_of(np.vstack([filled, train]), np.float32)
+        slabs = slabs_of(np.vstack([filled, train]))
         width = len(slabs) * SLAB
         rows = aligned((min(len(train), max(1, _CACHED // width)), width))
         points = np.array(train, np.float32, order="C")

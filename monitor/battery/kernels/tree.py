@@ -21,20 +21,20 @@ import numpy as np
 from monitor.arrays import Bytes, Floats32, Ints
 from monitor.battery.kernels.cuts import WORD, Words
 from monitor.battery.kernels.lanes import (
+    MOST_PARTIALS,
     Vector,
     aligned,
+    finish_popcount,
     floats,
     full,
     join,
     largest,
     load,
-    most_tallies,
     pack,
+    partial_popcount,
     popcount,
     store,
-    tally,
     unpack,
-    untally,
     where,
 )
 from monitor.jit import inline, jit
@@ -286,9 +286,9 @@ def _count_left(
 ) -> Vector:
     """Per cut of four blocks, how many rows of the entries from start to stop go left."""
     count = full(_CUTS, np.uint32(0))
-    while stop - start > most_tallies():
-        count += _count_some(sample, blocks, start, start + most_tallies(), distinct, space)
-        start += most_tallies()
+    while stop - start > MOST_PARTIALS:
+        count += _count_some(sample, blocks, start, start + MOST_PARTIALS, distinct, space)
+        start += MOST_PARTIALS
     return floats(count + _count_some(sample, blocks, start, stop, distinct, space))
 
 
@@ -297,7 +297,7 @@ def _count_some(
     sample: TreeData, blocks: tuple[int, ...], start: int, stop: int, distinct: bool, space: _Space
 ) -> Vector:
     table = sample.left_by_block
-    tallies = full(_CUTS, np.uint32(0))
+    partials = full(_CUTS, np.uint32(0))
     for place in range(np.uint64(start), np.uint64(stop)):
         entry = space.entries[place]
         word = _word_of(entry)
@@ -305,8 +305,10 @@ def _count_some(
             join(load(BLOCK, table, blocks[0], word), load(BLOCK, table, blocks[1], word)),
             join(load(BLOCK, table, blocks[2], word), load(BLOCK, table, blocks[3], word)),
         )
-        tallies += tally(left & (entry & sample.unrepeated[word] if distinct else entry))
-    return untally(tallies)
+        partials += partial_popcount(
+            left & (entry & sample.unrepeated[word] if distinct else entry)
+        )
+    return finish_popcount(partials)
 
 
 @inline
