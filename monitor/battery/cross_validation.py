@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from monitor.arrays import Bytes, Floats, Floats32, Ints
-from monitor.battery.folds import Blocks, deal
+from monitor.battery.folds import Blocks, deal, renumbered
 from monitor.battery.kernels import kernel_for
 from monitor.battery.metrics import confusions
 from monitor.battery.pools import Learner
@@ -27,6 +27,8 @@ class CrossValidation:
 
     features: Floats32
     """(records, columns)"""
+    points: Ints
+    """Records with equal features share a number, and only one of them needs predicting."""
     labellings: Bytes
     """(records, labellings)"""
     correlations: Floats
@@ -54,7 +56,8 @@ class CrossValidation:
         prepared = Preparer.fit(features).transform(features)[order]
         classes = int(labels.max()) + 1
         related = correlations(labellings, blocks.weights)
-        return cls(prepared, labellings, related, folds, blocks, classes, settings.seed)
+        points = np.unique(prepared.view(f"V{prepared[0].nbytes}").ravel(), return_inverse=True)[1]
+        return cls(prepared, points, labellings, related, folds, blocks, classes, settings.seed)
 
     def parts(self, block: int) -> list["FoldPart"]:
         """Each fold of each block of labellings."""
@@ -94,9 +97,10 @@ class FoldPart:
         validation, training = self.validation, self.validation.folds != self.fold
         engine = kernel_for(learner.path, learner.params) or Refit(learner.path, learner.params)
         train, labellings = validation.features[training], validation.labellings[training]
-        test = validation.features[~training]
+        points, firsts = renumbered(validation.points[~training])
+        test = validation.features[~training][firsts]
         predictions = engine.predict(train, labellings, test, validation.classes, validation.seed)
-        accuracy = None
+        predictions, accuracy = predictions[points], None
         if "gml" in stackers:
             inner, held_out = inner_split(len(train))
             guesses = engine.predict(

@@ -53,17 +53,17 @@ def _shuffled(labels: Bytes, groups: Ints, weights: Floats, settings: BatterySet
     by_level = labellings[1:].reshape(len(settings.levels), settings.resamples, len(labels))
     _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
     mixed = np.flatnonzero(np.isin(groups, groups[labels != labels[firsts][groups]]))
-    decisions = _Decisions(labels, groups, weights)
+    decisions = _Decisions(labels, groups.astype(np.uint32), weights)
     sizes = np.unique(labels[mixed], return_counts=True)[1]
     for level, resamples in zip(settings.levels, by_level, strict=True):
         rng = np.random.default_rng([settings.seed, *level.as_integer_ratio()])
         counts = np.rint(level * sizes).clip(1).astype(np.int64)
         draw = _Draw(
-            mixed[labels[mixed].argsort(kind="stable")],
+            mixed[labels[mixed].argsort(kind="stable")].astype(np.uint32),
             np.append(0, sizes.cumsum()),
             counts,
-            np.empty(len(firsts) + 1, np.int64),
-            *np.empty((2, counts.sum()), np.int64),
+            np.empty(len(firsts) + 1, np.uint32),
+            *np.empty((2, counts.sum()), np.uint32),
         )
         for labelling in resamples if len(mixed) else ():
             for _ in range(ATTEMPTS):
@@ -121,7 +121,7 @@ def _draw_by_group(groups: Ints, draw: _Draw, uniform: Floats) -> None:
 def _sample(items: Ints, count: int, uniform: Floats) -> None:
     """Bring so many random items to the front, in random order: Fisher and Yates's shuffle."""
     for place in range(count):
-        other = place + int(uniform[place] * (len(items) - place))
+        other = np.uint64(place + int(uniform[place] * (len(items) - place)))
         items[place], items[other] = items[other], items[place]
 
 

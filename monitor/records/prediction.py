@@ -15,8 +15,8 @@ _FEWEST_ERRORS = 10
 @dataclass(frozen=True)
 class LabelPrediction:
     wrong: Bools
-    margins: Floats
-    """How far the likeliest class was ahead."""
+    scores: Floats
+    """(records, classes) log-likelihoods."""
     weights: Floats
     """Each class has the same in all, and together they have 1."""
     chance: float
@@ -39,7 +39,8 @@ class LabelPrediction:
         """
         if traffic.wrong.sum() < _FEWEST_ERRORS or self.kappa < 0.3:
             return False
-        surest = traffic.margins >= np.quantile(traffic.margins, 0.75)
+        second, first = np.sort(traffic.scores, axis=1)[:, -2:].T
+        surest = first - second >= np.quantile(first - second, 0.75)
         error_when_sure = np.average(traffic.wrong[surest], weights=traffic.weights[surest])
         at_odds = error_when_sure > 0.6 * traffic.error and self.error < 0.4 * traffic.error
         return bool(at_odds or traffic.kappa < 0.2 * self.kappa)
@@ -74,8 +75,7 @@ class Predictor:
             others = counts.sum(axis=0) - counts
             shares = others / np.maximum(others.sum(axis=1, keepdims=True), 1)
             scores += np.log(shares + 0.05 / shape[1])[folds, bins]
-        second, first = np.sort(scores, axis=1)[:, -2:].T
         weights = 1 / sizes[classes] / len(sizes)
         return LabelPrediction(
-            scores.argmax(axis=1) != classes, first - second, weights, 1 - 1 / len(sizes)
+            scores.argmax(axis=1) != classes, scores, weights, 1 - 1 / len(sizes)
         )

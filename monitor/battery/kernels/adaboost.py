@@ -155,8 +155,8 @@ def _choose_cut(space: _Space) -> None:
 
 @inline
 def _look_up(sides: Words, space: _Space) -> None:
-    for lane in range(LANES):
-        for word in range(sides.shape[1]):
+    for word in range(sides.shape[1]):
+        for lane in range(LANES):
             space.inside[word, lane] = sides[space.cut[lane], word]
 
 

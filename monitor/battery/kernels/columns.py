@@ -24,7 +24,8 @@ def in_chunks(predict: Callable[[Bytes], Bytes], labellings: Bytes, columns: int
 def in_groups(labellings: Bytes) -> Bytes:
     """Labellings (n, L) as (groups, n, LANES). The last one fills the lanes that are left."""
     filled = np.pad(labellings, ((0, 0), (0, -labellings.shape[1] % LANES)), mode="edge")
-    return np.array(filled.reshape(len(filled), -1, LANES).swapaxes(0, 1), np.uint8, order="C")
+    groups = np.ascontiguousarray(filled, np.uint8).view(f"V{LANES}")  # copied whole, not by byte
+    return groups.T[:, :, None].copy().view(np.uint8)
 
 
 def present(labellings: Bytes, classes: int) -> NDArray[np.bool_]:
