@@ -65,10 +65,10 @@ class AdaBoostKernel:
             rates=aligned((2, LANES)),
         )
         predictions = []
-        for labels in in_groups(labellings):
+        for labels, occur in zip(in_groups(labellings), present(labellings, classes), strict=True):
             space.weights[:] = 1 / len(train)
             votes = aligned((classes, len(test), LANES))
-            seen = present(labels, classes).sum(axis=0, dtype=np.float32)
+            seen = occur.sum(axis=0, dtype=np.float32)
             _boost(walk, labels, seen, self.n_estimators, float(self.learning_rate), votes, space)
             predictions.append(winners(votes))
         return np.hstack(predictions)[:, : labellings.shape[1]]

@@ -28,10 +28,9 @@ def in_groups(labellings: Bytes) -> Bytes:
     return groups.T[:, :, None].copy().view(np.uint8)
 
 
-def present(labellings: Bytes, classes: int) -> NDArray[np.bool_]:
-    """Which classes occur in each of the labellings (n, L), as (classes, L)."""
-    seen = np.bitwise_or.reduce(np.uint64(1) << labellings, axis=0)
-    return np.asarray(seen >> np.arange(classes, dtype=np.uint64)[:, None] & 1, bool)
+def present(labellings: Bytes, classes: int) -> Bytes:
+    """Which classes occur in each of the labellings (n, L), as (groups, classes, LANES)."""
+    return in_groups(np.array([(labellings == label).any(axis=0) for label in range(classes)]))
 
 
 def winners(votes: Iterable[NDArray[Any]]) -> Bytes:

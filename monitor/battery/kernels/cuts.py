@@ -97,5 +97,9 @@ def _capped(weights: Floats, resolution: int) -> Floats:
 def _answer(features: Ints, thresholds: Floats32, columns: Floats32, left: Words) -> None:
     for cut in range(len(features)):
         feature, threshold = features[cut], thresholds[cut]
-        for word in range(left.shape[1]):
-            left[cut, word] = pack(load(WORD, columns, feature, word * WORD) <= threshold)
+        if cut and feature == features[cut - 1] and threshold == thresholds[cut - 1]:
+            for word in range(left.shape[1]):
+                left[cut, word] = left[cut - 1, word]
+        else:
+            for word in range(left.shape[1]):
+                left[cut, word] = pack(load(WORD, columns, feature, word * WORD) <= threshold)

@@ -59,9 +59,9 @@ class MlpKernel:
         def predict_some(some: Bytes) -> Bytes:
             predictions = []
             trained = self._train(train, _Cohort(some, initial), decay, seed, space)
-            for weights, labels in zip(trained, in_groups(some), strict=True):
+            for weights, occur in zip(trained, present(some, classes), strict=True):
                 infer(tests, weights, logits, space)
-                absent = np.where(present(labels, classes), np.float32(0), np.float32(-np.inf))
+                absent = np.where(occur, np.float32(0), np.float32(-np.inf))
                 predictions.append(winners(logits + absent[:, None]))
             return np.hstack(predictions)[:, : some.shape[1]]
 

@@ -213,8 +213,7 @@ def _best_cut(sample: TreeData, limits: Limits, classes: int, distinct: int, spa
     best, winner, drawn = np.float32(0), 0, 0
     while drawn < limits.blocks or (best == 0 and drawn < len(space.blocks)):
         last = min(drawn + _SWEEP, limits.blocks if drawn < limits.blocks else len(space.blocks))
-        for place in range(drawn, last):
-            _draw_block(place, space)
+        _draw_blocks(drawn, last, space)
         blocks = (
             space.blocks[drawn],
             space.blocks[min(drawn + 1, last - 1)],
@@ -239,11 +238,14 @@ def _best_cut(sample: TreeData, limits: Limits, classes: int, distinct: int, spa
 
 
 @inline
-def _draw_block(place: int, space: _Space) -> None:
-    """One step of a Fisher-Yates shuffle, driven by a 32-bit linear congruential generator."""
-    space.random[0] = (space.random[0] * 1664525 + 1013904223) & 0xFFFFFFFF
-    other = place + (space.random[0] * (len(space.blocks) - place) >> 32)
-    space.blocks[place], space.blocks[other] = space.blocks[other], space.blocks[place]
+def _draw_blocks(start: int, stop: int, space: _Space) -> None:
+    """Steps of a Fisher-Yates shuffle, driven by a 32-bit linear congruential generator."""
+    blocks, random = space.blocks, space.random[0]
+    for place in range(np.uint64(start), np.uint64(stop)):
+        random = (random * 1664525 + 1013904223) & 0xFFFFFFFF
+        other = place + np.uint64(random * (len(blocks) - np.int64(place)) >> 32)
+        blocks[place], blocks[other] = blocks[other], blocks[place]
+    space.random[0] = random
 
 
 @inline
