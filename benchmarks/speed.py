@@ -43,6 +43,8 @@ TABLES = (
     "nsl_kdd:7",
     "iscx_vpn_14class",
 )
+WIDE_PAIRS = (("nsl_kdd:2", ROWS), ("cicids2017_7class:2", ROWS), ("insdn_bfa", 2220))
+"""Further tables of two classes and 30 features or more, and their rows. The last has no more."""
 WITHOUT_AVX512 = {
     "NUMBA_CPU_NAME": "x86-64-v3",
     "NUMBA_CPU_FEATURES": "",
@@ -57,9 +59,10 @@ Row = tuple[str, float, float, str]
 
 
 class Inputs:
-    """Uniform samples of the tables, as CSV files without their leaking fields.
+    """Uniform samples of the tables, as CSV files.
 
-    `name:7` is a table's seven largest classes.
+    They keep their addresses, ports and times, so entities are on. The loop sees only the fields
+    that labelmon takes as features. `name:7` is a table's seven largest classes.
     """
 
     def __init__(self, folder: Path, scratch: Path, earlier: str | None = None) -> None:
@@ -71,7 +74,7 @@ class Inputs:
         if not path.exists():
             name, _, classes = table.partition(":")
             dataset = DATASETS[name]
-            frame = dataset.frame(self.folder).drop(columns=list(dataset.leaks))
+            frame = dataset.frame(self.folder)
             if classes:
                 labels = frame[dataset.label]
                 frame = frame[labels.isin(labels.value_counts().index[: int(classes)])]
@@ -96,12 +99,13 @@ def best(*arguments: object, runs: int = 3) -> Run:
 def shape(done: Run) -> str:
     found = done.json()
     judged = sum(one["set_aside"] is None for one in found["classes"].values())
-    return f"{len(found['features'])} features, {judged} classes, {done.megabytes:.0f} MB"
+    remark = f"{len(found['features'])} features, {judged} classes, {done.megabytes:.0f} MB"
+    return f"{remark}, entities by {found['entity']}" if found["entity"] else remark
 
 
 def default_pool(inputs: Inputs) -> Iterator[Row]:
     """CPU seconds, beside the plain loop."""
-    for table, rows in [*((table, ROWS) for table in TABLES), ("unsw_nb15", SMALL)]:
+    for table, rows in [*((table, ROWS) for table in TABLES), *WIDE_PAIRS, ("unsw_nb15", SMALL)]:
         done = best("assess", inputs.file(table, rows), *ONE_WORKER)
         yield f"assess {table}, {rows} rows", done.cpu, inputs.baseline(table, rows), shape(done)
         call = functools.partial(monitor.assess, pd.read_csv(inputs.file(table, rows)), workers=1)

@@ -1,14 +1,18 @@
 """The labellings that a battery is scored on."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Bytes, Floats, Ints
 from monitor.battery.folds import Blocks, renumbered
 from monitor.battery.metrics import confusions, mcc
 from monitor.config.battery import BatterySettings
 from monitor.jit import inline, jit
+
+_Places: TypeAlias = NDArray[np.uint32]
+"""Unsigned, which spares Numba's check for negative indices."""
 
 ATTEMPTS = 300
 """How often a shuffle that changed no label is drawn again."""
@@ -32,19 +36,19 @@ def resample(labels: Bytes, groups: Ints, blocks: Blocks, settings: BatterySetti
 
 class _Decisions(NamedTuple):
     labels: Bytes
-    groups: Ints  # numbered from 0
+    groups: _Places  # numbered from 0
     weights: Floats
 
 
 class _Draw(NamedTuple):
     """What one resample draws from, and its working memory."""
 
-    candidates: Ints  # the decisions that take part, class by class
+    candidates: _Places  # the decisions that take part, class by class
     bounds: Ints  # (classes + 1,) where each class starts among them
     counts: Ints  # (classes,) how many of each are drawn
-    starts: Ints  # (groups + 1,)
-    givers: Ints  # those drawn, by group and then by class
-    takers: Ints  # the same, shuffled within each group
+    starts: _Places  # (groups + 1,)
+    givers: _Places  # those drawn, by group and then by class
+    takers: _Places  # the same, shuffled within each group
 
 
 def _shuffled(labels: Bytes, groups: Ints, weights: Floats, settings: BatterySettings) -> Bytes:
@@ -95,7 +99,7 @@ def _shuffle(decisions: _Decisions, draw: _Draw, uniform: Floats, labelling: Byt
 
 
 @inline
-def _draw_by_group(groups: Ints, draw: _Draw, uniform: Floats) -> None:
+def _draw_by_group(groups: _Places, draw: _Draw, uniform: Floats) -> None:
     """Fill the givers, and the takers alike, by a counting sort. It leaves in `starts` where each
     group ends."""
     for group in range(len(draw.starts)):
@@ -118,7 +122,7 @@ def _draw_by_group(groups: Ints, draw: _Draw, uniform: Floats) -> None:
 
 
 @inline
-def _sample(items: Ints, count: int, uniform: Floats) -> None:
+def _sample(items: _Places, count: int, uniform: Floats) -> None:
     """Bring so many random items to the front, in random order: Fisher and Yates's shuffle."""
     for place in range(count):
         other = np.uint64(place + int(uniform[place] * (len(items) - place)))

@@ -1,5 +1,6 @@
 """The score: how far the pool's best learner gets from chance toward perfection."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -55,8 +56,9 @@ def entities_per_class(sample: Sample) -> dict[str, int]:
     """How many entities carry each class in the sample. Empty if no field names the entities."""
     if sample.context.entity is None:
         return {}
-    classes = dict.fromkeys(sample.labels)
-    return {name: sample.context.count_entities(sample.labels == name) for name in classes}
+    pairs = set(zip(sample.labels, sample.context.column(sample.context.entity), strict=True))
+    counts = Counter(name for name, entity in pairs if entity is not None)
+    return {name: counts[name] for name in dict.fromkeys(sample.labels)}
 
 
 def _kappas(battery: BatteryResult, groups: Ints) -> Floats:
