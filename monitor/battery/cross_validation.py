@@ -28,7 +28,7 @@ class CrossValidation:
     features: Floats32
     """(records, columns)"""
     points: Ints
-    """Records with equal features share a number, and only one of them needs predicting."""
+    """A number that records with equal features share. One of them is predicted for all."""
     labellings: Bytes
     """(records, labellings)"""
     correlations: Floats
@@ -100,7 +100,8 @@ class FoldPart:
         points, firsts = renumbered(validation.points[~training])
         test = validation.features[~training][firsts]
         predictions = engine.predict(train, labellings, test, validation.classes, validation.seed)
-        predictions, accuracy = predictions[points], None
+        predictions = predictions[points]
+        accuracy = None
         if "gml" in stackers:
             inner, held_out = inner_split(len(train))
             guesses = engine.predict(

@@ -28,8 +28,10 @@ def processes(workers):
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
 
 
-def test_p_values_are_those_of_a_plain_scikit_learn_loop():
+@pytest.mark.parametrize("distinct", [200, 30])
+def test_p_values_are_those_of_a_plain_scikit_learn_loop(distinct):
     features, labels = noise(np.random.default_rng(0), 200, (0.7, 0.3))
+    features = features.take(np.arange(200) % distinct)
     settings = {"pool": "paper", "learners": ["gnb"], "folds": 3, **QUICK}
     validation = CrossValidation.lay_out(
         features, labels.astype(np.uint8), BatterySettings(**settings)

@@ -1,6 +1,7 @@
 """The vector type against NumPy. It is built on Numba's internals, so an upgrade shows here."""
 
 import os
+import pickle
 import subprocess
 import sys
 
@@ -9,7 +10,12 @@ import pytest
 from numba.core.errors import NumbaError
 
 from monitor.battery.kernels import lanes
+from monitor.battery.kernels.knn import KnnKernel
+from monitor.battery.kernels.mlp import MlpKernel
+from monitor.battery.kernels.naive_bayes import NaiveBayesKernel
 from monitor.jit import inline, jit
+
+GENERIC = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 
 
 @jit
@@ -55,8 +61,7 @@ print(rows, (counts == np.bitwise_count(words[:rows]).sum(axis=0)).all())
 
 
 def test_bits_are_counted_right_on_a_processor_without_an_instruction_for_it():
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    printed = subprocess.check_output([sys.executable, "-c", COUNT_BITS], env=generic, text=True)
+    printed = subprocess.check_output([sys.executable, "-c", COUNT_BITS], env=GENERIC, text=True)
     assert printed.split() == ["31", "True"]
 
 
@@ -71,3 +76,22 @@ def test_inlined_helpers_still_do_without_reference_counts():
 
     with pytest.raises(NumbaError, match="array passed into the function"):
         call(3)
+
+
+PREDICT = """
+import pickle, sys
+kernels, problem = pickle.load(sys.stdin.buffer)
+pickle.dump([kernel.predict(*problem) for kernel in kernels], sys.stdout.buffer)
+"""
+
+
+@pytest.mark.parametrize("classes", [6])
+def test_a_processor_with_narrow_registers_predicts_the_same(flows, classes):
+    train, labels, test, _ = flows
+    problem = train, labels[:, None], test, classes, 0
+    kernels = [KnnKernel(), NaiveBayesKernel(), MlpKernel(11, learning_rate_init=0.02, max_iter=20)]
+    printed = subprocess.check_output(
+        [sys.executable, "-c", PREDICT], input=pickle.dumps((kernels, problem)), env=GENERIC
+    )
+    for kernel, theirs in zip(kernels, pickle.loads(printed), strict=True):
+        assert (kernel.predict(*problem) == theirs).mean() >= 0.998

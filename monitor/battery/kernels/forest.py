@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bytes, Floats32, Ints
+from monitor.arrays import Bytes, Floats32
 from monitor.battery.kernels.columns import ROOM, in_chunks, winners
 from monitor.battery.kernels.cuts import WORD, Cuts, Gaps, Words, columns_of
 from monitor.battery.kernels.lanes import aligned
@@ -78,8 +78,9 @@ class ForestKernel:
         )
         random = np.random.default_rng(seed)
         for _ in range(self.n_estimators):
-            drawn = np.sort(random.integers(rows, size=rows)) if self.bootstrap else np.arange(rows)
-            add_votes(layout.sample(drawn, random), limits, by_column, votes)
+            drawn = random.integers(rows, size=rows) if self.bootstrap else np.arange(rows)
+            sample = layout.sample(np.sort(drawn.astype(np.uint32)), random)
+            add_votes(sample, limits, by_column, votes)
         return votes[:, :, : len(layout.test_order)]
 
 
@@ -119,18 +120,18 @@ class _Layout:
             filled = np.arange(self.blocks_drawn * BLOCK).clip(max=len(cuts.features) - 1)
             self._fixed = Cuts(cuts.features[filled], cuts.thresholds[filled])
 
-    def sample(self, drawn: Ints, random: np.random.Generator) -> TreeData:
+    def sample(self, drawn: Words, random: np.random.Generator) -> TreeData:
         """One tree's view of the sorted training rows ``drawn``."""
         cuts = self._fixed or self._gaps.draw(random)
         words = self.train.shape[1] // WORD
         filled = np.resize(drawn, words * WORD)
-        _gather(self.train, filled.astype(np.uint32), self._columns)
+        _gather(self.train, filled, self._columns)
         left = cuts.answers(self._columns)
         by_block = aligned((len(left) // BLOCK, words, BLOCK), np.uint32)
         _interleave(left, by_block)
-        unrepeated = np.packbits(np.diff(filled, prepend=-1) != 0, bitorder="little")
+        unrepeated = np.packbits(np.append(True, filled[1:] != filled[:-1]), bitorder="little")
         seed = int(random.integers(1 << 32))
-        return TreeData(drawn.astype(np.uint32), unrepeated.view("<u4"), by_block, left, seed)
+        return TreeData(drawn, unrepeated.view("<u4"), by_block, left, seed)
 
 
 @jit
