@@ -1,5 +1,6 @@
 """The score: how far the pool's best learner gets from chance toward perfection."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import partial
@@ -71,13 +72,13 @@ def _best_and_chance(kappas: Floats, by_record: bool = True) -> tuple[float, flo
     """T and T0, from the kappas (learners, labellings).
 
     T0 is the luck of the best of several learners. On a few dozen entities it is large, and a
-    learner that stands well clear of it was not chosen by luck. So there it fades as T draws away,
-    in step with the normal density of the resamples.
+    learner that stands well clear of it was not chosen by luck. So there it counts only as much as
+    luck is likely to get that far from it: the two-sided normal tail of the resamples.
     """
     best = kappas.max(axis=0)
     chance, spread = best[1:].mean(), best[1:].std()
     if not by_record and spread and best[0] > chance:
-        chance *= np.exp(-(((best[0] - chance) / spread) ** 2) / 2)
+        chance *= math.erfc((best[0] - chance) / spread / math.sqrt(2))
     return float(best[0]), float(chance)
 
 
