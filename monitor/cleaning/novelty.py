@@ -7,21 +7,20 @@ that sample where, and under which label, most records are new.
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints
+from monitor.arrays import Bools, Ints
 from monitor.cleaning.calibration import pair_numbers
 from monitor.cleaning.survey import Batch
 from monitor.records.features import Feature, Features
 from monitor.records.thinning import evenly, scattered
-from monitor.scoring import parameters
 from monitor.scoring.scorer import Scorer
-from monitor.scoring.trees import Forest
+from monitor.scoring.two_sample import discriminator, novelty_gaps
 
 PROBES = 8000
 """The records that the test is put to, shared evenly among the changes of class."""
 LEAF = 8
 DISTINCT = 0.3
 """By how much a forest must be surer of a record than of its match that it is from the input."""
-BODY = 1 / 3
+NEW_SHARE = 1 / 3
 """With so much new traffic in a change of class, or under a new label, the rest is its edge."""
 
 
@@ -35,10 +34,13 @@ class NewTraffic:
         rows = evenly(kinds, scattered(sample.numbers), PROBES)
         probes, kinds, expected, given = sample.take(rows), kinds[rows], expected[rows], given[rows]
         features = _with_labels(probes.features, given)
-        self._forest, shares = _forest(features, _are_new(scorer, probes, seed), seed, LEAF)
+        self._forest, shares = discriminator(features, _are_new(scorer, probes, seed), seed, LEAF)
 
         def much_of(groups: Ints) -> Bools:
-            return np.bincount(groups, shares > 1 / 2)[groups] > BODY * np.bincount(groups)[groups]
+            return (
+                np.bincount(groups, shares > 1 / 2)[groups]
+                > NEW_SHARE * np.bincount(groups)[groups]
+            )
 
         self._pairs = pairs[np.unique(kinds[much_of(kinds) & (expected != given)])]
         self._labels = np.unique(given[much_of(given) & (given >= len(scorer.classes))])
@@ -50,23 +52,10 @@ class NewTraffic:
 
 
 def _are_new(scorer: Scorer, batch: Batch, seed: int) -> Bools:
-    """Far from the reference, or different from it in some field that adds little to a distance.
-
-    Of known traffic, a forest that tells the input from the reference says just what it says of
-    the matching reference record, however much more of that traffic there is now.
-    """
+    """Far from the reference, or different from it in some field that adds little to a distance."""
     scores = scorer.score(batch.features, batch.labels, batch.entities.texts())
-    both = Features.concat([batch.features, scorer.features], scorer.columns)
-    shares = _forest(both, np.arange(len(both)) < len(batch), seed, leaf=1)[1]
-    distinct: Bools = shares[: len(batch)] - shares[len(batch) + scores.match] > DISTINCT
-    return distinct | ~scores.familiar
-
-
-def _forest(features: Features, marked: Bools, seed: int, leaf: int) -> tuple[Forest, Floats32]:
-    """A forest that tells the marked records, and its out-of-bag share for each being one."""
-    bags = np.random.default_rng(seed).random((parameters.TREES, len(features))) < 1 / 2
-    forest = Forest.grow(features, marked.astype(np.int64), np.ones(len(marked)), bags, seed, leaf)
-    return forest, 1 - forest.votes(features.values, ~bags)[:, 0]
+    gaps = novelty_gaps(batch.features, scorer.features, np.arange(len(batch)), scores.match, seed)
+    return (gaps > DISTINCT) | ~scores.familiar
 
 
 def _with_labels(features: Features, given: Ints) -> Features:

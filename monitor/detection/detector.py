@@ -136,22 +136,22 @@ class Detector:
         if old is not None and new is not None:
             return self._changes(before, self.history.accept_change((old, new), self._next_id()))
         ended = [*self.history.start_afresh(), self._unexplained.end("accepted")]
-        ended += [watch.accept() for watch in self._shares.values()]
+        ended += [share.accept() for share in self._shares.values()]
         return self._changes(before, list(filter(None, ended)))
 
     def accept_incident(self, incident: Incident) -> list[Incident]:
         """Take just this one's change for the norm, whether it is open or has ended."""
         before = self.incidents
-        watches = [
+        shares = [
             one for one in self._shares.values() if one.incident and one.incident.id == incident.id
         ]
-        if watches:
-            watches[0].accept()
+        if shares:
+            shares[0].accept()
         elif incident.changes:
             incident = self.history.accept_incident(incident)
         elif self._unexplained.incident and self._unexplained.incident.id == incident.id:
+            self._low_score.tolerate(alert.name for alert in self._unexplained.alerts(None))
             self._unexplained.end("accepted")
-            self._low_score.tolerate()
         return self._changes(before, [replace(incident, ended="accepted")])
 
     def _check(self, pane: Pane) -> Iterator[Incident]:
@@ -163,8 +163,8 @@ class Detector:
         if bool(explanation) != bool(self._explanation):
             self._low_score.restart()
         changed = [
-            watch.add(n, pane, self._threshold + math.log(len(self._shares)), self._new_incident)
-            for n, watch in self._shares.items()
+            share.add(n, pane, self._threshold + math.log(len(self._shares)), self._new_incident)
+            for n, share in self._shares.items()
         ]
         changed.append(self._test_score(pane))
         yield from (incident for incident in changed if incident and not incident.open)

@@ -16,7 +16,7 @@ from monitor.windows.sampling import class_rows, smallest
 _SLACK = 1 - parameters.MOST
 
 
-class _Glimpse(NamedTuple):
+class _Excerpt(NamedTuple):
     """Some records of consecutive panes."""
 
     features: Annotated[Features, Stored("features")]
@@ -25,16 +25,16 @@ class _Glimpse(NamedTuple):
 
 
 class FieldDetector:
-    """Compares the newest records with the two glimpses before: a change may fall amid one."""
+    """Compares the newest records with the two excerpts before: a change may fall amid one."""
 
-    _glimpses: Annotated[list[_Glimpse], Stored("glimpses")]
+    _excerpts: Annotated[list[_Excerpt], Stored("glimpses")]
     _reports: Annotated[dict[str, int], Stored("reports")]
     """The pane in which each field changed."""
     _absent: Annotated[set[str], Stored("absent")]
     _added: Annotated[set[str], Stored("added")]
 
     def __init__(self, threshold: float) -> None:
-        self._glimpses, self._reports, self._absent, self._added = [], {}, set(), set()
+        self._excerpts, self._reports, self._absent, self._added = [], {}, set(), set()
         self._threshold = threshold
 
     @property
@@ -56,12 +56,12 @@ class FieldDetector:
         }
         newest = self._extended(sample, pane)
         if len(newest.labels) < parameters.REFIT_RECORDS / 2:
-            self._glimpses.append(newest)
+            self._excerpts.append(newest)
             return {}, pane
         columns, filled = {column.name for column in newest.features.columns}, _filled(newest)
         factors: dict[str, float] = {}
         added, dropped = filled & self._absent, set[str]()
-        for earlier in self._glimpses:
+        for earlier in self._excerpts:
             steady, rescaled = self._compare(earlier, newest)
             factors |= rescaled
             # New traffic can lack a field that most records had, but an exporter's change is the
@@ -73,20 +73,20 @@ class FieldDetector:
         self._reports |= dict.fromkeys([*added, *dropped, *factors], pane)
         self._absent = ((dropped | self._absent) - filled) & columns
         self._added = (added | self._added) & self._reports.keys()
-        self._glimpses = [*([] if factors or added or dropped else self._glimpses[-1:]), newest]
+        self._excerpts = [*([] if factors or added or dropped else self._excerpts[-1:]), newest]
         return factors, newest.first_pane
 
-    def _extended(self, sample: Sample, pane: int) -> _Glimpse:
-        """The pane's glimpse, joined to the one before if that was too small to compare."""
+    def _extended(self, sample: Sample, pane: int) -> _Excerpt:
+        """The pane's excerpt, joined to the one before if that was too small to compare."""
         rows = smallest(sample.tags.keys, 2 * parameters.REFIT_RECORDS)
         features, labels = sample.features.take(rows), sample.labels[rows]
-        if not self._glimpses or len(self._glimpses[-1].labels) >= parameters.REFIT_RECORDS / 2:
-            return _Glimpse(features, labels, pane)
-        small = self._glimpses.pop()
+        if not self._excerpts or len(self._excerpts[-1].labels) >= parameters.REFIT_RECORDS / 2:
+            return _Excerpt(features, labels, pane)
+        small = self._excerpts.pop()
         features = Features.concat([small.features, features], features.columns)
-        return _Glimpse(features, np.concatenate([small.labels, labels]), small.first_pane)
+        return _Excerpt(features, np.concatenate([small.labels, labels]), small.first_pane)
 
-    def _compare(self, earlier: _Glimpse, later: _Glimpse) -> tuple[bool, dict[str, float]]:
+    def _compare(self, earlier: _Excerpt, later: _Excerpt) -> tuple[bool, dict[str, float]]:
         """Whether the traffic stayed much as it was. If so, also the fields that kept their shape
         but moved by a factor, the same in every class."""
         shared = _shared_classes(earlier, later)
@@ -150,7 +150,7 @@ def _distance(first: Floats, second: Floats, blur: float = 0) -> float:
     return max(lead(first, second), lead(second, first))
 
 
-def _shared_classes(one: _Glimpse, other: _Glimpse) -> list[tuple[Ints, Ints]]:
+def _shared_classes(one: _Excerpt, other: _Excerpt) -> list[tuple[Ints, Ints]]:
     """The rows, in each, of the classes that both hold enough of."""
     theirs = class_rows(other.labels)
     pairs = [
@@ -159,14 +159,14 @@ def _shared_classes(one: _Glimpse, other: _Glimpse) -> list[tuple[Ints, Ints]]:
     return [pair for pair in pairs if min(map(len, pair)) >= parameters.LEAST_RECORDS]
 
 
-def _filled(glimpse: _Glimpse, share: float = 0, beside: _Glimpse | None = None) -> set[str]:
+def _filled(excerpt: _Excerpt, share: float = 0, beside: _Excerpt | None = None) -> set[str]:
     """The fields that more than this share of the records have, in the classes of `beside`."""
-    values = glimpse.features.values
+    values = excerpt.features.values
     if beside:
-        rows = [own for own, _ in _shared_classes(glimpse, beside)]
+        rows = [own for own, _ in _shared_classes(excerpt, beside)]
         values = values[np.concatenate([np.empty(0, np.int64), *rows])]
     enough = np.sum(~np.isnan(values), axis=0) > share * len(values)
-    return {column.name for at, column in enumerate(glimpse.features.columns) if enough[at]}
+    return {column.name for at, column in enumerate(excerpt.features.columns) if enough[at]}
 
 
 def _logs(values: Floats32) -> Floats:

@@ -40,7 +40,7 @@ class HistoryCheck:
     acceptances: Annotated[list[Acceptance], Stored("acceptances")]
     _fields: Annotated[FieldDetector, Stored("fields")]
     _changes: Annotated[ChangeDetector, Stored("changes")]
-    tally: Annotated[ConfusionCounts, Stored("tally")]
+    confusions: Annotated[ConfusionCounts, Stored("tally")]
     _columns: Annotated[tuple[Feature, ...], Stored("columns")]
     """Those of the newest pane that can be compared with the reference."""
     _pane: Annotated[int, Stored("pane")]
@@ -49,7 +49,7 @@ class HistoryCheck:
         self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
         self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
         self._fields, self._changes = FieldDetector(threshold), ChangeDetector(min_rise, threshold)
-        self.tally, self._columns, self._pane = ConfusionCounts(), (), 0
+        self.confusions, self._columns, self._pane = ConfusionCounts(), (), 0
         self._suspects: tuple[Suspect, ...] = ()
 
     @property
@@ -59,7 +59,7 @@ class HistoryCheck:
     @property
     def findings(self) -> Findings:
         """Without the incidents and their alerts."""
-        findings = self.tally.findings()
+        findings = self.confusions.findings()
         return replace(findings, suspects=self._suspects, changed_fields=self._fields.changed)
 
     def check(
@@ -83,11 +83,13 @@ class HistoryCheck:
         scored = self._apply_acceptances(
             ScoredPane.of(pane, sample, weights, scorer, random), random
         )
-        scored = scored.excusing(confirmed(self.reference.rows, sample) & scored.records.disputed)
+        scored = scored.without_verdict(
+            confirmed(self.reference.rows, sample) & scored.records.disputed
+        )
         claimed = self.open.claimed(scored.records) & scored.disputed
         records = self._changes.add(scored, claimed, random, learn=not self.open.alerting)
         judged = records.where(scored.novelty.judged)
-        self.tally = self.tally.followed_by(judged, weights.sum(), len(sample))
+        self.confusions = self.confusions.followed_by(judged, weights.sum(), len(sample))
         self._suspects = judged.suspects(parameters.PANE_SUSPECTS)
 
         hostlike = {name for name, reason in pane.ignored.items() if reason in _HOSTLIKE}
@@ -185,7 +187,7 @@ class HistoryCheck:
             covered = acceptance.covers(scored.records)
             if (covered & scored.novelty.judged).any():
                 replaced[acceptance.id] = acceptance.obsolete(scored.scorer.reference)
-            scored = scored.excusing(covered)
+            scored = scored.without_verdict(covered)
         self.reference.supersede(replaced)
         return scored
 
@@ -243,5 +245,5 @@ class HistoryCheck:
                 self.accept_incident(incident)
         self.reference.forget(lambda rows: ~rows.pinned)
         self.open, self._changes = OpenIncidents(), ChangeDetector(self._min_rise, self._threshold)
-        self.tally, self._suspects = ConfusionCounts(), ()
+        self.confusions, self._suspects = ConfusionCounts(), ()
         return ended

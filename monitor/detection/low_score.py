@@ -1,7 +1,7 @@
 """Test whether the traffic explains the labels at all. This needs no past."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, NamedTuple
 
@@ -50,8 +50,8 @@ class LowScoreTest:
     _by_address: Annotated[dict[str, str], Stored("by_address")]
     """Classes that differ from another by address and not by traffic, each with that other."""
     was_sound: Annotated[bool, Stored("was_sound")]
-    _tolerated: Annotated[bool, Stored("tolerated")]
-    """Whether a low score has been accepted. That lasts until the score is sound."""
+    _tolerated: Annotated[tuple[str, ...], Stored("tolerated")]
+    """The alerts that have been accepted. That lasts until the score is sound."""
     relapses: Annotated[int, Stored("relapses")]
     """How often the score has turned weak before the stream counted as sound. It takes as many
     sound readings to end a weak spell, and over twice as many to count as sound."""
@@ -59,7 +59,7 @@ class LowScoreTest:
     """Since the last weak one."""
 
     def __init__(self, battery: BatterySettings, floor: float, panes: int) -> None:
-        self._stretch, self._by_address, self.was_sound, self._tolerated = None, {}, False, False
+        self._stretch, self._by_address, self.was_sound, self._tolerated = None, {}, False, ()
         self.relapses = self._sound_readings = 0
         self._battery, self._floor, self._panes = battery, floor, panes
         self._sampler = Sampler(parameters.SCORE_SAMPLE, battery.min_class_records)
@@ -67,8 +67,8 @@ class LowScoreTest:
     def restart(self) -> None:
         self._stretch = None
 
-    def tolerate(self) -> None:
-        self._tolerated = True
+    def tolerate(self, alerts: Iterable[str]) -> None:
+        self._tolerated = tuple(sorted({*self._tolerated, *alerts}))
 
     def add(self, pane: Pane, columns: Sequence[Feature]) -> Reading | None:
         """A reading if this pane completes a stretch."""
@@ -124,7 +124,7 @@ class LowScoreTest:
         least = max(self._floor, CHANCE)
         if estimate.low >= least:
             self.was_sound |= self._sound_readings >= 2 * self.relapses
-            self._tolerated = False
+            self._tolerated = ()
             for pair in score.by_address:
                 kept, merged = (self._by_address.get(name, name) for name in pair)
                 self._by_address = {
@@ -132,7 +132,7 @@ class LowScoreTest:
                     for name, other in (self._by_address | {merged: kept}).items()
                 }
         classes = tuple(sorted(score.classes, key=lambda name: score.classes[name].value))
-        if alerts and not self._tolerated:
+        if set(alerts).difference(self._tolerated):
             if not self.was_sound and (self._sound_readings or not self.relapses):
                 self.relapses += 1
             self._sound_readings = 0

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints
+from monitor.arrays import Bools, Floats32, Ints, Texts
 from monitor.battery.kernels import neighbours
 from monitor.detection.evidence import rows_by_change
 from monitor.records.features import Features
 from monitor.scoring import parameters
 from monitor.scoring.reference import distinct
-from monitor.scoring.scorer import RecordScores, Scorer
-from monitor.scoring.trees import Forest
+from monitor.scoring.scorer import Change, RecordScores, Scorer
+from monitor.scoring.two_sample import novelty_gaps
 from monitor.windows.sample import Sample
 
 
@@ -20,7 +20,7 @@ class Novelty:
     judged: Bools
     """The reference says which label the record should have."""
     clustered: Bools
-    """Disputed, among records that are expected to have the same class and have the same label."""
+    """Disputed, among records that are expected to have the same class and lack it too."""
     new_traffic: Bools
     """To be learned at once."""
     relabelled: Bools
@@ -32,34 +32,29 @@ def filter_novelty(
     sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
 ) -> Novelty:
     """A cluster of disputes is new traffic if its label has come beside the expected class, or if
-    a forest can tell it from the reference, unless its hosts have lost that class. The body is all
-    records that show the change."""
+    a forest can tell it from the reference, unless its hosts have lost that class."""
     known = scores.clear & scores.familiar
     judged, (clustered, new_traffic, relabelled) = known.copy(), np.zeros((3, len(known)), bool)
-    lone = []
-    for change, body in rows_by_change(scores.expected, sample.labels).items():
-        new_traffic[body] = 2 * scores.familiar[body].sum() < len(body)
-        if not len(rows := body[known[body]]):
+    for change, shown in rows_by_change(scores.expected, sample.labels).items():
+        new_traffic[shown] = 2 * scores.familiar[shown].sum() < len(shown)
+        if not len(rows := shown[known[shown]]):
             continue
         peers = np.flatnonzero(scores.expected == change[0])
         nearest = _nearest_others(scores.points, rows, peers)
-        clustered[rows] = alike = _mostly(sample.labels[nearest] == change[1])
-        lone.append((rows[~alike], nearest[~alike]))
-        cluster = rows[alike]
+        clustered[rows] = are_clustered(sample.labels[nearest], change)
+        cluster = rows[clustered[rows]]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
         if hosts_have_lost(change[0], sample, rows, scorer):
             hosts = sample.context.entities
-            relabelled[body] = np.isin(hosts[body], hosts[rows])
-        elif has_joined(body, rows, rightful, scores, scorer):
+            relabelled[shown] = np.isin(hosts[shown], hosts[rows])
+        elif has_joined(shown, rows, rightful, scores, scorer):
             # So does a fault that reaches one partition first. The next pane tells them apart.
             judged[rows] = False
-        elif is_distinguishable(sample.features, body, cluster, scores, scorer, random):
-            judged[cluster], new_traffic[body] = False, True
+        elif is_distinguishable(sample.features, shown, cluster, scores, scorer, random):
+            judged[cluster], new_traffic[shown] = False, True
     new_traffic &= ~relabelled
-    for rows, nearest in lone:
-        judged[rows] &= ~is_amid(new_traffic, nearest)
     return Novelty(judged, clustered & judged, new_traffic, relabelled)
 
 
@@ -73,52 +68,45 @@ def hosts_have_lost(name: str, sample: Sample, disputed: Ints, scorer: Scorer) -
     return bool(np.mean([entity in former for entity in entities[disputed]]) >= parameters.MOST)
 
 
-def is_amid(new_traffic: Bools, nearest: Ints) -> Bools:
-    """New traffic with several labels is new with each, though the rarer ones look like strays."""
-    return _mostly(new_traffic[nearest])
+def are_clustered(neighbour_labels: Texts, change: Change) -> Bools:
+    """For each row of (disputes, neighbours), whether most are disputed too. Their labels may
+    differ: new traffic with several labels is no noise."""
+    most: Bools = 2 * (neighbour_labels != change[0]).sum(axis=1) > neighbour_labels.shape[1]
+    return most
 
 
 def has_joined(
-    body: Ints, disputed: Ints, rightful: Ints, scores: RecordScores, scorer: Scorer
+    shown: Ints, disputed: Ints, rightful: Ints, scores: RecordScores, scorer: Scorer
 ) -> bool:
-    """Whether the body has come beside the class, and not in its place: the contradicted reference
-    records still draw their part of the rightly labelled ones, and the body lies further out."""
+    """Whether the records that show a change have come beside the class, and not in its place: the
+    contradicted reference records still draw their part of the rightly labelled ones, and those lie
+    closer to them."""
     copies, contradicted = scorer.reference.copies, np.unique(scores.match[disputed])
-    usual = len(rightful) * copies[contradicted].sum() / scorer.sizes[scores.expected[body[0]]]
+    usual = len(rightful) * copies[contradicted].sum() / scorer.sizes[scores.expected[shown[0]]]
     if not usual or 2 * np.isin(scores.match[rightful], contradicted).sum() < usual:
         return False
     far = np.quantile(scores.distance[rightful], parameters.MOST, method="higher")
-    return bool(np.mean(scores.distance[body] > far) > 2 * (1 - parameters.MOST))
+    return bool(np.mean(scores.distance[shown] > far) > 2 * (1 - parameters.MOST))
 
 
 def is_distinguishable(
     features: Features,
-    body: Ints,
+    shown: Ints,
     cluster: Ints,
     scores: RecordScores,
     scorer: Scorer,
     random: np.random.Generator,
 ) -> bool:
-    """A two-sample test of the body against the reference's records of the expected class.
-
-    Relabelled traffic is the same traffic, so a forest that is trained to tell the two apart says
-    of a record just what it says of the record's match. New traffic differs in some field, however
-    little that adds to a distance, and the forest finds that field.
-    """
-    old = np.flatnonzero(scorer.reference.labels == scores.expected[body[0]])
+    """A two-sample test of the records that show a change against the reference's records of the
+    expected class. Relabelled traffic is the same traffic, and passes."""
+    old = np.flatnonzero(scorer.reference.labels == scores.expected[shown[0]])
     # A repeated record counts once, or its copies would give it away. Many copies rightly do.
-    first, numbers = distinct(features.values[body])
-    own, body = numbers[np.searchsorted(body, cluster)], body[first]
-    unseen = (np.bincount(numbers)[own] >= parameters.LEAST_RECORDS) & (
-        scores.distance[cluster] > 0
-    )
-    both = Features.concat([features.take(body), scorer.features.take(old)], scorer.columns)
-    is_new = (np.arange(len(both)) < len(body)).astype(np.int64)
-    bags = random.random((parameters.TREES, len(both))) < 1 / 2
-    forest = Forest.grow(both, is_new, np.ones(len(both)), bags, int(random.integers(1 << 31)))
-    rows = np.concatenate([own, len(body) + np.searchsorted(old, scores.match[cluster])])
-    newness = forest.predict(both.values[rows], np.ones_like(rows), ~bags[:, rows]).given_share
-    gaps = np.where(unseen, 1, newness[: len(own)] - newness[len(own) :])
+    first, numbers = distinct(features.values[shown])
+    own = numbers[np.searchsorted(shown, cluster)]
+    repeated = np.bincount(numbers)[own] >= parameters.LEAST_RECORDS
+    matches, seed = np.searchsorted(old, scores.match[cluster]), int(random.integers(1 << 31))
+    gaps = novelty_gaps(features.take(shown[first]), scorer.features.take(old), own, matches, seed)
+    gaps[repeated & (scores.distance[cluster] > 0)] = 1
     return bool(np.median(gaps) > 1 - parameters.MOST)
 
 
@@ -128,9 +116,3 @@ def _nearest_others(points: Floats32, rows: Ints, peers: Ints) -> Ints:
     nearest = peers[neighbours(points[peers], points[rows], count)[0]]
     others = np.argsort(nearest == rows[:, None], axis=1, kind="stable")[:, : count - 1]
     return np.take_along_axis(nearest, others, axis=1)
-
-
-def _mostly(marks: Bools) -> Bools:
-    """For each row of (records, neighbours), whether more than half of it is marked."""
-    most: Bools = 2 * marks.sum(axis=1) > marks.shape[1]
-    return most

@@ -64,7 +64,7 @@ class ScoredPane:
         that overlap seem apart."""
         return self.scores.familiar
 
-    def excusing(self, rows: Bools) -> Self:
+    def without_verdict(self, rows: Bools) -> Self:
         """With no verdict on these records."""
         novelty = self.novelty
         judged, clustered = novelty.judged & ~rows, novelty.clustered & ~rows

@@ -83,6 +83,14 @@ class Alarm(NamedTuple):
 _NO_EVIDENCE = np.zeros(1)
 
 
+def without_overlap(count: Count, overlap: float, usual: float) -> Count:
+    """What a baseline learns of a pane: not the hits that a passing rise in the overlap explains.
+    The next such pane brings its own allowance, and a baseline that had learned this one would let
+    faults of its size pass for good."""
+    explained = min(count.hits, overlap * count.trials) - usual * count.trials
+    return count._replace(hits=count.hits - max(0, explained))
+
+
 class ChangeTests:
     """The tests of one kind of unit. A change of class gets its own when it first shows."""
 
@@ -136,6 +144,7 @@ class ChangeTests:
                     noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
                 novel += 0 if test.baseline.hits else count.hits
+                count = without_overlap(count, overlap, test.baseline.mean)
             test.add(count, evidence, pane, learn=learn)
         for name, trials in counts.trials.items():
             unseen = self._classes.setdefault(name, RateTest())

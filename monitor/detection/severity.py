@@ -87,4 +87,4 @@ def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
     units, peers = decision_units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
     changed, active = (len(np.unique(units[rows])) for rows in (evidence.disputed, peers))
     # In a class that has nearly fallen silent, a host or two are most of it.
-    return changed < parameters.FEW_ENTITIES and 2 * changed <= max(active, parameters.FEW_ENTITIES)
+    return changed < parameters.FEW_ENTITIES and changed <= max(active - changed, 2)

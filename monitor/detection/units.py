@@ -1,7 +1,7 @@
 """Count a pane's disputes in units that are independent: entities for bursts, records for strays.
 
-A dispute is part of a *burst* when the records beside it, or most of its entity's, carry the same
-label. One labelling decision may be behind all of them. Any other dispute is a *stray*.
+A dispute is part of a *burst* when the records beside it, or most of its entity's, are disputed
+too. One labelling decision may be behind all of them. Any other dispute is a *stray*.
 """
 
 from collections import Counter
@@ -55,9 +55,8 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
     unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
     sizes = np.bincount(unit_of)
     by_class = {name: rows[~claimed[rows]] for name, rows in records.classes.items()}
-    # What was excused speaks neither for a fault nor against one, and a stray has to be familiar.
-    familiar = scored.scores.familiar
-    usable = scored.novelty.judged | ~(scored.scores.clear & familiar)
+    familiar, disputed, supported = scored.scores.familiar, scored.disputed, is_supported(scored)
+    usable = are_trials(scored, supported)
     trials = {name: rows[usable[rows]] for name, rows in by_class.items()}
     units = Units(
         Counts({name: len(np.unique(unit_of[rows])) for name, rows in trials.items()}),
@@ -65,10 +64,10 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
         Counter(),
         np.zeros(len(records), dtype=bool),
     )
-    disputed, countable = scored.disputed, is_supported(scored) & ~claimed
+    countable = supported & ~claimed
 
-    for change, body in records.changes.items():
-        rows = body[disputed[body]]
+    for change, shown in records.changes.items():
+        rows = shown[disputed[shown]]
         _, which, hits = np.unique(unit_of[rows], return_inverse=True, return_counts=True)
         whole = (2 * hits[which] > sizes[unit_of[rows]]) & ~alone[rows]
         bursting = scored.novelty.clustered[rows] | whole
@@ -85,12 +84,21 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
         density = min(1, records.weights[rows].mean() / weight)
         units.bursts.hits[change] = density * len(np.unique(unit_of[rows[bursting & counts]]))
         units.strays.hits[change] = density * int(np.sum(stray & counts))
-        overlap, deep = expected_overlap(scored, change, body), fringe(scored, change, body)
-        # At most half of a fringe is strays: the rest lies beside the body, and so in a burst.
-        units.strays.overlap[change] = max(overlap, deep / 2) / weight
-        deep *= len(np.unique(unit_of[body])) / len(body)
-        units.bursts.overlap[change] = max(overlap, deep) / weight
+        overlap, tail = (
+            expected_overlap(scored, change, shown),
+            expected_tail(scored, change, shown),
+        )
+        # At most half of a tail is strays: the rest lies beside the others, and so in a burst.
+        units.strays.overlap[change] = max(overlap, tail / 2) / weight
+        tail *= len(np.unique(unit_of[shown])) / len(shown)
+        units.bursts.overlap[change] = max(overlap, tail) / weight
     return units
+
+
+def are_trials(scored: ScoredPane, supported: Bools) -> Bools:
+    """A dispute that does not count speaks neither for a fault nor against one."""
+    known = scored.scores.clear & scored.scores.familiar
+    return ~known | supported | (scored.novelty.judged & ~scored.disputed)
 
 
 def decision_units(evidence: Evidence, scorer: Scorer) -> Ints:
@@ -114,20 +122,20 @@ def is_supported(scored: ScoredPane) -> Bools:
     return supported
 
 
-def expected_overlap(scored: ScoredPane, change: Change, body: Ints) -> float:
+def expected_overlap(scored: ScoredPane, change: Change, shown: Ints) -> float:
     """How many records with this label would be disputed if they were as in the reference. This
     grows with the label's own traffic, however little there is of the class that they resemble."""
     if not (confused := scored.scorer.confusions[change]):
         return 0
-    others = scored.pane.counts[change[1]] - scored.records.weights[body].sum()
+    others = scored.pane.counts[change[1]] - scored.records.weights[shown].sum()
     return float(others * confused / (scored.scorer.sizes[change[1]] - confused + 1))
 
 
-def fringe(scored: ScoredPane, change: Change, body: Ints) -> float:
-    """How many disputes come with so many records that show the change without being judged. Of a
-    body that overlaps another class, only the fringe lies deep enough in it to be disputed."""
-    scorer, scores, weights = scored.scorer, scored.scores, scored.records.weights[body]
-    unclear = scores.familiar[body] & ~scores.clear[body]
-    others = ~(scored.novelty.judged[body] | scored.novelty.relabelled[body] | unclear)
+def expected_tail(scored: ScoredPane, change: Change, shown: Ints) -> float:
+    """How many disputes come with so many records that show the change without being judged. Of
+    traffic that overlaps another class, only the tail lies deep enough in it to be disputed."""
+    scorer, scores, weights = scored.scorer, scored.scores, scored.records.weights[shown]
+    unclear = scores.familiar[shown] & ~scores.clear[shown]
+    others = ~(scored.novelty.judged[shown] | scored.novelty.relabelled[shown] | unclear)
     ratio = min(1, scorer.confusions[change] / (scorer.near_misses[change] + 1))
     return float(ratio * weights[unclear].sum() + (1 - parameters.MOST) * weights[others].sum())

@@ -29,8 +29,8 @@ def hold_against(whole: Pane, trusted: Trusted, settings: Settings) -> Findings:
     judged, records = Counter[Change](), 0.0
     for pane in _panes(whole):
         found |= {one.id: one for one in detector.observe(pane) if one.changes}
-        judged.update(detector.history.tally.judged)
-        records += detector.history.tally.records
+        judged.update(detector.history.confusions.judged)
+        records += detector.history.confusions.records
     incidents = tuple(found.values())
     suspects = (suspect for incident in incidents for suspect in incident.suspects())
     return replace(

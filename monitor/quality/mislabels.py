@@ -44,7 +44,7 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
     decisions = [
         decision_size(blocks.numbers, blocks.weights, given == at) for at in np.unique(given)
     ]
-    tally = _Tally(blocks, weights, standing, disagrees, np.array(decisions)[given])
+    disagreements = _Disagreements(blocks, weights, standing, disagrees, np.array(decisions)[given])
     wrong = np.zeros((len(classes), len(classes)))
     np.add.at(wrong, (given, likely), counted * standing * disagrees)
     shares = wrong / np.maximum(np.bincount(given, counted), wrong.sum(axis=1))[:, None]
@@ -52,8 +52,8 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
     suspects = np.argsort(-confidence, kind="stable")[: np.sum(confidence >= PLAUSIBLE)]
     pairs = sorted(np.argwhere(wrong).tolist(), key=lambda pair: -wrong[*pair])
     return Mislabels(
-        overall=tally.ratio(np.ones(len(given), dtype=bool)),
-        classes={name: tally.ratio(given == at) for at, name in enumerate(classes)},
+        overall=disagreements.ratio(np.ones(len(given), dtype=bool)),
+        classes={name: disagreements.ratio(given == at) for at, name in enumerate(classes)},
         confusions=tuple(Confusion(classes[a], classes[b], shares.item(a, b)) for a, b in pairs),
         suspects=describe(
             sample.take(suspects), classes[suggested[suspects]], confidence[suspects]
@@ -62,7 +62,7 @@ def find_mislabels(sample: Sample, weights: Floats, seed: int) -> Mislabels:
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _Disagreements:
     """What the ratios are made from. All arrays are (n,)."""
 
     blocks: Blocks

@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
+from monitor.battery.folds import Blocks
 from monitor.battery.kernels import neighbours
 from monitor.battery.prepare import Preparer
 from monitor.quality.chance import CHANCE
@@ -186,16 +187,20 @@ class Scorer:
 
     def agreement(self, classes: Collection[str]) -> float:
         """Among the reference's records of these classes, Cohen's kappa of the labels with what is
-        expected of them. 1 for a single class."""
-        own = np.isin(self._codes, [self._numbers.get(name, -1) for name in classes])
+        expected of them. 1 for a single class. An entity counts as it does in the score, so one
+        large host that is like no other does not decide it."""
+        own = np.flatnonzero(np.isin(self._codes, [self._numbers.get(n, -1) for n in classes]))
         best, given = self.out_of_bag.best[own], self._codes[own]
-        said, labelled = (
-            np.bincount(codes, minlength=len(self.classes)) for codes in (best, given)
-        )
-        if len(given) == labelled.max():
+        if len(np.unique(given)) < 2:
             return 1
-        chance = said @ labelled / len(given) ** 2
-        return float((np.mean(best == given) - chance) / (1 - chance))
+        entities = np.where(self._grouped[own], self.reference.context.entities[own], -1 - own)
+        weights = Blocks.of(given, entities, own).weights
+        said, labelled = (
+            np.bincount(codes, weights / weights.sum(), len(self.classes))
+            for codes in (best, given)
+        )
+        chance = said @ labelled
+        return float((np.average(best == given, weights=weights) - chance) / (1 - chance))
 
     @cached_property
     def is_no_better_than_chance(self) -> bool:

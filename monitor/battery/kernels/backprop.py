@@ -5,8 +5,8 @@ vector, a *tile*, holds a few hidden units of all 16 networks, and is the unit o
 
 Similar flows agree in most features, and the order within a batch does not matter. So a batch is
 sorted by similarity and each row is given as its sparse difference from the one before. Going
-forward, the hidden units' input is a running sum. Going back, a difference takes the blame of its
-own row and of all that follow. Equal rows make one *point*, which passes through once.
+forward, the hidden units' input is a running sum. Going back, a difference takes the gradient of
+its own row and of all that follow. Equal rows make one *point*, which passes through once.
 
 The weights of a tile are rows of one array, in this order: one per feature, the hidden bias, one
 per output, and the outputs' biases (of which every hidden unit keeps the same copy).
@@ -87,7 +87,7 @@ class Steps(NamedTuple):
 
 
 class Space(NamedTuple):
-    hidden: Floats32  # (tiles, size, TILE) activations, then the blame from each row on
+    hidden: Floats32  # (tiles, size, TILE) activations, then the gradient from each row on
     outputs: Floats32  # (classes, size + UNITS, LANES) logits, then chances, then gradients
     gradients: Floats32  # (tiles, weight rows, TILE)
 
@@ -230,11 +230,11 @@ def _backward(pieces: Pieces, piece: int, weights: Floats32, space: Space) -> No
             store(repeat(TILE, bias_slope), gradients, inputs + outputs + output)
         onward = nothing = full(TILE, np.float32(0))
         for place in range(size - 1, -1, -1):
-            blame = nothing
+            gradient = nothing
             for output in range(outputs):
                 error = load(LANES, space.outputs, first + output, place)
-                blame += repeat(TILE, error) * load(TILE, weights, tile, inputs + output)
-            onward += where(load(TILE, hidden, place) > 0, blame, 0)
+                gradient += repeat(TILE, error) * load(TILE, weights, tile, inputs + output)
+            onward += where(load(TILE, hidden, place) > 0, gradient, 0)
             store(onward, hidden, place)
         for feature in range(inputs):
             slope = load(TILE, gradients, feature)

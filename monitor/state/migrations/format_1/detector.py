@@ -55,7 +55,7 @@ def detector(watch: Tree, subject: Tree, next_pane: int) -> Tree:
             "stretch": None,
             "by_address": {},
             "was_sound": watch["was_healthy"],
-            "tolerated": False,
+            "tolerated": [],
             "relapses": 0,
             "sound_readings": 0,
         },
