@@ -47,6 +47,7 @@ class OpenIncidents:
                 held |= scored.scores.familiar
             else:
                 held |= scope.claimed(fault.incident, records)
+                held |= scope.swapped(fault.incident, records)
         return held
 
     def follow(self, judged: Evidence, inputs: PaneInputs | None) -> Iterator[Incident]:

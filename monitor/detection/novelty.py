@@ -42,7 +42,7 @@ def filter_novelty(
         peers = np.flatnonzero(scores.expected == change[0])
         nearest = _nearest_others(scores.points, rows, peers)
         clustered[rows] = are_clustered(sample.labels[nearest], change)
-        cluster = rows[clustered[rows]]
+        cluster = rows[2 * (sample.labels[nearest] == change[1]).sum(axis=1) > nearest.shape[1]]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
@@ -52,8 +52,11 @@ def filter_novelty(
         elif has_joined(shown, rows, rightful, scores, scorer):
             # So does a fault that reaches one partition first. The next pane tells them apart.
             judged[rows] = False
-        elif is_distinguishable(sample.features, shown, cluster, scores, scorer, random):
-            judged[cluster], new_traffic[shown] = False, True
+        else:
+            novel = distinguishable(sample.features, shown, cluster, scores, scorer, random)
+            if 2 * len(novel) > len(cluster):
+                novel, new_traffic[shown] = cluster, True
+            judged[novel] = False
     new_traffic &= ~relabelled
     return Novelty(judged, clustered & judged, new_traffic, relabelled)
 
@@ -89,16 +92,16 @@ def has_joined(
     return bool(np.mean(scores.distance[shown] > far) > 2 * (1 - parameters.MOST))
 
 
-def is_distinguishable(
+def distinguishable(
     features: Features,
     shown: Ints,
     cluster: Ints,
     scores: RecordScores,
     scorer: Scorer,
     random: np.random.Generator,
-) -> bool:
-    """A two-sample test of the records that show a change against the reference's records of the
-    expected class. Relabelled traffic is the same traffic, and passes."""
+) -> Ints:
+    """The records of the cluster that a two-sample test tells from the expected class. Relabelled
+    traffic is the same traffic, so as many of its gaps lie far under zero as far over it."""
     old = np.flatnonzero(scorer.reference.labels == scores.expected[shown[0]])
     # A repeated record counts once, or its copies would give it away. Many copies rightly do.
     first, numbers = distinct(features.values[shown])
@@ -107,7 +110,8 @@ def is_distinguishable(
     matches, seed = np.searchsorted(old, scores.match[cluster]), int(random.integers(1 << 31))
     gaps = novelty_gaps(features.take(shown[first]), scorer.features.take(old), own, matches, seed)
     gaps[repeated & (scores.distance[cluster] > 0)] = 1
-    return bool(np.median(gaps) > 1 - parameters.MOST)
+    excess = np.sum(gaps > 1 - parameters.MOST) - np.sum(gaps < parameters.MOST - 1)
+    return cluster[np.argsort(-gaps)[: max(0, excess)]]
 
 
 def _nearest_others(points: Floats32, rows: Ints, peers: Ints) -> Ints:

@@ -58,6 +58,15 @@ def claimed(incident: Incident, evidence: Evidence) -> Bools:
     return shown & carrying(causes, evidence.sample.context)
 
 
+def swapped(incident: Incident, evidence: Evidence) -> Bools:
+    """The records with a label that the incident both gives wrongly and takes away. Even on new
+    traffic, or where it is the expected one, such a label is likelier wrong than right."""
+    labels = {old for old, _ in incident.pairs} & {new for _, new in incident.pairs}
+    found = np.array([label in labels for label in evidence.sample.labels], dtype=bool)
+    causes = bounding_causes(incident.causes)
+    return found & carrying(causes, evidence.sample.context) if causes else found
+
+
 def resembles(examples: Evidence, features: Features, expected: Texts) -> Bools:
     """Whether the example nearest to each record is a disputed one of the same expected class."""
     if not (len(features) and np.isfinite(examples.sample.features.values).any()):
