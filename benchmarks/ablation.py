@@ -21,7 +21,17 @@ from monitor.detection.detector import Detector, Subject
 from monitor.detection.low_score import LowScoreTest
 from monitor.scoring.trees import Forest
 from monitor.windows.pane import Pane
-from tests.detection.traffic import USUAL, around, flipped, flows, renamed, together, where
+from tests.detection.traffic import (
+    FEW,
+    USUAL,
+    around,
+    eight_scanners,
+    flipped,
+    flows,
+    renamed,
+    together,
+    where,
+)
 
 
 class _FullyGrown:
@@ -30,14 +40,19 @@ class _FullyGrown:
         return Forest.grow(*arguments)
 
 
+def _clustered_by_own_label(neighbour_labels: np.ndarray, change: tuple[str, str]) -> np.ndarray:
+    return np.mean(neighbour_labels == change[1], axis=1) > 1 / 2
+
+
 RULES = {  # each with what takes its place
     "joined": ("detection.novelty.has_joined", lambda *_: False),
-    "two-sample": ("detection.novelty.is_distinguishable", lambda *_: False),
+    "two-sample": ("detection.novelty.distinguishable", lambda *_: np.empty(0, int)),
     "lost class": ("detection.novelty.hosts_have_lost", lambda *_: False),
-    "amid": ("detection.novelty.is_amid", lambda _, nearest: np.zeros(len(nearest), bool)),
+    "any label": ("detection.novelty.are_clustered", _clustered_by_own_label),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
-    "fringe": ("detection.units.fringe", lambda *_: 0),
+    "tail": ("detection.units.expected_tail", lambda *_: 0),
+    "passing overlap": ("detection.sequential.without_overlap", lambda count, *_: count),
     "margin": ("detection.sequential.ChangeTests._upper_bound", lambda *_: 0),
     "minor": ("detection.severity.is_minor", lambda *_: False),
     "less evidence": ("detection.severity.needs_less_evidence", lambda _: False),
@@ -45,6 +60,7 @@ RULES = {  # each with what takes its place
     "sensor": ("detection.severity.is_tied_to_sensor", lambda *_: False),
     "new for a host": ("detection.severity.is_new_for_a_host", lambda *_: True),
     "holding": ("detection.changes.ChangeDetector.suspected", lambda *_: set()),
+    "swapped": ("detection.scope.swapped", lambda *_: False),
     "learn together": ("detection.scored.ScoredPane.around_disputes", False),
     "informative": ("scoring.scorer.informative", lambda features, _: features),
     "leaves": ("scoring.scorer.Forest", _FullyGrown),
@@ -63,6 +79,8 @@ class Case(NamedTuple):
     """Each follows those panes."""
     scored: bool = False
     """Whether the low-score test runs. It takes most of the time."""
+    repaired: bool = False
+    """Whether `panes` hold a fault that has been repaired. A page is false if it still fires."""
 
 
 def closed(frames: list[pd.DataFrame]) -> list[Pane]:
@@ -102,6 +120,7 @@ def public_cases(folder: Path) -> Iterator[Case]:
         ("ctu13_s11", 500, 9),
         ("iot23", 1000, 9),
         ("nsl_kdd", 500, 19),
+        ("unsw_nb15", 5000, 9),
     ):
         stream, ahead = Stream.load(name, folder), slice(step * size, (step + 3) * size)
         faults = {
@@ -109,6 +128,10 @@ def public_cases(folder: Path) -> Iterator[Case]:
             for fault in stream.faults(ahead, 0)
         }
         yield with_faults(f"{name}/{size}", cut(stream.frame[: ahead.start], size), **faults)
+    stream = Stream.load("luflow_december_a", folder)
+    swap = next(one.frame for one in stream.faults(slice(7000), 0) if one.kind == "swap")
+    frame = pd.concat([stream.frame[:3000], swap[3000:33_000], stream.frame[33_000:38_000]])
+    yield Case("a long swap", closed(cut(frame, 1000)), repaired=True)
     stream = Stream.load("luflow_july_b", folder)
     minutes = pairwise(stream.ends(None)[450:625].tolist())
     yield Case("luflow_july_b/1m", closed([stream.frame[a:b] for a, b in minutes]))
@@ -143,6 +166,11 @@ def synthetic_cases(seed: int) -> Iterator[Case]:
         before = steps(HEALTHY, together(flipped(noise), one_sensor), **stream)
         after = steps(8, together(flipped(noise), one_sensor, changed), **stream)
         yield Case(f"{count} of {among} hosts change", closed(before + after))
+    many = {"hosts": {"scan": 40}}
+    before, after = (eight_scanners("sensor", label) for label in ("scan", "benign"))
+    yield with_faults("8 hosts", steps(HEALTHY, before, **many), sensor=steps(2, after, **many))
+    upgrade = together(where(FEW, label="benign"), where("index >= 0", labeller_version="1.5"))
+    yield with_faults("2 hosts", steps(HEALTHY, **many), version=steps(3, upgrade, **many))
     names = [f"idle{at}" for at in range(20)]
 
     def wide(frame: pd.DataFrame) -> pd.DataFrame:
@@ -161,6 +189,8 @@ def outcome(case: Case) -> tuple[list[str], int, list[str]]:
         for pane in case.panes:
             paged |= {one.id for one in detector.observe(pane) if one.severity == "critical"}
             notices += any(not one.alert for one in detector.incidents)
+        if case.repaired:
+            paged &= {one.id for one in detector.incidents}
         for kind, panes in case.faults.items():
             branch = copy.deepcopy(detector)
             found = (one for pane in panes for one in branch.observe(pane))

@@ -31,8 +31,8 @@ class Novelty:
 def filter_novelty(
     sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
 ) -> Novelty:
-    """A cluster of disputes is new traffic if its label has come beside the expected class, or if
-    a forest can tell it from the reference, unless its hosts have lost that class."""
+    """A cluster of disputes with one label is new traffic if that has come beside the expected
+    class, or if a forest can tell it from the reference, unless its hosts have lost that class."""
     known = scores.clear & scores.familiar
     judged, (clustered, new_traffic, relabelled) = known.copy(), np.zeros((3, len(known)), bool)
     for change, shown in rows_by_change(scores.expected, sample.labels).items():
@@ -40,9 +40,9 @@ def filter_novelty(
         if not len(rows := shown[known[shown]]):
             continue
         peers = np.flatnonzero(scores.expected == change[0])
-        nearest = _nearest_others(scores.points, rows, peers)
-        clustered[rows] = are_clustered(sample.labels[nearest], change)
-        cluster = rows[2 * (sample.labels[nearest] == change[1]).sum(axis=1) > nearest.shape[1]]
+        beside = sample.labels[_nearest_others(scores.points, rows, peers)]
+        clustered[rows] = are_clustered(beside, change)
+        cluster = rows[_mostly(beside == change[1])]
         if len(cluster) <= parameters.NEIGHBOURS:
             continue
         rightful = peers[(sample.labels[peers] == change[0]) & (peers > cluster[0])]
@@ -74,8 +74,7 @@ def hosts_have_lost(name: str, sample: Sample, disputed: Ints, scorer: Scorer) -
 def are_clustered(neighbour_labels: Texts, change: Change) -> Bools:
     """For each row of (disputes, neighbours), whether most are disputed too. Their labels may
     differ: new traffic with several labels is no noise."""
-    most: Bools = 2 * (neighbour_labels != change[0]).sum(axis=1) > neighbour_labels.shape[1]
-    return most
+    return _mostly(neighbour_labels != change[0])
 
 
 def has_joined(
@@ -110,7 +109,7 @@ def distinguishable(
     matches, seed = np.searchsorted(old, scores.match[cluster]), int(random.integers(1 << 31))
     gaps = novelty_gaps(features.take(shown[first]), scorer.features.take(old), own, matches, seed)
     gaps[repeated & (scores.distance[cluster] > 0)] = 1
-    excess = np.sum(gaps > 1 - parameters.MOST) - np.sum(gaps < parameters.MOST - 1)
+    excess = int(np.sign(gaps[np.abs(gaps) > 1 - parameters.MOST]).sum())
     return cluster[np.argsort(-gaps)[: max(0, excess)]]
 
 
@@ -120,3 +119,9 @@ def _nearest_others(points: Floats32, rows: Ints, peers: Ints) -> Ints:
     nearest = peers[neighbours(points[peers], points[rows], count)[0]]
     others = np.argsort(nearest == rows[:, None], axis=1, kind="stable")[:, : count - 1]
     return np.take_along_axis(nearest, others, axis=1)
+
+
+def _mostly(marks: Bools) -> Bools:
+    """For each row of (records, neighbours), whether more than half of it is marked."""
+    most: Bools = 2 * marks.sum(axis=1) > marks.shape[1]
+    return most

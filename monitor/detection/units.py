@@ -55,8 +55,9 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
     unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
     sizes = np.bincount(unit_of)
     by_class = {name: rows[~claimed[rows]] for name, rows in records.classes.items()}
-    familiar, disputed, supported = scored.scores.familiar, scored.disputed, is_supported(scored)
-    usable = are_trials(scored, supported)
+    # What has no verdict speaks neither for a fault nor against it, and a stray has to be familiar.
+    familiar = scored.scores.familiar
+    usable = scored.novelty.judged | ~(scored.scores.clear & familiar)
     trials = {name: rows[usable[rows]] for name, rows in by_class.items()}
     units = Units(
         Counts({name: len(np.unique(unit_of[rows])) for name, rows in trials.items()}),
@@ -64,7 +65,7 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
         Counter(),
         np.zeros(len(records), dtype=bool),
     )
-    countable = supported & ~claimed
+    disputed, countable = scored.disputed, is_supported(scored) & ~claimed
 
     for change, shown in records.changes.items():
         rows = shown[disputed[shown]]
@@ -93,12 +94,6 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
         tail *= len(np.unique(unit_of[shown])) / len(shown)
         units.bursts.overlap[change] = max(overlap, tail) / weight
     return units
-
-
-def are_trials(scored: ScoredPane, supported: Bools) -> Bools:
-    """A dispute that does not count speaks neither for a fault nor against one."""
-    known = scored.scores.clear & scored.scores.familiar
-    return ~known | supported | (scored.novelty.judged & ~scored.disputed)
 
 
 def decision_units(evidence: Evidence, scorer: Scorer) -> Ints:

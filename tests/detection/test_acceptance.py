@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.detection.incident import CONTRADICTED
+from monitor.detection.incident import CONTRADICTED, LOW, UNRELATED
 from tests.detection.traffic import (
     NEW_RULE,
     OFFICE,
@@ -12,6 +12,7 @@ from tests.detection.traffic import (
     healthy,
     office,
     renamed,
+    shuffled,
     together,
     where,
 )
@@ -83,3 +84,11 @@ def test_a_revoked_change_fires_again():
     assert not any(run.steps(3, NEW_RULE))
     assert run.detector.history.revoke(incident.id)
     assert run.steps(3, NEW_RULE)[-1] == {CONTRADICTED}
+
+
+def test_an_accepted_low_score_does_not_cover_labels_that_are_worthless():
+    run = Run()
+    assert run.steps(6, flipped(0.3))[-1] == {LOW}
+    run.detector.accept_incident(*run.detector.incidents)
+    assert not any(run.steps(4, flipped(0.3)))
+    assert UNRELATED in run.steps(6, shuffled)[-1]

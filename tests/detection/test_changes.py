@@ -89,3 +89,13 @@ def test_a_long_tail_of_small_classes_that_look_alike_is_quiet():
 def test_a_burst_that_contradicts_one_past_record_is_quiet():
     first_pane = flows(np.random.default_rng(0))
     assert not any(healthy().steps(3, around(first_pane)))
+
+
+def test_a_burst_with_several_labels_is_no_noise():
+    """A scan that lies on some benign flows, and is named after whichever list knew it."""
+    run, past = Run(), flows(np.random.default_rng(0))
+    assert not any(run.steps(1, lambda _: past) + run.steps(4))
+    scan = pd.concat([past[past.label == "benign"][:40]] * 8, ignore_index=True)
+    scan["label"] = np.repeat(["scan", "ddos", "worm", "spam"], 80)
+    scan["jitter"] *= np.random.default_rng(1).normal(1, 0.01, len(scan))
+    assert not any(run.steps(1, lambda frame: pd.concat([frame[:680], scan], ignore_index=True)))

@@ -1,17 +1,21 @@
 """Each fault is one incident, with its bounds and its cause."""
 
-import numpy as np
 import pytest
 
 from benchmarks.replay import START
 from monitor.detection import novelty
 from monitor.detection.incident import CONTRADICTED, DROPPED, SHIFTED
+from monitor.detection.low_score import LowScoreTest
 from tests.detection.traffic import (
+    FEW,
     NEW_RULE,
     OFFICE,
     SWAP,
+    USUAL,
     Run,
+    eight_scanners,
     flipped,
+    healthy,
     office,
     renamed,
     together,
@@ -136,27 +140,10 @@ def test_a_host_that_always_had_both_labels_gets_no_notice():
 
 @pytest.mark.parametrize(("field", "alert"), [("sensor", CONTRADICTED), ("network", None)])
 def test_a_few_hosts_alert_if_they_share_a_sensor_and_not_if_they_share_a_network(field, alert):
-    def tagged(frame):
-        """Eight of 40 scanners, each with traffic of its own."""
-        host = frame.src_ip.str.rsplit(".").str[-1].astype(int)
-        scans = frame.kind == "scan"
-        few = (host < 8) & (scans if field == "network" else True)
-        frame = frame.assign(sensor=np.where(few, "a", "b"), few=few & scans)
-        return frame.assign(jitter=frame.jitter * np.where(scans, 4.0**host, 1))
-
-    def healthy(frame):
-        return tagged(frame).drop(columns="few")
-
-    def faulty(frame):
-        return where("few", label="benign")(tagged(frame)).drop(columns="few")
-
     run = Run(hosts={"scan": 40})
-    run.steps(6, healthy)
-    run.steps(2, faulty)
+    run.steps(6, eight_scanners(field, "scan"))
+    run.steps(2, eight_scanners(field, "benign"))
     assert [incident["alert"] for incident in run.incidents] == [alert]
-
-
-FEW = "src_ip in ('10.0.3.1', '10.0.3.2')"
 
 
 @pytest.mark.parametrize("blank", [None, "0"])
@@ -280,3 +267,30 @@ def test_records_without_an_address_add_no_entity():
     run.steps(4, together(NEW_RULE, where("index % 3 == 0", src_ip=None)))
     (incident,) = run.incidents
     assert 30 <= incident["entities"] <= 60  # the mail comes from 60 hosts
+
+
+def test_all_the_active_hosts_of_a_quiet_class_that_change_alert():
+    run = Run(hosts={"scan": 14})
+    run.steps(5)
+    assert run.steps(3, renamed(scan="benign"), hosts={"scan": 4})[-1] == {CONTRADICTED}
+
+
+def test_new_traffic_that_comes_during_a_swap_is_not_learned_with_its_wrong_label():
+    run, mix = healthy(), USUAL | {"worm": 0.2}
+    as_scan = renamed(worm="scan")
+    assert run.steps(2, SWAP)[-1]
+    run.steps(4, together(as_scan, SWAP), mix=mix)
+    assert not run.steps(5, as_scan, mix=mix)[-1]
+    assert len(run.incidents) == 1
+
+
+def test_a_lab_alerts_before_its_first_score_though_one_benign_host_is_like_no_other(monkeypatch):
+    def lab(frame):
+        """One attacker, and one server with most of the benign traffic, which is near an attack."""
+        server = where(FEW, src_ip="10.0.0.99", label="benign")
+        return server(hosts_with_own_traffic(frame))
+
+    monkeypatch.setattr(LowScoreTest, "add", lambda *_: None)
+    run = Run(mix={"benign": 0.1, "scan": 0.9}, hosts={"scan": 3, "benign": 14})
+    run.steps(3, lab)
+    assert run.steps(2, together(lab, renamed(scan="benign")))[-1] == {CONTRADICTED}

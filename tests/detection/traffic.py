@@ -110,6 +110,23 @@ def around(past):
     return burst
 
 
+def eight_scanners(shared, label):
+    """Eight of 40 scanners, each with traffic of its own, have this label. Their value of `sensor`
+    is `shared` as a "sensor", with other hosts, or as a "network", among themselves."""
+
+    def change(frame):
+        host, scans = frame.src_ip.str.rsplit(".").str[-1].astype(int), frame.kind == "scan"
+        tagged = (host < 8) & (scans if shared == "network" else True)
+        return frame.assign(
+            sensor=np.where(tagged, "a", "b"),
+            jitter=frame.jitter * np.where(scans, 4.0**host, 1),
+            label=frame.label.mask(tagged & scans, label),
+        )
+
+    return change
+
+
+FEW = "src_ip in ('10.0.3.1', '10.0.3.2')"
 SWAP = renamed(scan="ddos", ddos="scan")
 NEW_RULE = where("kind == 'mail'", label="scan", rule_id="2099999")
 
