@@ -17,6 +17,8 @@ from monitor.detection.incident import Incident
 Row = dict[str, object]
 FAULTY, AFTER = 4, 4
 """The steps that a fault lasts, and the steps that it then has to clear."""
+EARLY = 5000
+"""Faults that begin within so many records are also counted by themselves."""
 
 
 @dataclass(frozen=True)
@@ -213,6 +215,7 @@ def show(part: str, results: pd.DataFrame) -> None:
         for groups in (
             known.groupby("fault"),
             known.groupby("pane", sort=False),
+            known.groupby(known.row.lt(EARLY).rename("early")),
             results.groupby("known"),
         ):
             print(groups[_SHARES].agg(lambda one: f"{one.sum()} of {one.count()}").to_string())

@@ -30,7 +30,7 @@ class Source(NamedTuple):
     label: str | None = None
     """Another label field than the table's usual one."""
     held_out: bool = False
-    """It played no part in the design."""
+    """It is reported apart from the streams that guided the design."""
 
 
 _LUFLOW = {
@@ -60,6 +60,16 @@ SOURCES = {
     ),
     "unsw_nb15_families": Source(
         "unsw_nb15", "Normal", port="service", label="attack_cat", held_out=True
+    ),
+    "nsl_kdd_backwards": Source(
+        "nsl_kdd", "normal", "label", port="service", rows=slice(None, None, -1), held_out=True
+    ),
+    "cicids2017_7class_backwards": Source(
+        "cicids2017_7class",
+        "Normal Traffic",
+        "Attack Type",
+        rows=slice(None, None, -1),
+        held_out=True,
     ),
     "iscx_vpn": Source("iscx_vpn_14class", "BROWSING", held_out=True),
 }

@@ -9,7 +9,9 @@ from monitor.arrays import Bools, Ints
 from monitor.detection import scope
 from monitor.detection.evidence import Evidence
 from monitor.detection.incident import Cause, Incident
+from monitor.detection.scored import ScoredPane
 from monitor.scoring import parameters
+from monitor.scoring.learning import LearnedReference
 from monitor.scoring.reference import Reference
 from monitor.scoring.scorer import Change
 from monitor.stored import Stored
@@ -75,3 +77,24 @@ class Acceptance:
         during = np.arange(len(judged)) >= shown.argmax()
         examples = judged.where(during & (shown | ~judged.disputed))
         return replace(self, examples=examples.bounded(random))
+
+
+def apply_acceptances(
+    acceptances: list[Acceptance],
+    scored: ScoredPane,
+    reference: LearnedReference,
+    random: np.random.Generator,
+) -> ScoredPane:
+    """Covered records are no disputes, and take the place of the reference's around them. An
+    acceptance whose traffic comes for the first time is narrowed in its place in the list."""
+    replaced = {}
+    for at, given in enumerate(acceptances):
+        if scored.records.changes.keys().isdisjoint(given.changes):
+            continue
+        acceptance = given.narrowed(scored.records.where(scored.novelty.judged), random)
+        acceptances[at], covered = acceptance, acceptance.covers(scored.records)
+        if (covered & scored.novelty.judged).any():
+            replaced[acceptance.id] = acceptance.obsolete(scored.scorer.reference)
+        scored = scored.without_verdict(covered)
+    reference.supersede(replaced)
+    return scored

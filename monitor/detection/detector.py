@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 
 from monitor.config.alerts import AlertSettings
 from monitor.config.battery import BatterySettings
+from monitor.detection import accepting
 from monitor.detection import peers as lending
 from monitor.detection.findings import Alert, Findings
 from monitor.detection.history import HistoryCheck
@@ -134,8 +135,10 @@ class Detector:
         to be called `old` is called `new`. Returns the incidents that this changes or ends."""
         before = self.incidents
         if old is not None and new is not None:
-            return self._changes(before, self.history.accept_change((old, new), self._next_id()))
-        ended = [*self.history.start_afresh(), self._unexplained.end("accepted")]
+            return self._changes(
+                before, accepting.accept_change(self.history, (old, new), self._next_id())
+            )
+        ended = [*accepting.start_afresh(self.history), self._unexplained.end("accepted")]
         ended += [share.accept() for share in self._shares.values()]
         return self._changes(before, list(filter(None, ended)))
 
@@ -148,11 +151,15 @@ class Detector:
         if shares:
             shares[0].accept()
         elif incident.changes:
-            incident = self.history.accept_incident(incident)
+            incident = accepting.accept_incident(self.history, incident)
         elif self._unexplained.incident and self._unexplained.incident.id == incident.id:
             self._low_score.tolerate(alert.name for alert in self._unexplained.alerts(None))
             self._unexplained.end("accepted")
         return self._changes(before, [replace(incident, ended="accepted")])
+
+    def revoke(self, name: str) -> bool:
+        """Undo the acceptances of this id. False if there are none."""
+        return accepting.revoke(self.history, name)
 
     def _check(self, pane: Pane) -> Iterator[Incident]:
         """Yield the incidents that end."""

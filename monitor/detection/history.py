@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Bools, Floats
 from monitor.detection import peers, scope, severity
-from monitor.detection.acceptance import Acceptance
+from monitor.detection.acceptance import Acceptance, apply_acceptances
 from monitor.detection.changes import ChangeDetector
 from monitor.detection.evidence import Evidence
 from monitor.detection.faults import Fault, PaneInputs
@@ -39,17 +39,17 @@ class HistoryCheck:
     open: Annotated[OpenIncidents, Stored("open")]
     acceptances: Annotated[list[Acceptance], Stored("acceptances")]
     _fields: Annotated[FieldDetector, Stored("fields")]
-    _changes: Annotated[ChangeDetector, Stored("changes")]
+    changes: Annotated[ChangeDetector, Stored("changes")]
     confusions: Annotated[ConfusionCounts, Stored("tally")]
     _columns: Annotated[tuple[Feature, ...], Stored("columns")]
     """Those of the newest pane that can be compared with the reference."""
-    _pane: Annotated[int, Stored("pane")]
+    pane: Annotated[int, Stored("pane")]
 
     def __init__(self, min_rise: float, threshold: float, seed: int) -> None:
         self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
         self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
-        self._fields, self._changes = FieldDetector(threshold), ChangeDetector(min_rise, threshold)
-        self.confusions, self._columns, self._pane = ConfusionCounts(), (), 0
+        self._fields, self.changes = FieldDetector(threshold), ChangeDetector(min_rise, threshold)
+        self.confusions, self._columns, self.pane = ConfusionCounts(), (), 0
         self._suspects: tuple[Suspect, ...] = ()
 
     @property
@@ -66,7 +66,7 @@ class HistoryCheck:
         self, pane: Pane, new_incident: NewIncident, *, may_alert: MayAlert
     ) -> list[Incident]:
         """Return the incidents that end."""
-        random, self._pane = np.random.default_rng([self._seed, pane.number]), pane.number
+        random, self.pane = np.random.default_rng([self._seed, pane.number]), pane.number
         sample, weights = sampled_flows(pane)
         if not (len(sample) and sample.features.columns):
             return list(self.open.follow(Evidence.empty(), None))
@@ -80,14 +80,13 @@ class HistoryCheck:
             self.reference.learn(Reference.of(sample, keys, pane.number))
             return list(self.open.follow(Evidence.empty(), None))
 
-        scored = self._apply_acceptances(
-            ScoredPane.of(pane, sample, weights, scorer, random), random
-        )
+        scored = ScoredPane.of(pane, sample, weights, scorer, random)
+        scored = apply_acceptances(self.acceptances, scored, self.reference, random)
         scored = scored.without_verdict(
             confirmed(self.reference.rows, sample) & scored.records.disputed
         )
         claimed = self.open.claimed(scored.records) & scored.disputed
-        records = self._changes.add(scored, claimed, random, learn=not self.open.alerting)
+        records = self.changes.add(scored, claimed, random, learn=not self.open.alerting)
         judged = records.where(scored.novelty.judged)
         self.confusions = self.confusions.followed_by(judged, weights.sum(), len(sample))
         self._suspects = judged.suspects(parameters.PANE_SUSPECTS)
@@ -100,18 +99,18 @@ class HistoryCheck:
         self._open_incidents(inputs, new_incident, may_alert)
         ended += self._believe_hosts(scorer)
         self._learn(scored, keys)
-        if not (self._changes.suspected(scorer) or self.open.faults):
+        if not (self.changes.suspected(scorer) or self.open.faults):
             self.reference.forget(peers.no_longer_needed)
         return ended
 
     def _learn(self, scored: ScoredPane, keys: Floats) -> None:
         """A fault that got into the reference would hide itself, so disputes wait a pane, and
         longer while their class is under suspicion. New traffic is learned at once."""
-        records, suspected = scored.records, self._changes.suspected(scored.scorer)
+        records, suspected = scored.records, self.changes.suspected(scored.scorer)
         doubtful = records.disputed | scored.around_disputes
         doubtful |= records.expecting([(name, name) for name in suspected])
         doubtful &= ~scored.novelty.new_traffic
-        rows = Reference.of(records.sample, keys, self._pane, expected=records.expected)
+        rows = Reference.of(records.sample, keys, self.pane, expected=records.expected)
         free = ~self.open.held_back(scored)
         self.reference.offer(rows.where(free), doubtful[free], suspected)
 
@@ -121,17 +120,17 @@ class HistoryCheck:
         """Severity follows scope. A few hosts make a notice, if they have changed class."""
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
         found = []
-        for alarm, evidence in self._changes.alarms():
+        for alarm, evidence in self.changes.alarms():
             incident = (fault := self._examine(evidence, inputs)).incident
             proven = alarm.proven or severity.needs_less_evidence(incident)
             proven = proven and not severity.is_minor(incident, inputs)
             if proven and any(map(may_alert, alarm.changes)):
-                self._changes.reset(alarm.changes)
+                self.changes.reset(alarm.changes)
                 found.append((alarm, fault))
-            elif alarm.proven and self._pane - alarm.onset >= parameters.QUIET_PANES:
-                self._changes.reset(alarm.changes, learn=True)
+            elif alarm.proven and self.pane - alarm.onset >= parameters.QUIET_PANES:
+                self.changes.reset(alarm.changes, learn=True)
         self.open.take_alarms(found, inputs, new_incident)
-        for alarm, evidence in self._changes.changed_hosts(inputs.scorer):
+        for alarm, evidence in self.changes.changed_hosts(inputs.scorer):
             if any(map(may_alert, alarm.changes)):
                 self._report_hosts(alarm, self._examine(evidence, inputs), inputs, new_incident)
         for incident in (fault.incident for fault in self.open.faults):
@@ -155,7 +154,7 @@ class HistoryCheck:
     def _examine(self, evidence: Evidence, inputs: PaneInputs) -> Fault:
         usual = (
             sum(
-                self._changes.strays.usual(change) * len(evidence.classes[change[0]])
+                self.changes.strays.usual(change) * len(evidence.classes[change[0]])
                 for change in evidence.changes
             )
             / evidence.expecting(evidence.changes).sum()
@@ -165,7 +164,7 @@ class HistoryCheck:
 
     def _believe_hosts(self, scorer: Scorer) -> Iterator[Incident]:
         """A host's new class replaces its old one in the end, unless that is pinned."""
-        for fault in self.open.outlived(self._pane):
+        for fault in self.open.outlived(self.pane):
             hosts = scope.bounding_causes(fault.incident.causes)
             old = [old for old, _ in fault.incident.pairs]
 
@@ -176,74 +175,16 @@ class HistoryCheck:
                 self.reference.forget(theirs)
                 yield self.open.end(fault, "accepted")
 
-    def _apply_acceptances(self, scored: ScoredPane, random: np.random.Generator) -> ScoredPane:
-        """Covered records are no disputes, and take the place of the reference's around them."""
-        replaced = {}
-        for at, acceptance in enumerate(self.acceptances):
-            if scored.records.changes.keys().isdisjoint(acceptance.changes):
-                continue
-            acceptance = acceptance.narrowed(scored.records.where(scored.novelty.judged), random)
-            self.acceptances[at] = acceptance
-            covered = acceptance.covers(scored.records)
-            if (covered & scored.novelty.judged).any():
-                replaced[acceptance.id] = acceptance.obsolete(scored.scorer.reference)
-            scored = scored.without_verdict(covered)
-        self.reference.supersede(replaced)
-        return scored
-
     def reset_baselines(self) -> None:
         """What was usual against one set of trusted records says nothing about another."""
-        self._changes = ChangeDetector(self._min_rise, self._threshold)
+        self.changes = ChangeDetector(self._min_rise, self._threshold)
 
     def forget_panes(self, first: int, end: int) -> None:
         """Forget what was learned from these panes, whose labels turned out to be worthless."""
         self.reference.forget(lambda rows: (rows.panes >= first) & (rows.panes < end))
 
-    def accept_incident(self, incident: Incident) -> Incident:
-        """Return it as it stands."""
-        fault = next((one for one in self.open.faults if one.incident.id == incident.id), None)
-        incident = self.open.end(fault, "accepted") if fault else incident
-        if scope.is_noise(incident):
-            self._changes.tolerate(incident.evidence)
-        else:
-            self.acceptances.append(Acceptance.of(incident.id, incident, incident.pairs))
-        self._changes.reset(incident.pairs)
-        return incident
-
-    def accept_change(self, change: Change, name: str) -> list[Incident]:
-        """Accept it for the traffic of the incidents that show it, or else when it first comes.
-        Return the incidents that have no other change, and so end."""
-        faults = [
-            one for one in self.open.faults if change in one.incident.pairs and not one.is_noise
-        ]
-        if not faults:
-            self.acceptances.append(Acceptance(name, (change,), self._pane + 1))
-        ended = []
-        for fault in faults:
-            if fault.incident.evidence.changes.keys() <= {change}:
-                ended.append(replace(self.accept_incident(fault.incident), ended="accepted"))
-            else:
-                self.acceptances.append(Acceptance.of(name, fault.incident, frozenset([change])))
-                fault.strike(change)
-        return ended
-
-    def revoke(self, name: str) -> bool:
-        """Undo the acceptances of this id, with what was learned under them. False if none."""
-        revoked = [one for one in self.acceptances if one.id == name]
-        self.acceptances = [one for one in self.acceptances if one.id != name]
-        self.reference.reinstate(name)
-        for acceptance in revoked:
-            self.reference.forget(acceptance.taught)
-        return bool(revoked)
-
-    def start_afresh(self) -> list[Incident]:
-        """Forget all that was learned, and return the incidents that this ends. What they showed
-        stays accepted where it contradicts pinned records."""
-        ended = [replace(one.incident, ended="accepted") for one in self.open.faults]
-        if self.reference.rows.pinned.any():
-            for incident in ended:
-                self.accept_incident(incident)
+    def forget_learned(self) -> None:
+        """Start again from the pinned records and the acceptances."""
         self.reference.forget(lambda rows: ~rows.pinned)
-        self.open, self._changes = OpenIncidents(), ChangeDetector(self._min_rise, self._threshold)
-        self.confusions, self._suspects = ConfusionCounts(), ()
-        return ended
+        self.open, self.confusions, self._suspects = OpenIncidents(), ConfusionCounts(), ()
+        self.reset_baselines()

@@ -82,7 +82,7 @@ def test_a_revoked_change_fires_again():
     (incident,) = run.last.incidents
     run.detector.accept_incident(incident)
     assert not any(run.steps(3, NEW_RULE))
-    assert run.detector.history.revoke(incident.id)
+    assert run.detector.revoke(incident.id)
     assert run.steps(3, NEW_RULE)[-1] == {CONTRADICTED}
 
 

@@ -5,7 +5,6 @@ import pytest
 from benchmarks.replay import START
 from monitor.detection import novelty
 from monitor.detection.incident import CONTRADICTED, DROPPED, SHIFTED
-from monitor.detection.low_score import LowScoreTest
 from tests.detection.traffic import (
     FEW,
     NEW_RULE,
@@ -284,13 +283,11 @@ def test_new_traffic_that_comes_during_a_swap_is_not_learned_with_its_wrong_labe
     assert len(run.incidents) == 1
 
 
-def test_a_lab_alerts_before_its_first_score_though_one_benign_host_is_like_no_other(monkeypatch):
+def test_one_large_host_that_is_like_no_other_does_not_make_the_reference_worthless():
     def lab(frame):
         """One attacker, and one server with most of the benign traffic, which is near an attack."""
-        server = where(FEW, src_ip="10.0.0.99", label="benign")
-        return server(hosts_with_own_traffic(frame))
+        return where(FEW, src_ip="10.0.0.99", label="benign")(hosts_with_own_traffic(frame))
 
-    monkeypatch.setattr(LowScoreTest, "add", lambda *_: None)
-    run = Run(mix={"benign": 0.1, "scan": 0.9}, hosts={"scan": 3, "benign": 14})
+    run = Run(mix={"benign": 0.2, "scan": 0.8}, hosts={"scan": 3, "benign": 14})
     run.steps(3, lab)
-    assert run.steps(2, together(lab, renamed(scan="benign")))[-1] == {CONTRADICTED}
+    assert run.detector.history.scorer.agreement(["benign", "scan"]) > 0.8

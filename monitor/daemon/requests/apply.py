@@ -74,7 +74,7 @@ class Requests:
         return [track] if track else []
 
     def _revoke(self, name: str) -> AppliedRequest:
-        tracks = [one for one in self._state.tracks.values() if one.detector.history.revoke(name)]
+        tracks = [one for one in self._state.tracks.values() if one.detector.revoke(name)]
         if not tracks:
             raise InputError(
                 f"stream {self._state.name} has no acceptance {quoted(name)}: "
