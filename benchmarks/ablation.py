@@ -46,13 +46,13 @@ def _clustered_by_own_label(neighbour_labels: np.ndarray, change: tuple[str, str
 
 RULES = {  # each with what takes its place
     "joined": ("detection.novelty.has_joined", lambda *_: False),
-    "two-sample": ("detection.novelty.distinguishable", lambda *_: np.empty(0, int)),
+    "two-sample": ("detection.novelty.novel_records", lambda *_: np.empty(0, int)),
     "lost class": ("detection.novelty.hosts_have_lost", lambda *_: False),
     "any label": ("detection.novelty.are_clustered", _clustered_by_own_label),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
     "tail": ("detection.units.expected_tail", lambda *_: 0),
-    "passing overlap": ("detection.sequential.without_overlap", lambda count, *_: count),
+    "learned overlap": ("detection.sequential.without_overlap", lambda count, *_: count),
     "margin": ("detection.sequential.ChangeTests._upper_bound", lambda *_: 0),
     "minor": ("detection.severity.is_minor", lambda *_: False),
     "less evidence": ("detection.severity.needs_less_evidence", lambda _: False),

@@ -95,6 +95,6 @@ def apply_acceptances(
         acceptances[at], covered = acceptance, acceptance.covers(scored.records)
         if (covered & scored.novelty.judged).any():
             replaced[acceptance.id] = acceptance.obsolete(scored.scorer.reference)
-        scored = scored.without_verdict(covered)
+        scored = scored.unjudged(covered)
     reference.supersede(replaced)
     return scored

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from monitor.config.alerts import AlertSettings
 from monitor.config.battery import BatterySettings
-from monitor.detection import accepting
+from monitor.detection import accept_actions
 from monitor.detection import peers as lending
 from monitor.detection.findings import Alert, Findings
 from monitor.detection.history import HistoryCheck
@@ -136,22 +136,22 @@ class Detector:
         before = self.incidents
         if old is not None and new is not None:
             return self._changes(
-                before, accepting.accept_change(self.history, (old, new), self._next_id())
+                before, accept_actions.accept_change(self.history, (old, new), self._next_id())
             )
-        ended = [*accepting.start_afresh(self.history), self._unexplained.end("accepted")]
-        ended += [share.accept() for share in self._shares.values()]
+        ended = [*accept_actions.start_afresh(self.history), self._unexplained.end("accepted")]
+        ended += [test.accept() for test in self._shares.values()]
         return self._changes(before, list(filter(None, ended)))
 
     def accept_incident(self, incident: Incident) -> list[Incident]:
         """Take just this one's change for the norm, whether it is open or has ended."""
         before = self.incidents
-        shares = [
+        tests = [
             one for one in self._shares.values() if one.incident and one.incident.id == incident.id
         ]
-        if shares:
-            shares[0].accept()
+        if tests:
+            tests[0].accept()
         elif incident.changes:
-            incident = accepting.accept_incident(self.history, incident)
+            incident = accept_actions.accept_incident(self.history, incident)
         elif self._unexplained.incident and self._unexplained.incident.id == incident.id:
             self._low_score.tolerate(alert.name for alert in self._unexplained.alerts(None))
             self._unexplained.end("accepted")
@@ -159,7 +159,7 @@ class Detector:
 
     def revoke(self, name: str) -> bool:
         """Undo the acceptances of this id. False if there are none."""
-        return accepting.revoke(self.history, name)
+        return accept_actions.revoke(self.history, name)
 
     def _check(self, pane: Pane) -> Iterator[Incident]:
         """Yield the incidents that end."""
@@ -170,8 +170,8 @@ class Detector:
         if bool(explanation) != bool(self._explanation):
             self._low_score.restart()
         changed = [
-            share.add(n, pane, self._threshold + math.log(len(self._shares)), self._new_incident)
-            for n, share in self._shares.items()
+            test.add(n, pane, self._threshold + math.log(len(self._shares)), self._new_incident)
+            for n, test in self._shares.items()
         ]
         changed.append(self._test_score(pane))
         yield from (incident for incident in changed if incident and not incident.open)

@@ -39,7 +39,7 @@ class HistoryCheck:
     open: Annotated[OpenIncidents, Stored("open")]
     acceptances: Annotated[list[Acceptance], Stored("acceptances")]
     _fields: Annotated[FieldDetector, Stored("fields")]
-    changes: Annotated[ChangeDetector, Stored("changes")]
+    change_detector: Annotated[ChangeDetector, Stored("changes")]
     confusions: Annotated[ConfusionCounts, Stored("tally")]
     _columns: Annotated[tuple[Feature, ...], Stored("columns")]
     """Those of the newest pane that can be compared with the reference."""
@@ -48,7 +48,10 @@ class HistoryCheck:
     def __init__(self, min_rise: float, threshold: float, seed: int) -> None:
         self._min_rise, self._threshold, self._seed = min_rise, threshold, seed
         self.reference, self.open, self.acceptances = LearnedReference(seed), OpenIncidents(), []
-        self._fields, self.changes = FieldDetector(threshold), ChangeDetector(min_rise, threshold)
+        self._fields, self.change_detector = (
+            FieldDetector(threshold),
+            ChangeDetector(min_rise, threshold),
+        )
         self.confusions, self._columns, self.pane = ConfusionCounts(), (), 0
         self._suspects: tuple[Suspect, ...] = ()
 
@@ -82,11 +85,9 @@ class HistoryCheck:
 
         scored = ScoredPane.of(pane, sample, weights, scorer, random)
         scored = apply_acceptances(self.acceptances, scored, self.reference, random)
-        scored = scored.without_verdict(
-            confirmed(self.reference.rows, sample) & scored.records.disputed
-        )
+        scored = scored.unjudged(confirmed(self.reference.rows, sample) & scored.records.disputed)
         claimed = self.open.claimed(scored.records) & scored.disputed
-        records = self.changes.add(scored, claimed, random, learn=not self.open.alerting)
+        records = self.change_detector.add(scored, claimed, random, learn=not self.open.alerting)
         judged = records.where(scored.novelty.judged)
         self.confusions = self.confusions.followed_by(judged, weights.sum(), len(sample))
         self._suspects = judged.suspects(parameters.PANE_SUSPECTS)
@@ -99,14 +100,14 @@ class HistoryCheck:
         self._open_incidents(inputs, new_incident, may_alert)
         ended += self._believe_hosts(scorer)
         self._learn(scored, keys)
-        if not (self.changes.suspected(scorer) or self.open.faults):
+        if not (self.change_detector.suspected(scorer) or self.open.faults):
             self.reference.forget(peers.no_longer_needed)
         return ended
 
     def _learn(self, scored: ScoredPane, keys: Floats) -> None:
         """A fault that got into the reference would hide itself, so disputes wait a pane, and
         longer while their class is under suspicion. New traffic is learned at once."""
-        records, suspected = scored.records, self.changes.suspected(scored.scorer)
+        records, suspected = scored.records, self.change_detector.suspected(scored.scorer)
         doubtful = records.disputed | scored.around_disputes
         doubtful |= records.expecting([(name, name) for name in suspected])
         doubtful &= ~scored.novelty.new_traffic
@@ -120,17 +121,17 @@ class HistoryCheck:
         """Severity follows scope. A few hosts make a notice, if they have changed class."""
         known = {fault.incident.id: fault.incident.pairs for fault in self.open.faults}
         found = []
-        for alarm, evidence in self.changes.alarms():
+        for alarm, evidence in self.change_detector.alarms():
             incident = (fault := self._examine(evidence, inputs)).incident
             proven = alarm.proven or severity.needs_less_evidence(incident)
             proven = proven and not severity.is_minor(incident, inputs)
             if proven and any(map(may_alert, alarm.changes)):
-                self.changes.reset(alarm.changes)
+                self.change_detector.reset(alarm.changes)
                 found.append((alarm, fault))
             elif alarm.proven and self.pane - alarm.onset >= parameters.QUIET_PANES:
-                self.changes.reset(alarm.changes, learn=True)
+                self.change_detector.reset(alarm.changes, learn=True)
         self.open.take_alarms(found, inputs, new_incident)
-        for alarm, evidence in self.changes.changed_hosts(inputs.scorer):
+        for alarm, evidence in self.change_detector.changed_hosts(inputs.scorer):
             if any(map(may_alert, alarm.changes)):
                 self._report_hosts(alarm, self._examine(evidence, inputs), inputs, new_incident)
         for incident in (fault.incident for fault in self.open.faults):
@@ -154,7 +155,7 @@ class HistoryCheck:
     def _examine(self, evidence: Evidence, inputs: PaneInputs) -> Fault:
         usual = (
             sum(
-                self.changes.strays.usual(change) * len(evidence.classes[change[0]])
+                self.change_detector.strays.usual(change) * len(evidence.classes[change[0]])
                 for change in evidence.changes
             )
             / evidence.expecting(evidence.changes).sum()
@@ -177,7 +178,7 @@ class HistoryCheck:
 
     def reset_baselines(self) -> None:
         """What was usual against one set of trusted records says nothing about another."""
-        self.changes = ChangeDetector(self._min_rise, self._threshold)
+        self.change_detector = ChangeDetector(self._min_rise, self._threshold)
 
     def forget_panes(self, first: int, end: int) -> None:
         """Forget what was learned from these panes, whose labels turned out to be worthless."""

@@ -132,7 +132,9 @@ class LowScoreTest:
                     for name, other in (self._by_address | {merged: kept}).items()
                 }
         classes = tuple(sorted(score.classes, key=lambda name: score.classes[name].value))
-        if set(alerts).difference(self._tolerated):
+        if alerts and set(alerts) <= set(self._tolerated):  # as low as was accepted, and no worse
+            return Reading("sound", (), estimate.value, classes, stretch)
+        if alerts := tuple(name for name in alerts if name not in self._tolerated):
             if not self.was_sound and (self._sound_readings or not self.relapses):
                 self.relapses += 1
             self._sound_readings = 0

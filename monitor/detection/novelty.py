@@ -31,8 +31,9 @@ class Novelty:
 def filter_novelty(
     sample: Sample, scores: RecordScores, scorer: Scorer, random: np.random.Generator
 ) -> Novelty:
-    """A cluster of disputes with one label is new traffic if that has come beside the expected
-    class, or if a forest can tell it from the reference, unless its hosts have lost that class."""
+    """A cluster of disputes with one label is not judged if it has come beside the expected class,
+    and is new traffic if a forest can tell it from the reference. Neither holds if its hosts have
+    lost that class."""
     known = scores.clear & scores.familiar
     judged, (clustered, new_traffic, relabelled) = known.copy(), np.zeros((3, len(known)), bool)
     for change, shown in rows_by_change(scores.expected, sample.labels).items():
@@ -53,7 +54,7 @@ def filter_novelty(
             # So does a fault that reaches one partition first. The next pane tells them apart.
             judged[rows] = False
         else:
-            novel = distinguishable(sample.features, shown, cluster, scores, scorer, random)
+            novel = novel_records(sample.features, shown, cluster, scores, scorer, random)
             if 2 * len(novel) > len(cluster):
                 novel, new_traffic[shown] = cluster, True
             judged[novel] = False
@@ -72,17 +73,17 @@ def hosts_have_lost(name: str, sample: Sample, disputed: Ints, scorer: Scorer) -
 
 
 def are_clustered(neighbour_labels: Texts, change: Change) -> Bools:
-    """For each row of (disputes, neighbours), whether most are disputed too. Their labels may
-    differ: new traffic with several labels is no noise."""
+    """For each row of (disputes, neighbours), whether most lack the expected class too. Their
+    labels may differ: new traffic with several labels is no noise."""
     return _mostly(neighbour_labels != change[0])
 
 
 def has_joined(
     shown: Ints, disputed: Ints, rightful: Ints, scores: RecordScores, scorer: Scorer
 ) -> bool:
-    """Whether the records that show a change have come beside the class, and not in its place: the
-    contradicted reference records still draw their part of the rightly labelled ones, and those lie
-    closer to them."""
+    """Whether the records that show a change have come beside the class, and not in its place.
+    Then the contradicted reference records still match their share of rightly labelled records,
+    and the records that show the change lie further from the reference than those do."""
     copies, contradicted = scorer.reference.copies, np.unique(scores.match[disputed])
     usual = len(rightful) * copies[contradicted].sum() / scorer.sizes[scores.expected[shown[0]]]
     if not usual or 2 * np.isin(scores.match[rightful], contradicted).sum() < usual:
@@ -91,7 +92,7 @@ def has_joined(
     return bool(np.mean(scores.distance[shown] > far) > 2 * (1 - parameters.MOST))
 
 
-def distinguishable(
+def novel_records(
     features: Features,
     shown: Ints,
     cluster: Ints,
@@ -99,8 +100,8 @@ def distinguishable(
     scorer: Scorer,
     random: np.random.Generator,
 ) -> Ints:
-    """The records of the cluster that a two-sample test tells from the expected class. Relabelled
-    traffic is the same traffic, so as many of its gaps lie far under zero as far over it."""
+    """The records of the cluster that a two-sample test tells from the expected class. On known
+    traffic large positive gaps are as common as large negative ones, so their excess counts."""
     old = np.flatnonzero(scorer.reference.labels == scores.expected[shown[0]])
     # A repeated record counts once, or its copies would give it away. Many copies rightly do.
     first, numbers = distinct(features.values[shown])

@@ -59,12 +59,11 @@ def claimed(incident: Incident, evidence: Evidence) -> Bools:
 
 
 def swapped(incident: Incident, evidence: Evidence) -> Bools:
-    """The records with a label that the incident both gives wrongly and takes away. Even on new
-    traffic, or where it is the expected one, such a label is likelier wrong than right."""
-    labels = {old for old, _ in incident.pairs} & {new for _, new in incident.pairs}
-    found = np.array([label in labels for label in evidence.sample.labels], dtype=bool)
-    causes = bounding_causes(incident.causes)
-    return found & carrying(causes, evidence.sample.context) if causes else found
+    """The records with a label that has left most of its own class and gone to most of another.
+    Even on new traffic, such a label is likelier wrong than right."""
+    large = [change for change in incident.changes if change.share > 1 / 2]
+    labels = {change.old for change in large} & {change.new for change in large}
+    return np.array([label in labels for label in evidence.sample.labels], dtype=bool)
 
 
 def resembles(examples: Evidence, features: Features, expected: Texts) -> Bools:

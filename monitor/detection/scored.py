@@ -64,8 +64,8 @@ class ScoredPane:
         that overlap seem apart."""
         return self.scores.familiar
 
-    def without_verdict(self, rows: Bools) -> Self:
-        """With no verdict on these records."""
+    def unjudged(self, rows: Bools) -> Self:
+        """With these records left unjudged."""
         novelty = self.novelty
         judged, clustered = novelty.judged & ~rows, novelty.clustered & ~rows
         return replace(self, novelty=replace(novelty, judged=judged, clustered=clustered))

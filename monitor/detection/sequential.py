@@ -84,9 +84,9 @@ _NO_EVIDENCE = np.zeros(1)
 
 
 def without_overlap(count: Count, overlap: float, usual: float) -> Count:
-    """What a baseline learns of a pane: not the hits that a passing rise in the overlap explains.
-    The next such pane brings its own allowance, and a baseline that had learned this one would let
-    faults of its size pass for good."""
+    """What a baseline learns of a pane: not the hits above its mean that the overlap explains.
+    Each pane brings its own allowance for those. A baseline that had learned them would let faults
+    of their size pass even after the overlap has gone."""
     explained = min(count.hits, overlap * count.trials) - usual * count.trials
     return count._replace(hits=count.hits - max(0, explained))
 
@@ -143,8 +143,8 @@ class ChangeTests:
                     healthy = self._healthy(test, others, 0)  # over all changes, errors even out
                     noise += log_ratios(count, healthy, healthy.raised(sizes / others))
                 untouched -= count.trials
-                novel += 0 if test.baseline.hits else count.hits
                 count = without_overlap(count, overlap, test.baseline.mean)
+                novel += 0 if test.baseline.hits else count.hits
             test.add(count, evidence, pane, learn=learn)
         for name, trials in counts.trials.items():
             unseen = self._classes.setdefault(name, RateTest())

@@ -71,8 +71,8 @@ def needs_less_evidence(incident: Incident) -> bool:
 
 
 def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
-    """Whether it has too few records to matter, or is a few hosts while the others of their
-    class keep their label."""
+    """Whether it has too few records to matter, or is a few hosts: one or two, or no more than
+    those of their class that keep their label."""
     evidence = incident.evidence
     if is_set_apart(incident):
         return False
@@ -86,5 +86,6 @@ def is_minor(incident: Incident, inputs: PaneInputs) -> bool:
         return False
     units, peers = decision_units(evidence, inputs.scorer), evidence.expecting(incident.pairs)
     changed, active = (len(np.unique(units[rows])) for rows in (evidence.disputed, peers))
-    # In a class that has nearly fallen silent, a host or two are most of it.
-    return changed < parameters.FEW_ENTITIES and changed <= max(active - changed, 2)
+    return changed < parameters.FEW_ENTITIES and changed <= max(
+        active - changed, parameters.NOTICE_HOSTS
+    )

@@ -1,7 +1,7 @@
 """Count a pane's disputes in units that are independent: entities for bursts, records for strays.
 
-A dispute is part of a *burst* when the records beside it, or most of its entity's, are disputed
-too. One labelling decision may be behind all of them. Any other dispute is a *stray*.
+A dispute is part of a *burst* when the records beside it, or most of its entity's, lack the
+expected class too. One labelling decision may be behind all of them. Any other is a *stray*.
 """
 
 from collections import Counter
@@ -55,7 +55,7 @@ def count_units(scored: ScoredPane, claimed: Bools, flagged: Container[Flag]) ->
     unit_of = np.unique(owners * (classes.max() + 1) + classes, return_inverse=True)[1]
     sizes = np.bincount(unit_of)
     by_class = {name: rows[~claimed[rows]] for name, rows in records.classes.items()}
-    # What has no verdict speaks neither for a fault nor against it, and a stray has to be familiar.
+    # What is not judged speaks neither for a fault nor against it, and a stray has to be familiar.
     familiar = scored.scores.familiar
     usable = scored.novelty.judged | ~(scored.scores.clear & familiar)
     trials = {name: rows[usable[rows]] for name, rows in by_class.items()}

@@ -107,12 +107,15 @@ def _by_address(battery: BatteryResult, by_record: BatteryResult) -> list[tuple[
     if np.bincount(battery.predictions.blocks.numbers).max() == 1:  # Only twins were kept apart.
         return []
     pairs = list(combinations(range(len(battery.classes)), 2))
-    held_out, seen = _pair_kappas(battery, pairs), _pair_kappas(by_record, pairs)
-    found = (held_out < EXPLAINED) & (seen - held_out > EXPLAINED / 2)
+    held_out = kappa(_pair_counts(battery, pairs)).max(axis=0)
+    counts = _pair_counts(by_record, pairs)
+    # Less two standard errors: on a handful of predictions, the best learner is lucky.
+    seen = (kappa(counts) - 2 / np.sqrt(counts.sum(axis=(-2, -1)).clip(1))).max(axis=0)
+    found = (held_out < EXPLAINED) & (seen - held_out.clip(0) > EXPLAINED / 2)
     return [pair for pair, flag in zip(pairs, found, strict=True) if flag]
 
 
-def _pair_kappas(battery: BatteryResult, pairs: list[tuple[int, int]]) -> Floats:
-    """The best kappa among the records that are given, and predicted, one class of each pair."""
+def _pair_counts(battery: BatteryResult, pairs: list[tuple[int, int]]) -> Floats:
+    """(learners, pairs, 2, 2): the records that are given, and predicted, a class of each pair."""
     counts, at = battery.predictions.confusions[:, 0], np.array(pairs)
-    return np.asarray(kappa(counts[:, at[:, :, None], at[:, None, :]]).max(axis=0))
+    return counts[:, at[:, :, None], at[:, None, :]]

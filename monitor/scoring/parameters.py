@@ -15,6 +15,8 @@ CONFIDENT = 0.9
 """The probability from which the scorer expects a class of a familiar record."""
 FEW_ENTITIES = 10
 """Fewer entities than this are a few hosts, and a class that has no more is judged by records."""
+NOTICE_HOSTS = 2
+"""So many hosts that change class are a notice even if the rest of their class is silent."""
 RARE_SHARE = 0.01
 """Records that look like a class with a smaller share of the traffic are sampled on top."""
 FILTER_RANGES = 8

@@ -11,6 +11,7 @@ import numpy as np
 from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
 from monitor.battery.folds import Blocks
 from monitor.battery.kernels import neighbours
+from monitor.battery.metrics import kappa
 from monitor.battery.prepare import Preparer
 from monitor.quality.chance import CHANCE
 from monitor.quality.relevance import informative_columns
@@ -187,20 +188,17 @@ class Scorer:
 
     def agreement(self, classes: Collection[str]) -> float:
         """Among the reference's records of these classes, Cohen's kappa of the labels with what is
-        expected of them. 1 for a single class. An entity counts as it does in the score, so one
-        large host that is like no other does not decide it."""
+        expected of them. 1 for a single class. An entity that is held out whole weighs as it does
+        in the score, so one large host that is like no other does not decide it."""
         own = np.flatnonzero(np.isin(self._codes, [self._numbers.get(n, -1) for n in classes]))
         best, given = self.out_of_bag.best[own], self._codes[own]
         if len(np.unique(given)) < 2:
             return 1
         entities = np.where(self._grouped[own], self.reference.context.entities[own], -1 - own)
         weights = Blocks.of(given, entities, own).weights
-        said, labelled = (
-            np.bincount(codes, weights / weights.sum(), len(self.classes))
-            for codes in (best, given)
-        )
-        chance = said @ labelled
-        return float((np.average(best == given, weights=weights) - chance) / (1 - chance))
+        counts = np.zeros((len(self.classes),) * 2)
+        np.add.at(counts, (given, best), weights)
+        return float(kappa(counts))
 
     @cached_property
     def is_no_better_than_chance(self) -> bool:

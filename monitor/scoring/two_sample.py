@@ -18,12 +18,12 @@ def discriminator(
 
 
 def novelty_gaps(new: Features, old: Features, rows: Ints, matches: Ints, seed: int) -> Floats32:
-    """How much surer a forest is of these `rows` of `new` than of their `matches` in `old` that
-    they are from `new`.
+    """A forest learns to tell `new` from `old`. For each of these `rows` of `new`, this is its
+    probability of being new, less that of its match among `old`.
 
-    Of known traffic it says just what it says of the match, however much more of that traffic
-    there is now. New traffic differs in some field, however little that adds to a distance, and the
-    forest finds that field.
+    Of known traffic the forest says just what it says of the match, however much more of that
+    traffic there is now. New traffic differs in some field, however little that adds to a distance,
+    and the forest finds that field.
     """
     both = Features.concat([new, old], old.columns)
     shares = discriminator(both, np.arange(len(both)) < len(new), seed)[1]

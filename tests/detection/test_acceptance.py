@@ -92,3 +92,4 @@ def test_an_accepted_low_score_does_not_cover_labels_that_are_worthless():
     run.detector.accept_incident(*run.detector.incidents)
     assert not any(run.steps(4, flipped(0.3)))
     assert UNRELATED in run.steps(6, shuffled)[-1]
+    assert not run.steps(6, flipped(0.3))[-1]

@@ -1,9 +1,13 @@
 """Faults fire, stay and clear."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from monitor.config.alerts import AlertSettings
 from monitor.config.battery import BatterySettings
+from monitor.detection.detector import Detector, Subject
 from monitor.detection.incident import CONTRADICTED, DROPPED, LOW, UNRELATED
 from monitor.detection.low_score import LowScoreTest
 from tests.detection.traffic import FIELDS, SWAP, Run, flipped, healthy, pane_of, renamed, shuffled
@@ -156,3 +160,18 @@ def test_a_coin_flip_for_each_burst_of_flows_warns():
     run = Run(mix=BENIGN_ONLY)
     assert run.steps(8, bursts)[-1] & {LOW, UNRELATED}
     assert [one["severity"] for one in run.incidents if one["alert"]] == ["warning"]
+
+
+def test_noise_among_many_classes_stays_one_incident_as_it_grows_heavy():
+    detector = Detector(Subject("flows", "default", None, 2), AlertSettings(), BatterySettings())
+    random, ids = np.random.default_rng(0), []
+    for number, share in enumerate([0] * 4 + [0.3] * 3 + [0.9] * 5 + [0] * 4):
+        classes = random.integers(10, size=1000)
+        values = random.normal(8 * np.eye(10)[classes])
+        classes = np.where(random.random(1000) < share, random.integers(10, size=1000), classes)
+        pane = pane_of(values, classes.astype(str).tolist(), number)
+        detector.observe(replace(pane, records_seen=1000 * (number + 1)))
+        ids.append([incident.id for incident in detector.incidents])
+    assert len(ids[4]) == 1
+    assert ids[4:12] == [ids[4]] * 8
+    assert not ids[-1]

@@ -177,3 +177,12 @@ def test_a_consistent_fault_is_not_called_harmless():
     found = assess(flows(classes, (classes == 2).astype(int)))
     assert found.verdict.headline.endswith("consistent with the traffic")
     assert "cannot be seen without a reference" in repr(found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_labels_that_are_drawn_record_by_record_do_not_differ_by_address(seed):
+    rng, host_of = np.random.default_rng(seed), np.arange(2000) // 10
+    classes = np.arange(200) % 2
+    labels = np.where(rng.random(2000) < 0.25, rng.integers(2, 7, 2000), classes[host_of])
+    sample = sample_of(traffic(rng, classes, host_of, spread=1), labels, host_of)
+    assert quick_score(sample, BatterySettings()).score.by_address == ()
