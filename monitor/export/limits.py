@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from monitor.assessment import Assessment
 from monitor.quality.figures import Score
+from monitor.quality.score import EXPLAINED
 from monitor.records.names import Role
 from monitor.wording import listing, quoted
 
@@ -26,10 +27,14 @@ def limits(assessment: Assessment, score: Score, reassuring: bool) -> Iterator[s
         )
     if assessment.entity and score.resting_on_few:
         yield _too_few(assessment.entity, assessment.entities, score)
+    high = score.overall.value >= EXPLAINED and not assessment.findings.alerts
+    if assessment.entity is None and (reassuring or high):
+        yield (
+            "No field names an entity, so the score is too high if labels were decided per host, "
+            "or if records are repeated."
+        )
     if not reassuring:
         return
-    if assessment.entity is None:
-        yield "No field names an entity, so the score is too high if labels were decided per host."
     example = "A consistent fault, such as one kind of attack that is always labelled benign,"
     if assessment.findings.contradiction_ratio is None:
         yield f"{example} cannot be seen without a reference."
