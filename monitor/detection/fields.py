@@ -32,14 +32,17 @@ class FieldDetector:
     """The pane in which each field changed."""
     _absent: Annotated[set[str], Stored("absent")]
     _added: Annotated[set[str], Stored("added")]
+    _ignored: Annotated[set[str], Stored("ignored")]
+    """The fields that are no features, and the features that were none at first."""
 
     def __init__(self, threshold: float) -> None:
         self._excerpts, self._reports, self._absent, self._added = [], {}, set(), set()
-        self._threshold = threshold
+        self._ignored, self._threshold = set(), threshold
 
     @property
     def changed(self) -> tuple[str, ...]:
-        return tuple(sorted(self._reports))
+        """A field that was there before it became a feature is no change of the input."""
+        return tuple(sorted(self._reports.keys() - (self._added & self._ignored)))
 
     @property
     def incomparable(self) -> set[str]:
@@ -54,6 +57,8 @@ class FieldDetector:
         self._reports = {
             n: p for n, p in self._reports.items() if p > pane - parameters.QUIET_PANES
         }
+        self._ignored &= {column.name for column in sample.features.columns}
+        self._ignored.update(ignored)
         newest = self._extended(sample, pane)
         if len(newest.labels) < parameters.REFIT_RECORDS / 2:
             self._excerpts.append(newest)

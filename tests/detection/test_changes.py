@@ -4,8 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.detection.fields import FieldDetector
 from monitor.detection.incident import CONTRADICTED
-from tests.detection.traffic import SWAP, USUAL, Run, around, flipped, flows, healthy, renamed
+from tests.detection.traffic import (
+    SWAP,
+    USUAL,
+    Run,
+    around,
+    flipped,
+    flows,
+    healthy,
+    pane_of,
+    renamed,
+)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +60,16 @@ def test_a_changed_exporter_is_reported_for_a_while_and_faults_still_fire(change
     assert not any(run.steps(9, change))
     assert run.last.changed_fields == ()
     assert run.steps(1, lambda frame: SWAP(change(frame))) == [{CONTRADICTED}]
+
+
+@pytest.mark.parametrize(("ignored", "reported"), [({"f1"}, ()), (set(), ("f1",))])
+def test_a_new_feature_is_reported_unless_the_input_had_the_field_before(ignored, reported):
+    random, fields = np.random.default_rng(0), FieldDetector(9)
+    for number, width in enumerate([1, 1, 2]):
+        pane = pane_of(random.lognormal(size=(600, width)), ["benign"] * 600, number)
+        fields.add(pane.sample, ignored if width == 1 else (), number)
+    assert fields.changed == reported
+    assert fields.incomparable == {"f1"}
 
 
 def test_a_change_of_unit_in_the_middle_of_a_pane_is_quiet():

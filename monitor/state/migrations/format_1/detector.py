@@ -41,10 +41,11 @@ def detector(watch: Tree, subject: Tree, next_pane: int) -> Tree:
             "open": {"faults": faults},
             "acceptances": list(_acceptances(rows, names, next_pane)),
             "fields": {
-                "glimpses": [_glimpse(sample, pane) for sample in fields["recent"]],
+                "glimpses": [_excerpt(sample, pane) for sample in fields["recent"]],
                 "reports": dict.fromkeys(fields["reports"], pane),
                 "absent": fields["absent"],
                 "added": fields["added"],
+                "ignored": [],
             },
             "changes": _changes(history["contradictions"]["baseline"], pane),
             "tally": {"judged": [], "records": 0},
@@ -108,7 +109,7 @@ def _acceptances(rows: Tree, names: Iterator[str], pane: int) -> Iterator[Tree]:
         }
 
 
-def _glimpse(sample: Tree, pane: int) -> Tree:
+def _excerpt(sample: Tree, pane: int) -> Tree:
     return {"features": sample["features"], "labels": sample["tags"]["labels"], "first_pane": pane}
 
 
