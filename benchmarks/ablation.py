@@ -50,6 +50,7 @@ RULES = {  # each with what takes its place
     "lost class": ("detection.novelty.hosts_have_lost", lambda *_: False),
     "any label": ("detection.novelty.are_clustered", _clustered_by_own_label),
     "support": ("detection.units.is_supported", lambda scored: scored.disputed),
+    "large panes": ("detection.units.usual_matches", lambda *_: 0),
     "overlap": ("detection.units.expected_overlap", lambda *_: 0),
     "tail": ("detection.units.expected_tail", lambda *_: 0),
     "learned overlap": ("detection.sequential.without_overlap", lambda count, *_: count),
@@ -129,7 +130,7 @@ def public_cases(folder: Path) -> Iterator[Case]:
         }
         yield with_faults(f"{name}/{size}", cut(stream.frame[: ahead.start], size), **faults)
     stream = Stream.load("luflow_december_a", folder)
-    swap = next(one.frame for one in stream.faults(slice(7000), 0) if one.kind == "swap")
+    swap = next(one.frame for one in stream.faults(slice(3000, 7000), 0) if one.kind == "swap")
     frame = pd.concat([stream.frame[:3000], swap[3000:33_000], stream.frame[33_000:38_000]])
     yield Case("a long swap", closed(cut(frame, 1000)), repaired=True)
     stream = Stream.load("luflow_july_b", folder)

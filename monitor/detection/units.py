@@ -113,8 +113,18 @@ def is_supported(scored: ScoredPane) -> Bools:
     matches = scored.scores.match[rows]
     turns = places_in_group(matches, scored.records.sample.tags.keys[rows])
     supported = np.zeros(len(scored.records), dtype=bool)
-    supported[rows] = turns < scored.scorer.support[matches]
+    supported[rows] = turns < np.maximum(
+        scored.scorer.support[matches], usual_matches(scored, rows)
+    )
     return supported
+
+
+def usual_matches(scored: ScoredPane, rows: Ints) -> Ints:
+    """For each of these records, how often its match may be met in this pane by any traffic: a few
+    times its even share of the class. Else a large pane would dilute even a total fault."""
+    known, classes = Counter(scored.scorer.reference.labels), scored.records.classes
+    limits = {name: parameters.LEAST_FACTOR * len(classes[name]) // known[name] for name in classes}
+    return np.array([limits[name] for name in scored.records.expected[rows]], dtype=np.int64)
 
 
 def expected_overlap(scored: ScoredPane, change: Change, shown: Ints) -> float:

@@ -39,7 +39,8 @@ PANE_SUSPECTS = 100
 MAX_REVIEWED = 4000
 """Beyond so many reviewed records, the oldest of the largest class give way."""
 LEAST_FACTOR = 4
-"""A field's unit or a class's share has changed when it has moved by this factor."""
+"""A field's unit or a class's share has changed when it has moved by this factor, and a reference
+record is met unusually often beyond it."""
 SCORE_SAMPLE = 2000
 """The records that the low-score test takes from a window."""
 SPLIT_SAMPLE = 128
