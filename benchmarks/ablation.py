@@ -129,6 +129,13 @@ def public_cases(folder: Path) -> Iterator[Case]:
             for fault in stream.faults(ahead, 0)
         }
         yield with_faults(f"{name}/{size}", cut(stream.frame[: ahead.start], size), **faults)
+    stream = Stream.load("luflow_july_a", folder)
+    stuck = (
+        stream.frame[3000:6000].assign(label=stream.frame.label[:3212]).fillna({"label": "benign"})
+    )
+    yield with_faults(
+        "luflow_july_a, mid-pane", cut(stream.frame[:3000], 1000), stuck=cut(stuck, 1000)
+    )
     stream = Stream.load("luflow_december_a", folder)
     swap = next(one.frame for one in stream.faults(slice(3000, 7000), 0) if one.kind == "swap")
     frame = pd.concat([stream.frame[:3000], swap[3000:33_000], stream.frame[33_000:38_000]])
