@@ -50,3 +50,20 @@ def crosstab(rows: Ints, columns: Bytes | Ints) -> Ints:
     """
     shape = (int(rows.max()) + 1, int(columns.max()) + 1)
     return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+    """The first row of each distinct vector, and for each row the number of its vector.
+
+    >>> [part.tolist() for part in distinct(np.array([7, 7, 7]), np.array([0, 1, 0]))]
+    [[0, 1], [0, 1, 0]]
+    """
+    matrices = [column[:, None] if column.ndim == 1 else column for column in columns]
+    values = np.ascontiguousarray(np.hstack(matrices, dtype=np.float32, casting="unsafe"))
+    rows = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
+    # As `np.unique` does, but with one copy of the rows in place of three.
+    order = rows.argsort(kind="stable")
+    rows = rows[order]
+    starts = np.ones(len(rows), dtype=bool)
+    starts[1:] = rows[1:] != rows[:-1]
+    return order[starts], (np.cumsum(starts) - 1)[order.argsort()]

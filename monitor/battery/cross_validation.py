@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from monitor.arrays import Bytes, Floats, Floats32, Ints
+from monitor.arrays import Bytes, Floats, Floats32, Ints, distinct
 from monitor.battery.folds import Blocks, deal, renumbered
 from monitor.battery.kernels import kernel_for
 from monitor.battery.metrics import confusions
@@ -56,7 +56,7 @@ class CrossValidation:
         prepared = Preparer.fit(features).transform(features)[order]
         classes = int(labels.max()) + 1
         related = correlations(labellings, blocks.weights)
-        points = np.unique(prepared.view(f"V{prepared[0].nbytes}").ravel(), return_inverse=True)[1]
+        points = distinct(prepared)[1]
         return cls(prepared, points, labellings, related, folds, blocks, classes, settings.seed)
 
     def parts(self, block: int) -> list["FoldPart"]:

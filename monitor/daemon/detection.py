@@ -1,6 +1,7 @@
 """One stream's turns in the detection thread: check its panes, apply requests, publish results."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -80,15 +81,17 @@ class Detection:
         """Make the store agree with the detectors. A migration opens incidents that it lacks, and
         changed settings drop the detectors of some that it has."""
         table, stream = self._store.incidents, self._state.name
-        stored = {one.id: one.ended for one in table.listed(stream)}
+        held = [one for track in self._state.tracks.values() for one in track.detector.incidents]
+        stored_open = {one.id for one in table.listed(stream, since=math.inf)}
+        others = {one.id for one in held} - stored_open
+        ended = {one.id: one.ended for name in others if (one := table.find(name, stream))}
         for track in self._state.tracks.values():
             if track.detector.incidents:
                 self._with_incidents.add(track)
-            if any(stored.get(one.id) == "unconfirmed" for one in track.detector.incidents):
+            if any(ended.get(one.id) == "unconfirmed" for one in track.detector.incidents):
                 self._away.add(track)
-        held = [one for track in self._state.tracks.values() for one in track.detector.incidents]
-        self._add_incidents(one for one in held if one.id not in stored)
-        dropped = {name for name, ended in stored.items() if not ended} - {one.id for one in held}
+        self._add_incidents(one for one in held if one.id in others and one.id not in ended)
+        dropped = stored_open - {one.id for one in held}
         self._end(filter(None, (table.find(name, stream) for name in sorted(dropped))))
         changed = self._additions.incidents
         for track in self._state.tracks.values():

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats32, Ints, Texts
+from monitor.arrays import Bools, Floats32, Ints, Texts, distinct
 from monitor.battery.kernels import neighbours
 from monitor.detection.evidence import rows_by_change
 from monitor.records.features import Features
 from monitor.scoring import parameters
-from monitor.scoring.reference import distinct
 from monitor.scoring.scorer import Change, RecordScores, Scorer
 from monitor.scoring.two_sample import novelty_gaps
 from monitor.windows.sample import Sample

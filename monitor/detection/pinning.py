@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Bools, Texts
+from monitor.arrays import Bools, Texts, distinct
 from monitor.records.thinning import places_in_group
 from monitor.scoring import parameters
 from monitor.scoring.learning import LearnedReference
-from monitor.scoring.reference import Origin, Reference, distinct
+from monitor.scoring.reference import Origin, Reference
 from monitor.scoring.scorer import Scorer
 from monitor.sources.cells import code
 from monitor.windows.sample import Sample

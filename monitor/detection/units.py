@@ -122,7 +122,7 @@ def is_supported(scored: ScoredPane) -> Bools:
 def usual_matches(scored: ScoredPane, rows: Ints) -> Ints:
     """For each of these records, how often its match may be met in this pane by any traffic: a few
     times its even share of the class. Else a large pane would dilute even a total fault."""
-    known, classes = Counter(scored.scorer.reference.labels), scored.records.classes
+    known, classes = scored.scorer.rows_per_class, scored.records.classes
     limits = {name: parameters.LEAST_FACTOR * len(classes[name]) // known[name] for name in classes}
     return np.array([limits[name] for name in scored.records.expected[rows]], dtype=np.int64)
 

@@ -1,7 +1,6 @@
 """The score: how far the pool's best learner gets from chance toward perfection."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -14,6 +13,7 @@ from monitor.battery.result import BatteryResult
 from monitor.quality.figures import Estimate, Score
 from monitor.quality.intervals import Bootstrap
 from monitor.windows.sample import Sample
+from monitor.windows.sampling import class_rows
 
 EXPLAINED = 0.5
 """Classes with a kappa under this are more confused than told apart."""
@@ -57,9 +57,8 @@ def entities_per_class(sample: Sample) -> dict[str, int]:
     """How many entities carry each class in the sample. Empty if no field names the entities."""
     if sample.context.entity is None:
         return {}
-    pairs = set(zip(sample.labels, sample.context.column(sample.context.entity), strict=True))
-    counts = Counter(name for name, entity in pairs if entity is not None)
-    return {name: counts[name] for name in dict.fromkeys(sample.labels)}
+    classes = class_rows(sample.labels)
+    return {name: sample.context.count_entities(rows) for name, rows in classes.items()}
 
 
 def _kappas(battery: BatteryResult, groups: Ints) -> Floats:

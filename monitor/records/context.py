@@ -79,7 +79,7 @@ class Context:
             named = np.where(named, named, -1 - self.flows)
         return np.unique(named, return_inverse=True)[1]
 
-    def count_entities(self, rows: Bools | slice = slice(None)) -> int:
+    def count_entities(self, rows: Bools | Ints | slice = slice(None)) -> int:
         """How many entities these records name. A record without one adds none."""
         return int(np.count_nonzero(np.unique(self._codes(self.entity)[rows])))
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.arrays import Bools, Floats, Ints, Texts, joined_arrays, take_rows
+from monitor.arrays import Bools, Floats, Ints, Texts, distinct, joined_arrays, take_rows
 from monitor.records.context import Context
 from monitor.records.features import Feature, Features
 from monitor.records.thinning import evenly
@@ -133,20 +132,3 @@ class Reference:
 def capacity(fields: int) -> int:
     """How many learned records a reference holds. Fewer, if they are very wide."""
     return Sampler(parameters.REFERENCE_SIZE, 0).for_width(fields).size
-
-
-def distinct(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
-    """The first row of each distinct vector, and for each row the number of its vector.
-
-    >>> [part.tolist() for part in distinct(np.array([7, 7, 7]), np.array([0, 1, 0]))]
-    [[0, 1], [0, 1, 0]]
-    """
-    matrices = [column[:, None] if column.ndim == 1 else column for column in columns]
-    values = np.ascontiguousarray(np.hstack(matrices, dtype=np.float32, casting="unsafe"))
-    rows = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
-    # As `np.unique` does, but with one copy of the rows in place of three.
-    order = rows.argsort(kind="stable")
-    rows = rows[order]
-    starts = np.ones(len(rows), dtype=bool)
-    starts[1:] = rows[1:] != rows[:-1]
-    return order[starts], (np.cumsum(starts) - 1)[order.argsort()]

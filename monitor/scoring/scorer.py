@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from monitor.arrays import Bools, Floats, Floats32, Ints, Texts
+from monitor.arrays import Bools, Floats, Floats32, Ints, Texts, distinct
 from monitor.battery.folds import Blocks
 from monitor.battery.kernels import neighbours
 from monitor.battery.metrics import kappa
@@ -17,7 +17,7 @@ from monitor.quality.chance import CHANCE
 from monitor.quality.relevance import informative_columns
 from monitor.records.features import Feature, Features
 from monitor.scoring import parameters
-from monitor.scoring.reference import Reference, distinct
+from monitor.scoring.reference import Reference
 from monitor.scoring.trees import Forest, Prediction
 from monitor.sources.cells import class_numbers, code
 from monitor.windows.sampling import class_rows
@@ -233,6 +233,11 @@ class Scorer:
         """The reference's records in each class."""
         counts = np.bincount(self._codes, self.reference.copies)
         return dict(zip(self.classes, counts.tolist(), strict=True))
+
+    @cached_property
+    def rows_per_class(self) -> dict[str, int]:
+        """Like `sizes`, but repeated records count once."""
+        return dict(zip(self.classes, np.bincount(self._codes).tolist(), strict=True))
 
     @cached_property
     def entities(self) -> dict[str, Counter[str]]:
